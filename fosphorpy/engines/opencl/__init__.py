@@ -1,0 +1,1 @@
+"""The backend that runs the kernels in kernels/."""

@@ -1,0 +1,252 @@
+"""The OpenCL backend: owns the buffers and launches the kernels."""
+
+import math
+import struct
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...encoding import Bytes
+from ...errors import DeviceError
+from ...frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
+from ...settings import CODES_PER_DB, FLOOR_DB, LEVELS
+from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, floor_power_of_two
+from .program import Program
+from .runtime import cl
+from .shape import STRIPE, Limits, choose_shape
+from .sharing import SharedBuffer
+from .transfer import Slot, Transfer
+
+_CURSOR = struct.Struct("5q")
+
+
+class OpenClBackend:
+    def __init__(self, context: Any, name: str, limits: Limits, job: Job) -> None:
+        self.job, self.name = job, name
+        self._size = size = job.settings.fft_size
+        self._context = context
+        self._queue = cl.CommandQueue(context)
+        self._side_queue = cl.CommandQueue(context)  # for small copies that must not wait behind later batches
+        self._rows = job.arrays()
+        self._check_memory(limits)
+        self._build(limits)
+        shape, defines = self._shape, self._shape.defines
+        self.block_bytes = shape.block_bytes
+        self.batch_spectra = shape.batch_points // size
+        self.batch_slices = max(32, 2**19 // size, 4 * shape.slices_wanted)
+        self._transfer = Transfer(self._queue, in_place=limits.vector_unit)
+        self._slot = Slot()
+        self._arrays = {name: self._allocate(4 * rows * size) for name, (rows, _) in self._rows.items()}
+        self._bad = self._allocate(4)
+        self._window, self._twiddles = self._constant(job.window()), self._constant(shape.twiddles())
+        self._codes = self._allocate(2 * (self.batch_spectra + 1) * size, zeroed=False)
+        self._slices = self._allocate(12 * self.batch_slices * size, zeroed=False)
+        self._batch_peak = self._allocate(4 * size)
+        if defines["SPLIT"] > 1:
+            self._split_twiddles = self._constant(shape.split_twiddles())
+            self._scratch = self._allocate(8 * shape.batch_points, zeroed=False)
+        else:
+            self._scratch = self._allocate(8 if shape.gpu_form else 24 * size * shape.slices_wanted)
+        self._zone: tuple[Zone, Any] | None = None
+        self._match_buffers: deque[tuple[Any, Any]] = deque()
+        self._marked = self._allocate(4 * size // STRIPE)
+        self._growing: dict[str, Any] = {}
+
+    def _check_memory(self, limits: Limits) -> None:
+        sizes = [4 * rows * self._size for rows, _ in self._rows.values()]
+        if max(sizes) > limits.allocation_bytes or sum(sizes) > 0.8 * limits.global_bytes:
+            raise DeviceError(f"{self._size} points need {sum(sizes) >> 20} MiB, which is more than it has to spare")
+
+    def _build(self, limits: Limits) -> None:
+        while True:
+            self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
+            self._program = Program(self._queue, self._shape, self.job.encoding)
+            if not self._shape.gpu_form:
+                self._group = 1
+                return
+            d = self._shape.defines
+            self._team_items = self._size // d["SPLIT"] // d["POINTS"]
+            self._group = min(64, floor_power_of_two(limits.work_group))
+            needs = {"transform": self._team_items * d["TEAMS"], "tally": d["COLUMNS"] * d["DEPTH"]}
+            if all(self._program.group_limit(name) >= items for name, items in needs.items()):
+                return
+            limits = replace(limits, work_group=max(needs.values()) // 2)
+
+    def _allocate(self, size: int, zeroed: bool = True) -> Any:
+        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+        if zeroed:
+            self._zero(buffer)
+        return buffer
+
+    def _zero(self, buffer: Any) -> None:
+        cl.enqueue_fill_buffer(self._queue, buffer, np.uint32(0), 0, buffer.size)
+
+    def _constant(self, values: NDArray[Any]) -> Any:
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+        return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
+
+    def _at_least(self, name: str, size: int) -> Any:
+        if name not in self._growing or self._growing[name].size < size:
+            self._growing[name] = self._allocate(2 * size, zeroed=False)
+        return self._growing[name]
+
+    def _over(self, kernel: str, items: int, *args: Any) -> Any:
+        """Launches a kernel on a power of two of work-items that need nothing of their groups."""
+        return self._program.launch(kernel, (items,), (min(items, self._group),), *args)
+
+    def slice_length(self, spectra: int) -> int:
+        return self._shape.slice_length(spectra)
+
+    def buffer(self, size: int) -> Bytes:
+        return self._transfer.buffer(size)
+
+    def load(self, block: Bytes) -> None:
+        self._slot = self._transfer.load(block)
+
+    def release(self) -> None:
+        self._transfer.release()
+
+    def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
+        launch, arrays, size, d = self._program.launch, self._arrays, self._size, self._shape.defines
+        slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
+        samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
+        transform = (*samples, self._twiddles, self._codes, self._bad, self._scratch)
+        first_code = round((batch.grid.bottom_db - FLOOR_DB) * CODES_PER_DB)
+        tally = (self._codes, spectra, arrays["hits"], first_code, int(math.log2(batch.grid.step_db * CODES_PER_DB)))
+        if self._shape.gpu_form:
+            if d["SPLIT"] > 1:
+                split = (*samples, self._split_twiddles, self._bad, self._scratch)
+                launch("split", (spectra * size // d["SPLIT"],), (self._group,), *split, after=slot.copied)
+            items, group = spectra * size // d["POINTS"], self._team_items * d["TEAMS"]
+            slot.used = launch("transform", (items,), (group,), *transform, after=slot.copied)
+            slices = -(-(spectra + batch.phase) // batch.length)
+            launch("tally", (size, slices * d["DEPTH"]), (d["COLUMNS"], d["DEPTH"]), *tally, self._slices, *cut)
+        else:
+            workers = (self._shape.slices_wanted,)
+            slot.used = launch("transform", workers, (1,), *transform, self._slices, *cut, after=slot.copied)
+            launch("tally", (size // STRIPE,), (1,), *tally)
+        kept = (arrays["totals"], arrays["recent"], self._batch_peak, arrays["overview"], arrays.get("history"))
+        cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
+        self._over("fold", size // d["W"], self._slices, spectra, *cut, self._mean, *kept, *cursors)
+        matches = None if zone is None else self._scan(spectra, zone)
+        self._queue.flush()
+        return matches
+
+    @property
+    def _mean(self) -> int:
+        return int(self.job.settings.waterfall_mode == "mean")
+
+    def _scan(self, spectra: int, zone: Zone) -> Callable[[], Matches]:
+        if self._zone is None or self._zone[0] is not zone:
+            self._zone = zone, self._constant(zone.lower[self._shape.column_bins()])
+        if len(self._match_buffers) < 4:
+            self._match_buffers.append((self._allocate(4), self._allocate(16 * self.batch_spectra, zeroed=False)))
+        else:
+            self._match_buffers.rotate(-1)
+        lower, (found, matches) = self._zone[1], self._match_buffers[-1]
+        self._over("mark", self._size // STRIPE, self._batch_peak, lower, self._marked, found)
+        args = (self._codes, spectra, lower, int(zone.upper), self._marked, found, matches)
+        done = self._program.launch("scan", (spectra,), (self._group,), *args)
+
+        def collect() -> Matches:
+            count = int(self._fetch(found, np.empty(1, np.uint32), done)[0])
+            return self._fetch(matches, np.empty((count, 4), np.uint32), done)
+
+        return collect
+
+    def _fetch(self, buffer: Any, into: NDArray[Any], after: Any, offset: int = 0) -> NDArray[Any]:
+        after.wait()
+        if into.size:
+            cl.enqueue_copy(self._side_queue, into, buffer, src_offset=offset)
+        return into
+
+    def _marker(self) -> Any:
+        event = cl.enqueue_marker(self._queue)
+        self._queue.flush()
+        return event
+
+    def halve_overview(self) -> None:
+        items = self._size // self._shape.defines["W"]
+        self._over("halve", items, self._arrays["overview"], self._rows["overview"][0], self._mean)
+
+    def step(self, step: Step) -> None:
+        cells = [self._arrays[name] for name in CELL_ARRAYS]
+        weights = float(step.keep), (1 - step.keep) / step.spectra, float(step.fade)
+        self._over("persist", LEVELS * self._size // self._shape.defines["W"], *cells, *weights)
+        weights = 1 / step.spectra, float(step.share), float(step.hold)
+        self._over("trace", self._size, self._arrays["recent"], self._arrays["traces"], *weights)
+
+    def present(self, patches: Sequence[Patch], shared: SharedBuffer | None = None) -> Callable[[], Floats | None]:
+        table = np.concatenate([part for p in patches for part in (p.columns, p.spans.ravel())], dtype=np.int32)
+        tables, count = self._at_least("tables", table.nbytes), sum(patch.size for patch in patches)
+        cl.enqueue_copy(self._side_queue, tables, table)
+        if shared and shared.context != self._context:
+            shared = None
+        out = shared.acquire(self._queue) if shared else self._at_least("out", 4 * count)
+        offset = at = 0
+        for patch in patches:
+            columns, lines = len(patch.columns), len(patch.spans)
+            args: tuple[Any, ...] = (out, offset, columns, int(patch.width), tables, at)
+            if patch.layer == "density":
+                scale = math.log10(2) / DENSITY_DECADES
+                kernel, args = "present_density", (*args, self._arrays["density"], self._arrays["glow"], scale, GLOW_BRIGHTNESS)
+            else:
+                layer = self._arrays[patch.layer]
+                lowest = TRACES.index("min") if patch.layer == "traces" else -1
+                kernel, args = "present_levels", (*args, layer, layer.size // (4 * self._size), lowest)
+            self._program.launch(kernel, (columns, lines), (self._group, 1), *args)
+            offset, at = offset + patch.size, at + columns + 2 * lines
+        if shared:
+            shared.release(self._queue)
+        done = self._marker()
+        return done.wait if shared else lambda: self._fetch(out, np.empty(count, np.float32), done)  # type: ignore[no-any-return]
+
+    def read(self, name: str, rows: int | None = None) -> Callable[[], NDArray[Any]]:
+        all_rows, kind = self._rows["history" if name == "frozen" else name]
+        buffer, done = self._arrays[name], self._marker()
+
+        def collect() -> NDArray[Any]:
+            values = self._fetch(buffer, np.empty((rows or all_rows, self._size), kind), done)
+            if name in CELL_ARRAYS:
+                return values.reshape(-1, LEVELS, STRIPE).transpose(1, 0, 2).reshape(LEVELS, -1)
+            return values
+
+        return collect
+
+    def column(self, name: str, bin_index: int) -> NDArray[Any]:
+        stripe: NDArray[Any] = np.empty((LEVELS, STRIPE), self._rows[name][1])
+        self._fetch(self._arrays[name], stripe, self._marker(), bin_index // STRIPE * stripe.nbytes)
+        return stripe[:, bin_index % STRIPE]
+
+    def write(self, name: str, values: NDArray[Any], first_row: int = 0) -> None:
+        if name in CELL_ARRAYS:
+            values = values.reshape(LEVELS, -1, STRIPE).transpose(1, 0, 2)
+        offset = 4 * first_row * self._size
+        cl.enqueue_copy(self._queue, self._arrays[name], np.ascontiguousarray(values), dst_offset=offset)
+
+    def clear(self, name: str) -> None:
+        self._zero(self._arrays[name])
+
+    def freeze_history(self) -> None:
+        history = self._arrays["history"]
+        if "frozen" not in self._arrays:
+            self._arrays["frozen"] = self._allocate(history.size, zeroed=False)
+        cl.enqueue_copy(self._queue, self._arrays["frozen"], history)
+
+    def take_bad_samples(self) -> int:
+        count = int(self._fetch(self._bad, np.empty(1, np.uint32), self._marker())[0])
+        if count:
+            self._zero(self._bad)
+        return count
+
+    def close(self) -> None:
+        try:
+            self._queue.finish()
+        except cl.Error:
+            pass  # a device that has failed has nothing left to wait for
+        self._transfer.close()
+        self._arrays.clear()

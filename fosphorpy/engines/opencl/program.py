@@ -1,0 +1,61 @@
+"""Building the kernels and launching them."""
+
+import re
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ...encoding import Encoding
+from ...resources import KERNELS
+from ...settings import LEVELS
+from .runtime import cl
+from .shape import Shape
+
+_COMPONENTS = {"<f4": "float", "<i2": "short", "|i1": "char", "|u1": "uchar"}
+
+
+def _source(name: str, seen: set[str]) -> str:
+    """A file with its includes in place: drivers' caches overlook included files, and -I trips on spaces."""
+    if name in seen:
+        return ""
+    seen.add(name)
+    text = (KERNELS / name).read_text(encoding="utf-8")
+    return re.sub(r'^#include "(.+)"$', lambda match: _source(match[1], seen), text, flags=re.MULTILINE)
+
+
+class Program:
+    """The kernels for one size and sample format."""
+
+    def __init__(self, queue: Any, shape: Shape, encoding: Encoding) -> None:
+        defines = {
+            "N": shape.size,
+            "LEVELS": LEVELS,
+            "COMPONENT": _COMPONENTS[encoding.dtype.str],
+            "BITS": 8 * encoding.dtype.itemsize,
+            "REAL": int(encoding.real),
+            "SWAP": int(encoding.swap_iq),
+            **shape.defines,
+        }
+        seen: set[str] = set()
+        source = "".join(_source(name, seen) for name in shape.files)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", cl.CompilerWarning)  # raised for any build log, even a friendly one
+            self._program = cl.Program(queue.context, source).build(["-w", *(f"-D{k}={v}" for k, v in defines.items())])
+        self._queue = queue
+        self._kernels: dict[str, Any] = {}
+
+    def group_limit(self, *names: str) -> int:
+        """The largest work-group that all of these kernels allow, which registers can hold below the device's."""
+        query = cl.kernel_work_group_info.WORK_GROUP_SIZE
+        return min(int(cl.Kernel(self._program, name).get_work_group_info(query, self._queue.device)) for name in names)
+
+    def launch(self, name: str, items: tuple[int, ...], group: tuple[int, ...], *args: Any, after: Any = None) -> Any:
+        """Python's ints go as int and its floats as float. `items` is rounded up to whole groups."""
+        kernel = self._kernels.get(name)
+        if kernel is None:
+            kernel = self._kernels[name] = cl.Kernel(self._program, name)
+            types = {int: np.int32, float: np.float32}
+            kernel.set_scalar_arg_dtypes([types.get(type(arg)) for arg in args])
+        whole = tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
+        return kernel(self._queue, whole, group, *args, wait_for=after and [after])

@@ -1,0 +1,81 @@
+"""Which spectra go in which waterfall row. A row holds a power of two of them."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..frame import Rows
+from .backend import Cursor
+
+
+def _row_starts(index: int, count: int, shift: int, filled: int) -> NDArray[np.int64]:
+    """Which of `count` spectra, from number `index` on, open a row."""
+    starts = np.arange(-index % (1 << shift), count, 1 << shift, dtype=np.int64)
+    return starts if filled or index % (1 << shift) == 0 else np.concatenate(([0], starts))
+
+
+class Overview:
+    """The whole input in a bounded number of rows, which double in length whenever they run out."""
+
+    def __init__(self, rows: int) -> None:
+        self.shift = 0
+        self.spectra = 0
+        self._start_sample = np.zeros(rows, np.int64)
+
+    @property
+    def room(self) -> int:
+        return (len(self._start_sample) << self.shift) - self.spectra
+
+    @property
+    def start_sample(self) -> NDArray[np.int64]:
+        return self._start_sample[: -(-self.spectra >> self.shift)].copy()
+
+    @property
+    def row_spectra(self) -> NDArray[np.int64]:
+        return np.diff(np.append(np.arange(0, self.spectra, 1 << self.shift, dtype=np.int64), self.spectra))
+
+    def halve(self) -> None:
+        kept = self._start_sample[::2].copy()
+        self._start_sample[: len(kept)] = kept
+        self.shift += 1
+
+    def advance(self, count: int, sample: int, hop: int) -> Cursor:
+        row, phase = divmod(self.spectra, 1 << self.shift)
+        starts = sample + hop * _row_starts(self.spectra, count, self.shift, phase)
+        self._start_sample[row + (phase > 0) :][: len(starts)] = starts
+        self.spectra += count
+        return Cursor(len(self._start_sample), row, self.shift, phase, phase)
+
+
+class History:
+    """The newest rows, in a ring. Their length can change without losing the older ones."""
+
+    def __init__(self, rows: int) -> None:
+        self.shift = 0
+        self.stop_clock = 0
+        self._capacity = rows
+        self._opened = 0
+        self._filled = 0
+        self._starts = np.zeros((2, rows), np.int64)
+
+    def set_shift(self, shift: int) -> None:
+        if shift != self.shift:
+            self.shift, self._filled = shift, 0
+
+    def advance(self, index: int, count: int, clock: int, sample: int, hop: int) -> Cursor:
+        """Takes `count` spectra, no more than fill the ring, from number `index` on."""
+        period = 1 << self.shift
+        row = (self._opened - (self._filled > 0)) % self._capacity
+        cursor = Cursor(self._capacity, row, self.shift, index % period, self._filled)
+        offsets = hop * _row_starts(index, count, self.shift, self._filled)
+        if len(offsets):
+            places = np.arange(self._opened, self._opened + len(offsets)) % self._capacity
+            self._starts[:, places] = offsets + np.array([[clock], [sample]])
+        self._opened += len(offsets)
+        self._filled = min((index + count) % period, self._filled + count)
+        self.stop_clock = clock + count * hop
+        return cursor
+
+    def rows(self, layer: str, hop: int) -> Rows:
+        oldest = max(0, self._opened - self._capacity)
+        clock, sample = np.roll(self._starts, -oldest, axis=1)[:, : self._opened - oldest]
+        return Rows(layer, oldest % self._capacity, clock, sample, self.stop_clock, hop << self.shift)

@@ -1,0 +1,22 @@
+"""The failures that a user can cause or cure. Their messages are written to be shown as they are."""
+
+
+class InputError(ValueError):
+    """An option or an input is wrong."""
+
+
+class DeviceError(RuntimeError):
+    """A compute device or the display cannot do the job."""
+
+
+def printable(text: object, limit: int = 4000) -> str:
+    """Text from a user or a file, with control characters spelled out so that it stays text."""
+    whole = str(text)
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:limit])
+    return shown + "…" * (len(whole) > limit)
+
+
+def first_line(error: BaseException) -> str:
+    """The cause of an error in one line; drivers attach whole build logs."""
+    text = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
+    return printable(next(iter(text.strip().splitlines()), type(error).__name__), 200)

@@ -1,0 +1,72 @@
+"""Writing files whole or not at all."""
+
+import errno
+import itertools
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuses now an output that could not be written after a long run."""
+    target = Path(path)
+    if target.is_dir():
+        raise InputError(f"{target}: is a folder; give a file name")
+    if not target.parent.is_dir():
+        raise InputError(f"{target}: the folder {target.parent} does not exist")
+    if not os.access(target if target.exists() else target.parent, os.W_OK):
+        raise InputError(f"{target}: permission denied")
+
+
+@contextmanager
+def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete."""
+    target = Path(os.path.realpath(path))
+    partial = target.with_name(f".{secrets.token_hex(6)}.part")
+    try:
+        if target.exists() and not target.is_file():  # a FIFO or a device must not be replaced
+            with open(path, "wb") as file:
+                yield file
+            return
+        with open(partial, "xb") as file:
+            yield file
+            file.flush()
+            if durable:
+                os.fsync(file.fileno())
+        os.replace(partial, target)
+    except OSError as error:
+        raise OSError(error.errno or errno.EIO, error.strerror or str(error), os.fspath(path)) from error
+    finally:
+        if partial.exists():
+            partial.unlink()
+
+
+def claim_name(folder: Path, stem: str, *suffixes: str) -> Path:
+    """Creates an empty file under a stem that is free with every suffix, and returns it with the first."""
+    for number in itertools.count(1):
+        paths = [folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for suffix in suffixes]
+        if not any(map(os.path.lexists, paths)):
+            try:
+                paths[0].touch(exist_ok=False)
+            except FileExistsError:
+                continue
+            break
+    return paths[0]
+
+
+@contextmanager
+def write_new(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+    """A name that overwrites nothing. It is given up again if the writing fails."""
+    path = claim_name(folder, stem, suffix)
+    try:
+        yield path
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise

@@ -1,0 +1,117 @@
+"""What there is to draw now, and how a renderer asks for it at the size of its pixels."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .settings import Axis, Grid, to_db
+
+TRACES = ("live", "average", "max", "min", "reference")
+DENSITY_DECADES = 4
+"""Brightness runs from 0 at a density of 0.01% to 1 at 100%."""
+GLOW_BRIGHTNESS = 0.2
+"""The least brightness of a cell that has just been hit."""
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A picture of `len(spans)` lines by `len(columns)` values, each the maximum of the cells under it.
+
+    The density layer gives brightness; the others (traces, history, frozen) give dBFS.
+    """
+
+    layer: str
+    columns: NDArray[np.int32]
+    """The first bin of each column."""
+    width: int
+    """Bins in a column. It is the same for all, or noise would show stripes."""
+    spans: NDArray[np.int32]
+    """The first row and the number of rows of each line. Rows wrap."""
+
+    @property
+    def size(self) -> int:
+        return len(self.columns) * len(self.spans)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """When each waterfall row begins, oldest first, on a clock of samples that never runs back."""
+
+    layer: str
+    first: int
+    """The oldest row's place in the layer."""
+    start_clock: NDArray[np.int64]
+    start_sample: NDArray[np.int64]
+    """The same moments as places in the input, which loops and seeks do move."""
+    stop_clock: int
+    usual_length: float
+    """In samples."""
+
+    def sample_at(self, clock: float) -> float:
+        row = max(0, int(np.searchsorted(self.start_clock, int(clock), "right")) - 1)
+        return float(self.start_sample[row] + clock - self.start_clock[row]) if len(self.start_clock) else clock
+
+
+@dataclass(frozen=True)
+class Frame:
+    axis: Axis
+    grid: Grid
+    rbw_bins: float
+    hop: int
+    spectra: int
+    epoch: object
+    """Changes whenever waterfall rows presented earlier no longer hold."""
+    rows: Rows
+    traces_db: Floats
+    """One row for each of TRACES, for readouts. A trace with nothing in it lies at the floor."""
+    present: Callable[[Sequence[Patch]], Floats | None]
+    """The patches' values one after another, or None once they are in the buffer shared with GL."""
+
+
+def brightness(density: NDArray[Any], glow: NDArray[Any]) -> Floats:
+    scaled = 1 + to_db(density) / (10 * DENSITY_DECADES)
+    return np.maximum(scaled, glow * np.float32(GLOW_BRIGHTNESS))  # type: ignore[no-any-return]
+
+
+def density_of(value: float) -> float:
+    """The density that a brightness stands for, where no glow has raised it."""
+    return math.pow(10, (value - 1) * DENSITY_DECADES)
+
+
+def present_arrays(layers: Mapping[str, NDArray[Any]], patches: Sequence[Patch]) -> Floats:
+    """What kernels/present.cl does, for layers in host memory."""
+    parts = []
+    for patch in patches:
+        if patch.layer == "density":
+            values = brightness(_pool(layers["density"], patch), _pool(layers["glow"], patch))
+        else:
+            pooled = _pool(layers[patch.layer], patch)
+            if patch.layer == "traces":
+                lowest = patch.spans[:, 0] == TRACES.index("min")
+                pooled[lowest] = _pool(layers["traces"], patch, np.minimum)[lowest]
+            values = to_db(pooled).astype(np.float32, copy=False)
+        parts.append(values.ravel())
+    return np.concatenate(parts, dtype=np.float32)
+
+
+def _pool(layer: NDArray[Any], patch: Patch, pick: np.ufunc = np.maximum) -> NDArray[Any]:
+    first, count = patch.spans.T
+    left = patch.columns[0]
+    layer = layer[:, left : patch.columns[-1] + patch.width]
+    lines = layer[first % len(layer)]
+    for extra in range(1, count.max()):
+        more = np.flatnonzero(count > extra)
+        lines[more] = pick(lines[more], layer[(first[more] + extra) % len(layer)])
+    if patch.width > 1:
+        # Columns overlap, so each gets its own pair of edges; the stretches between pairs are dropped.
+        edges = (patch.columns[:, None] - left + (0, patch.width)).ravel()[:-1]
+        edges = np.minimum(edges, lines.shape[1] - 1)
+        lines = pick.reduceat(lines, edges, axis=1)[:, ::2]
+    lines[count == 0] = 0
+    return lines  # type: ignore[no-any-return]

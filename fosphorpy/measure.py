@@ -1,0 +1,112 @@
+"""Measurements on a trace. The window's markers and `Summary` share them."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .errors import InputError
+from .settings import FLOOR_DB, FLOOR_POWER, Axis, to_power
+from .units import checked, checked_range
+from .windows import window_values
+
+_PEAK_EXCURSION_DB = 6.0
+
+
+def _db(power: float) -> float:
+    return 10 * math.log10(max(power, FLOOR_POWER))
+
+
+@dataclass(frozen=True)
+class Band:
+    """The bins of a mean trace between two frequencies. A bin cut by an edge counts in proportion."""
+
+    axis: Axis
+    mean_db: NDArray[Any]
+    rbw_bins: float
+    share: NDArray[np.float64]
+
+    @classmethod
+    def between(cls, axis: Axis, mean_db: NDArray[Any], rbw_bins: float, low_hz: float, high_hz: float) -> "Band":
+        low_hz, high_hz = checked_range("the band", (low_hz, high_hz), math.inf)
+        centers = np.arange(axis.bins)
+        share = np.minimum(centers + 0.5, axis.bin(high_hz)) - np.maximum(centers - 0.5, axis.bin(low_hz))
+        if share.max() <= 0:
+            raise InputError(
+                f"the band {low_hz:.12g} to {high_hz:.12g} lies outside the spectrum, "
+                f"which covers {axis.hz(0):.12g} to {axis.hz(axis.bins - 1):.12g}"
+            )
+        return cls(axis, mean_db, rbw_bins, np.maximum(share, 0))
+
+    def _powers(self) -> NDArray[np.float64]:
+        powers = to_power(self.mean_db) * self.share / self.rbw_bins
+        if self.axis.real:  # these two read as amplitudes, which are worth twice the power of a sine's
+            powers[[0, -1]] *= 2
+        return powers
+
+    def power_db(self) -> float:
+        return _db(self._powers().sum())
+
+    def density_db(self) -> float:
+        return self.power_db() - _db(self.share.sum() * self.axis.step_hz)
+
+    def occupied_hz(self, share: float) -> float:
+        tail = (1 - checked("the occupied share", share, 0.01, 0.9999)) / 2
+        running = np.concatenate(([0], np.cumsum(self._powers())))
+        low, high = np.interp((tail, 1 - tail), running / running[-1], np.arange(len(running)))
+        return float(high - low) * self.axis.step_hz
+
+    def snr_db(self) -> float:
+        """The power above the noise, over the noise. The noise is the median bin outside the band."""
+        outside = self.mean_db[self.share == 0]
+        if not len(outside):
+            return math.nan
+        noise = 10 ** (float(np.median(outside)) / 10) * self.share.sum() / self.rbw_bins
+        return _db(self._powers().sum() / noise - 1)
+
+    def strongest(self, trace_db: NDArray[Any]) -> int:
+        return int(np.where(self.share > 0, trace_db, -np.inf).argmax())
+
+
+def duty_cycle(hits: NDArray[Any], edges_db: NDArray[Any], level_db: float) -> float:
+    """The share of one bin's hits above a level; the row that holds the level counts in proportion."""
+    below = np.concatenate(([0], np.cumsum(hits, dtype=np.float64)))
+    return float(1 - np.interp(level_db, edges_db, below) / below[-1]) if below[-1] else math.nan
+
+
+def refine_peak(trace_db: NDArray[Any], index: int, window: str) -> tuple[float, float]:
+    """The fractional bin and the level of a peak, from a parabola through its three bins in dB."""
+    if not 0 < index < len(trace_db) - 1:
+        return index, float(trace_db[index])
+    left, top, right = (float(level) for level in trace_db[index - 1 : index + 2])
+    if top < max(left, right) or top == min(left, right) or min(left, right) <= FLOOR_DB:
+        return index, top
+    offset = 0.5 * (right - left) / (2 * top - left - right)
+    # The parabola overshoots a flat top, so the gain is held to what the window really loses there.
+    return index + offset, top + min(0.25 * (right - left) * offset, _scallop_db(window) * 4 * offset**2)
+
+
+@lru_cache(maxsize=32)
+def _scallop_db(window: str) -> float:
+    if window == "custom":
+        return 4.0  # a little more than a rectangle loses, which is the most that a useful window does
+    values = window_values(window, 256)
+    return max(0.0, -20 * math.log10(abs(values @ np.exp(1j * np.pi * np.arange(256) / 256)) / values.sum()))
+
+
+def find_peaks(trace_db: NDArray[Any]) -> list[int]:
+    """Bins that stand 6 dB over the valley before any higher bin on each side, strongest first."""
+    peaks, rising = [], True
+    levels = trace_db.tolist()
+    best = 0
+    for index, level in enumerate(levels):
+        if level > levels[best] if rising else level < levels[best]:
+            best = index
+        elif abs(level - levels[best]) >= _PEAK_EXCURSION_DB:
+            if rising:
+                peaks.append(best)
+            best, rising = index, not rising
+    return sorted(peaks + [best] * rising, key=lambda index: -levels[index])

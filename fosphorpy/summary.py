@@ -1,0 +1,144 @@
+"""Exact totals of a stretch of input."""
+
+import math
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import export, measure
+from .errors import InputError
+from .files import PathLike
+from .settings import Axis, Tuning, to_db, to_power
+from .units import checked, one_of
+
+
+def overview_rows(fft_size: int) -> int:
+    """The most rows that a summary's waterfall has."""
+    return min(2048, 2**24 // fft_size)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Summary:
+    """Everything measured since the start or the last clear. Levels are in dBFS.
+
+    Frequencies are in Hz, or in cycles per sample when `sample_rate` is NaN.
+    """
+
+    frequency_hz: NDArray[np.float64]
+    mean_db: NDArray[np.floating]
+    max_db: NDArray[np.floating]
+    min_db: NDArray[np.floating]
+    hits: NDArray[np.int64]
+    level_edges_db: NDArray[np.float64]
+    waterfall_db: NDArray[np.floating]
+    row_start_sample: NDArray[np.int64]
+    row_spectra: NDArray[np.int64]
+    waterfall_mode: str
+    samples: int
+    spectra: int
+    bad_samples: int
+    dropped_samples: int
+    fft_size: int
+    window: str
+    hop: int
+    max_hop: int
+    start_time: float
+    sample_rate: float
+    center_hz: float
+    rbw_hz: float
+    device: str
+    format_version: int = export.FORMAT_VERSION
+
+    def __repr__(self) -> str:
+        return f"<Summary of {self.samples} samples: {self.spectra} spectra of {self.fft_size} points>"
+
+    def __add__(self, later: "Summary") -> "Summary":
+        """The totals of this stretch and the one after it."""
+        if not isinstance(later, Summary):
+            return NotImplemented
+        for name in ("fft_size", "window", "waterfall_mode", "frequency_hz", "level_edges_db"):
+            if not np.array_equal(getattr(self, name), getattr(later, name)):
+                raise InputError(f"summaries that differ in {name} cannot be added")
+        spectra = self.spectra + later.spectra
+        total = to_power(self.mean_db) * self.spectra + to_power(later.mean_db) * later.spectra
+        counts = ("hits", "samples", "spectra", "bad_samples", "dropped_samples")
+        return replace(
+            self,
+            mean_db=to_db(total / spectra),
+            max_db=np.maximum(self.max_db, later.max_db),
+            min_db=np.minimum(self.min_db, later.min_db),
+            max_hop=max(self.max_hop, later.max_hop),
+            device=later.device,
+            **{name: getattr(self, name) + getattr(later, name) for name in counts},
+            **self._joined_rows(later),
+        )
+
+    def _joined_rows(self, later: "Summary") -> dict[str, Any]:
+        names = ("waterfall_db", "row_start_sample", "row_spectra")
+        rows, starts, counts = (np.concatenate((getattr(self, name), getattr(later, name))) for name in names)
+        limit = overview_rows(self.fft_size)
+        if len(rows) > limit:
+            before = np.cumsum(counts) - counts
+            firsts = np.flatnonzero(np.diff(before // math.ceil(counts.sum() / limit), prepend=-1))
+            merged = np.add.reduceat(counts, firsts)
+            if self.waterfall_mode == "max":
+                rows = np.maximum.reduceat(rows, firsts)
+            else:
+                rows = to_db(np.add.reduceat(to_power(rows) * counts[:, None], firsts) / merged[:, None])
+            rows, starts, counts = rows.astype(np.float32), starts[firsts], merged
+        return dict(zip(names, (rows, starts, counts), strict=True))
+
+    def save(self, path: PathLike) -> None:
+        """Writes everything to a .npz file, or the three traces to a .csv file."""
+        export.write(Path(path), {field.name: getattr(self, field.name) for field in fields(self)})
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Summary":
+        """Reads a .npz file written by `save` or `--export`."""
+        return cls(**export.read(Path(path), [field.name for field in fields(cls)]))
+
+    def channel_power(self, low_hz: float, high_hz: float) -> float:
+        """The mean power in a band, in dBFS."""
+        return self._band(low_hz, high_hz).power_db()
+
+    def noise_density(self, low_hz: float, high_hz: float) -> float:
+        """The mean power in a band over its width, in dBFS/Hz."""
+        return self._band(low_hz, high_hz).density_db()
+
+    def occupied_bandwidth(self, low_hz: float, high_hz: float, share: float = 0.99) -> float:
+        """The width in Hz that holds `share` of a band's power, with equal parts left out on each side."""
+        return self._band(low_hz, high_hz).occupied_hz(share)
+
+    def snr(self, low_hz: float, high_hz: float) -> float:
+        """Signal over noise in a band, in dB. The noise level is the median of the bins outside it."""
+        return self._band(low_hz, high_hz).snr_db()
+
+    def duty_cycle(self, low_hz: float, high_hz: float, level_db: float) -> float:
+        """The share of spectra in which the band's strongest bin, by its mean, is above a level."""
+        column = self.hits[:, self._band(low_hz, high_hz).strongest(self.mean_db)]
+        return measure.duty_cycle(column, self.level_edges_db, checked("the level", level_db, -1000, 1000))
+
+    def peak(self, low_hz: float = -math.inf, high_hz: float = math.inf, trace: str = "max") -> tuple[float, float]:
+        """The frequency and level of a trace's highest point, interpolated between bins."""
+        one_of("the trace", trace, ("max", "mean", "min"))
+        levels = getattr(self, f"{trace}_db")
+        band = self._band(low_hz, high_hz)
+        place, level = measure.refine_peak(levels, band.strongest(levels), self.window)
+        return band.axis.hz(place), level
+
+    def _band(self, low_hz: float, high_hz: float) -> measure.Band:
+        axis = axis_of(self)
+        return measure.Band.between(axis, self.mean_db, self.rbw_hz / axis.step_hz, low_hz, high_hz)
+
+    def _repr_png_(self) -> bytes:
+        from .picture import encode_png, summary_picture  # the one import that runs against the flow
+
+        return encode_png(summary_picture(self, 960, 600))
+
+
+def axis_of(summary: Summary) -> Axis:
+    tuning = Tuning(None if math.isnan(summary.sample_rate) else summary.sample_rate, summary.center_hz)
+    return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)

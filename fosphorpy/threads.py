@@ -1,0 +1,68 @@
+"""Thread helpers: a pool for work that releases the GIL, and a lock that takes turns."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+
+_LEAST_PART_BYTES = 2 << 20
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Crew:
+    """Up to `size` threads, the caller's among them. The others start when they are first needed."""
+
+    def __init__(self, size: int) -> None:
+        self.size = max(1, size)
+        self._pool = ThreadPoolExecutor(max(1, size - 1), "fosphorpy-crew")
+
+    def run(self, job: Callable[[int], object], parts: int) -> None:
+        """Calls job(0) to job(parts - 1) side by side."""
+        futures = [self._pool.submit(job, part) for part in range(1, parts)]
+        try:
+            job(0)
+        finally:
+            wait(futures)
+        for future in futures:
+            future.result()
+
+    def over_bytes(self, job: Callable[[int, int], object], count: int) -> None:
+        """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
+        parts = max(1, min(self.size, count // _LEAST_PART_BYTES))
+        self.run(lambda part: job(count * part // parts, count * (part + 1) // parts), parts)
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+class FairLock:
+    """A re-entrant lock served in order, so that a busy worker cannot starve the thread that draws."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition(threading.Lock())
+        self._queue: deque[int] = deque()
+        self._depth = 0
+
+    def __enter__(self) -> None:
+        me = threading.get_ident()
+        with self._changed:
+            if me not in self._queue:
+                self._queue.append(me)
+                try:
+                    self._changed.wait_for(lambda: self._queue[0] == me)
+                except BaseException:
+                    self._queue.remove(me)
+                    self._changed.notify_all()
+                    raise
+            self._depth += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._changed:
+            self._depth -= 1
+            if not self._depth:
+                self._queue.popleft()
+                self._changed.notify_all()
