@@ -1,0 +1,1 @@
+"""Where samples come from: files, pipes, networks, radios and the demo."""

@@ -1,0 +1,99 @@
+"""A recording on disk, whatever its container."""
+
+import bisect
+import itertools
+import logging
+from dataclasses import replace
+
+from ..encoding import Bytes
+from ..errors import InputError
+from ..settings import Tuning
+from ..stream import Block
+from .base import Capture, Header, Options, Source, settle
+from .storage import Storage
+
+log = logging.getLogger(__name__)
+_ENDLESS = 1 << 62
+
+
+class FileSource(Source):
+    kind = "file"
+
+    def __init__(self, name: str, storage: Storage, options: Options, *headers: Header) -> None:
+        super().__init__()
+        self._storage = storage
+        info, self._packing, self._captures = settle(name, options, *headers)
+        size = _ENDLESS if storage.size is None else storage.size
+        extents = [(0, size)] if headers[0].extents is None else headers[0].extents
+        if any(offset + count > size for offset, count in extents):
+            log.warning("%s: is shorter than its header says; using what there is", name)
+        self._offsets = [offset for offset, _ in extents]
+        self._starts = [0, *itertools.accumulate(max(0, min(count, size - offset)) for offset, count in extents)]
+        total, spare = divmod(self._starts[-1], self._packing.frame_bytes)
+        if spare and storage.size is not None and total:
+            log.warning("%s: ends in part of a sample, which is left out", name)
+        first, stop = options.stretch(info.tuning.sample_rate)
+        if first and first >= total:
+            raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}")
+        self._stop = min(total, stop or total)
+        self._position = self._played = first
+        self._capture_starts = [capture.start_sample for capture in self._captures]
+        within = self._captures[self._capture_index(first) : self._capture_index(max(first, self._stop - 1)) + 1]
+        tunings = tuple(dict.fromkeys(Tuning(capture.sample_rate, capture.center_hz) for capture in within))
+        known = storage.size is not None or headers[0].extents is not None
+        self.info = replace(
+            info,
+            tuning=tunings[0],
+            tunings=tunings if len(tunings) > 1 else (),
+            samples=self._stop - first if known else None,
+            first_sample=first,
+            start_time=_time_at(within[0], first),
+            origins={**info.origins, **({"samples": "option" if stop or first else "file size"} if known else {})},
+        )
+
+    def _capture_index(self, position: int) -> int:
+        return max(0, bisect.bisect_right(self._capture_starts, position) - 1)
+
+    def seek(self, position: int) -> None:
+        self._position = min(max(position, self.info.first_sample), self._stop)
+
+    def read(self, buffer: Bytes) -> Block | None:
+        position, packing = self._position, self._packing
+        index = self._capture_index(position)
+        capture, replay = self._captures[index], position < self._played
+        stop = min([self._played if replay else self._stop, *self._capture_starts[index + 1 : index + 2]])
+        if self.interrupted.is_set() or position >= self._stop:
+            return None
+        stored = packing.room(buffer, min(stop, self._stop) - position)
+        data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored)], buffer)
+        if not len(data):
+            return None
+        self._position += len(data) // packing.encoding.sample_bytes
+        self._played = max(self._played, self._position)
+        opens = position == capture.start_sample and position != self.info.first_sample
+        tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
+        return Block(
+            data, packing.encoding, tuning, position, time, opens and capture.gap, opens * capture.dropped, replay
+        )
+
+    def _fill(self, start: int, buffer: Bytes) -> int:
+        """Reads from the extents as though they were one run of bytes."""
+        done = 0
+        while done < len(buffer) and start + done < self._starts[-1]:
+            extent = bisect.bisect_right(self._starts, start + done) - 1
+            part = buffer[done : self._starts[extent + 1] - start]
+            count = self._storage.read_into(self._offsets[extent] + start + done - self._starts[extent], part)
+            done += count
+            if count < len(part):
+                break
+        return done
+
+    def close(self) -> None:
+        super().close()
+        self._storage.close()
+
+
+def _time_at(capture: Capture, position: int) -> float | None:
+    if capture.time is None or position == capture.start_sample:
+        return capture.time
+    return capture.time + (position - capture.start_sample) / capture.sample_rate if capture.sample_rate else None

@@ -1,0 +1,125 @@
+"""The small containers: SDRangel .sdriq, MIDAS BLUE, .npy, and PortaPack's sidecar."""
+
+import io
+import logging
+import math
+import struct
+import warnings
+import zlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..encoding import Encoding
+from ..errors import InputError, first_line
+from . import metadata
+from .base import Capture, Header
+from .storage import Storage
+
+log = logging.getLogger(__name__)
+_BLUE_TYPES = {"B": "i1", "I": "i2", "L": "i4", "F": "f4", "D": "f8", "U": "u2", "V": "u4", "O": "u1"}
+_BLUE_NUMBERS = {"B": "b", "I": "h", "L": "i", "X": "q", "F": "f", "D": "d"}
+_SECONDS_1950_TO_1970 = 631152000
+
+
+def _head(name: str, storage: Storage, count: int, what: str) -> bytes:
+    head = storage.read(0, count)
+    if len(head) < count:
+        raise InputError(f"{name}: is cut off within its {what} header")
+    return head
+
+
+def is_sdriq(start: bytes) -> bool:
+    """It has no magic number, so the checksum serves as one."""
+    return len(start) >= 32 and zlib.crc32(start[:28]).to_bytes(4, "little") == start[28:32]
+
+
+def read_sdriq(name: str, storage: Storage) -> Header:
+    head = _head(name, storage, 32, ".sdriq")
+    rate, center, time, bits = struct.unpack_from("<IQQI", head)
+    if bits not in (16, 24):
+        raise InputError(f"{name}: its .sdriq header is damaged: it gives {bits} bits a sample")
+    if not is_sdriq(head):
+        log.warning("%s: its header's checksum is wrong, so check the rate and centre", name)
+    encoding = Encoding.named("cs16") if bits == 16 else replace(Encoding.named("cs32"), full_scale=2.0**23)
+    # Older versions count seconds, newer ones milliseconds.
+    capture = Capture(
+        0,
+        metadata.rate(rate),
+        metadata.number(center) or None,
+        metadata.unix_time(time if time < 1e11 else time / 1000),
+    )
+    return Header(".sdriq header", "sdriq", encoding, [capture], extents=[(32, (storage.size or 0) - 32)])
+
+
+def read_blue(name: str, storage: Storage) -> tuple[Header, bool]:
+    """Also says whether the samples are in a separate .det file."""
+    head = _head(name, storage, 512, "BLUE")
+    order, data_order = (">" if head[at : at + 4] == b"IEEE" else "<" for at in (4, 8))
+    detached, extended_at, extended_size, start, size, kind, code, time = struct.unpack_from(
+        order + "i8xiiddi2s2xd", head, 12
+    )
+    xstart, xdelta, units = struct.unpack_from(order + "ddi", head, 256)
+    shape, component = code.decode("latin-1")
+    if (
+        not (kind // 1000 == 1 or (kind // 1000 == 2 and units == 1))
+        or shape not in "SC"
+        or component not in _BLUE_TYPES
+    ):
+        raise InputError(f"{name}: a BLUE file of type {kind} and format {shape}{component} cannot be read as samples")
+    if not (0 <= start < 2**62 and 0 <= size < 2**62):
+        raise InputError(f"{name}: its BLUE header is damaged: the data's place is {start:g} and its size {size:g}")
+    metadata.check_size(name, extended_size)
+    pairs = (entry.partition("=") for entry in head[164:256].decode("latin-1").split("\0"))
+    keywords: dict[str, object] = {key: value for key, _, value in pairs}
+    keywords |= _blue_keywords(storage.read(512 * max(0, extended_at), max(0, extended_size)), order)
+    unix = time and time - _SECONDS_1950_TO_1970 + xstart + (metadata.number(keywords.get("TC_PREC")) or 0)
+    capture = Capture(
+        0, metadata.rate(xdelta and 1 / xdelta), metadata.number(keywords.get("RF_FREQ")), metadata.unix_time(unix)
+    )
+    encoding = Encoding.of(data_order + _BLUE_TYPES[component], real=shape == "S")
+    return Header("BLUE header", "BLUE", encoding, [capture], extents=[(int(start), int(size))]), bool(detached)
+
+
+def _blue_keywords(data: bytes, order: str) -> Iterator[tuple[str, object]]:
+    at = 0
+    while at + 8 <= len(data):
+        length, other, name_length, letter = struct.unpack_from(order + "ihBc", data, at)
+        if not 8 <= other <= length:
+            return
+        split = at + 8 + length - other
+        value, key = data[at + 8 : split], data[split : split + name_length].decode("latin-1")
+        code = _BLUE_NUMBERS.get(letter.decode("latin-1"))
+        numeric = code and len(value) >= struct.calcsize(order + code)
+        yield key, struct.unpack_from(f"{order}{code}", value)[0] if numeric else value.decode("latin-1").strip("\0")
+        at += length
+
+
+def read_npy(name: str, storage: Storage) -> Header:
+    file = io.BytesIO(storage.read(0, 1 << 14))
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            version = np.lib.format.read_magic(file)
+            read = np.lib.format.read_array_header_1_0 if version == (1, 0) else np.lib.format.read_array_header_2_0
+            shape, fortran, dtype = read(file)
+    except Exception as error:  # the header is Python source, and its parser raises all manner of things
+        raise InputError(f"{name}: its .npy header is damaged ({first_line(error)})") from error
+    dimensions = [length for length in shape if length != 1]
+    paired = dtype.kind != "c" and dimensions[1:] == [2] and not fortran
+    if dtype.kind not in "cfiu" or (len(dimensions) > 1 and not paired) or min(shape, default=0) < 0:
+        raise InputError(
+            f"{name}: holds {dtype} of shape {shape}; samples must be one row of numbers, or N rows of I and Q"
+        )
+    component = f"{dtype.str[0]}f{dtype.itemsize // 2}" if dtype.kind == "c" else dtype
+    encoding = Encoding.of(component, real=dtype.kind != "c" and not paired)
+    return Header(".npy header", "npy", encoding, extents=[(file.tell(), math.prod(shape) * dtype.itemsize)])
+
+
+def read_portapack(sidecar: Path) -> Header:
+    pairs = (line.partition("=") for line in metadata.text(metadata.read_small(sidecar)).splitlines())
+    values = {key.strip().lower(): value for key, _, value in pairs}
+    capture = Capture(0, metadata.rate(values.get("sample_rate")), metadata.number(values.get("center_frequency")))
+    return Header(sidecar.name, captures=[capture])

@@ -1,0 +1,69 @@
+"""What all readers of headers and sidecars need: limits, distrust of values, and files in any letter case."""
+
+import json
+import math
+from collections.abc import Callable
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..errors import InputError
+from ..settings import MAX_HZ
+
+MAX_METADATA_BYTES = 32 << 20
+MAX_PIECES = 1_000_000
+"""Of chunks, segments or archive members in one file."""
+MAX_CHANNELS = 4096
+
+
+def number(value: object, low: float = -MAX_HZ, high: float = MAX_HZ) -> float | None:
+    """A believable number, or None. Unknown beats wrong."""
+    try:
+        result = float(value) if isinstance(value, int | float | str) and not isinstance(value, bool) else math.nan
+    except (ValueError, OverflowError):
+        return None
+    return result if low <= result <= high else None
+
+
+def rate(value: object) -> float | None:
+    return number(value, 1e-3)
+
+
+def unix_time(value: object) -> float | None:
+    """Clocks that count from zero are not dates."""
+    return number(value, 1e7, 1e11)
+
+
+def utc(make: Callable[[], datetime]) -> float | None:
+    try:
+        moment = make()
+        return unix_time((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+    except (ValueError, OverflowError):
+        return None
+
+
+def check_size(name: object, size: int) -> None:
+    if size > MAX_METADATA_BYTES:
+        raise InputError(f"{name}: has more than {MAX_METADATA_BYTES >> 20} MiB of metadata")
+
+
+def read_small(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(min(path.stat().st_size or MAX_METADATA_BYTES, MAX_METADATA_BYTES) + 1)
+    check_size(path, len(data))
+    return data
+
+
+def text(data: bytes) -> str:
+    """UTF-8, 16 or 32, with or without a byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def beside(path: Path, name: str) -> Path | None:
+    """The regular file called `name`, in any letter case, in the folder of `path`."""
+    try:
+        exact = path.parent / name
+        if exact.is_file():
+            return exact
+        return next((f for f in sorted(path.parent.iterdir()) if f.name.lower() == name.lower() and f.is_file()), None)
+    except (OSError, ValueError):
+        return None

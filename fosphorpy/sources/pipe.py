@@ -1,0 +1,154 @@
+"""Standard input, a FIFO, or anything else that can only be read once."""
+
+import logging
+import os
+import select
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from ..encoding import Bytes, Encoding
+from ..errors import InputError
+from ..stream import Block
+from . import sniff, wav
+from .base import POLL_S, Header, Options, Source, settle
+
+log = logging.getLogger(__name__)
+CAN_POLL = sys.platform != "win32"
+_GATHER_S = 0.01
+"""How long a read goes on for more, once it has something."""
+_PIPE_BYTES = 1 << 20
+_SNIFF_BYTES = 8192
+
+
+class ByteStream:
+    """A file descriptor with a look-ahead. Reads end early only at the end or when `stopped` says so."""
+
+    def __init__(self, path: Path | int, stopped: Callable[[], bool]) -> None:
+        self._stopped = stopped
+        self._ahead = b""
+        # Elsewhere than on Linux, a FIFO with no writer yet looks like one that has ended.
+        self._awaits_writer = isinstance(path, Path) and sys.platform != "linux" and path.is_fifo()
+        # Without O_NONBLOCK, opening a FIFO waits for its writer.
+        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) * CAN_POLL | getattr(os, "O_BINARY", 0)
+        descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
+        self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
+        with suppress(ImportError, AttributeError, OSError):
+            import fcntl
+
+            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
+
+    def read_into(self, buffer: memoryview, patience_s: float | None = None) -> int:
+        """Some bytes; 0 at the end, or after `patience_s`."""
+        if self._ahead:
+            count = min(len(buffer), len(self._ahead))
+            buffer[:count], self._ahead = self._ahead[:count], self._ahead[count:]
+            return count
+        while not self._stopped() and (CAN_POLL or patience_s is None):
+            if not CAN_POLL or select.select([self._file], [], [], POLL_S if patience_s is None else patience_s)[0]:
+                got = self._file.readinto(buffer)
+                if got or (got == 0 and not self._awaits_writer):
+                    self._awaits_writer = False
+                    return got
+                time.sleep(0.01)
+            if patience_s is not None:
+                break
+        return 0
+
+    def take(self, count: int) -> bytes:
+        data, filled = memoryview(bytearray(count)), 0
+        while filled < count and (got := self.read_into(data[filled:])):
+            filled += got
+        return bytes(data[:filled])
+
+    def peek(self, count: int) -> bytes:
+        data = self.take(count)
+        self._ahead = data + self._ahead
+        return data
+
+    def close(self) -> None:
+        self._file.close()
+
+
+class PipeSource(Source):
+    kind = "pipe"
+
+    def __init__(self, name: str, path: Path | int, options: Options, *headers: Header) -> None:
+        super().__init__()
+        self._options, self.files = options, (path,)
+        self._headers = (*headers, Header("default", encoding=Encoding.named("cf32")))
+        self.info, self._packing, _ = settle(name, replace(options, channel=0), *self._headers)
+        self._stream = ByteStream(path, self.interrupted.is_set)
+        self._runs: Iterator[int] | None = None
+        self._left = self._position = 0
+        self._spare = b""
+        self._sniffed: bytes | None = b""
+
+    def identify(self) -> None:
+        """Waits for the first bytes, and reads the header if there is one."""
+        if self._runs is not None:
+            return
+        headers, self._runs = self._headers, iter([1 << 62])
+        if wav.is_wav(self._stream.peek(12)):
+            header, self._runs = wav.read_stream(self.info.name, self._stream.take, self._stream.peek)
+            headers, self._sniffed = (header, *headers), None
+        info, self._packing, _ = settle(self.info.name, self._options, *headers)
+        first, self._stop = self._options.stretch(info.tuning.sample_rate)
+        self.info = replace(info, first_sample=first)
+
+    def read(self, buffer: Bytes) -> Block | None:
+        self.identify()
+        info, packing = self.info, self._packing
+        while self._stop is None or self._position < self._stop:
+            until = info.first_sample if self._position < info.first_sample else self._stop
+            stored = packing.room(buffer, until and until - self._position)
+            data = packing.unpack(stored[: self._fill(stored)], buffer)
+            if not len(data):
+                break
+            self._check(data)
+            block = Block(data, packing.encoding, info.tuning, self._position)
+            self._position += block.samples
+            if block.position >= info.first_sample:
+                return replace(block, time=replace(block, position=0, time=info.start_time).time_at(block.position))
+        if self._spare and not self.interrupted.is_set():
+            log.warning("%s: ends in part of a sample, which is left out", info.name)
+            self._spare = b""
+        if 0 < self._position <= info.first_sample and not self.interrupted.is_set():
+            raise InputError(f"{info.name}: the start, sample {info.first_sample}, is past the end")
+        return None
+
+    def _fill(self, stored: Bytes) -> int:
+        """Reads whole frames, and keeps what is left of a last one for next time."""
+        assert self._runs is not None
+        frame, filled, deadline = self._packing.frame_bytes, len(self._spare), None
+        stored[:filled] = np.frombuffer(self._spare, np.uint8)
+        while filled < len(stored):
+            if filled >= frame:
+                deadline = deadline or time.monotonic() + _GATHER_S
+            patience = deadline and deadline - time.monotonic()
+            if patience is not None and patience <= 0:
+                break
+            self._left = self._left or next(self._runs, 0)
+            got = self._left and self._stream.read_into(stored[filled : filled + self._left].data, patience)
+            if not got:
+                break
+            filled, self._left = filled + got, self._left - got
+        whole = filled - filled % frame
+        self._spare = stored[whole:filled].tobytes()
+        return whole
+
+    def _check(self, data: Bytes) -> None:
+        if self._sniffed is not None:
+            self._sniffed += data[: _SNIFF_BYTES - len(self._sniffed)].tobytes()
+            if len(self._sniffed) == _SNIFF_BYTES:
+                sniff.check(self.info.name, [self._sniffed], self.info.encoding, self._options.format is not None)
+                self._sniffed = None
+
+    def close(self) -> None:
+        super().close()
+        self._stream.close()

@@ -1,0 +1,86 @@
+"""What a source says about its samples, and the blocks in which it hands them over."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from .encoding import Bytes, Encoding
+from .settings import Axis, Tuning
+
+
+class Annotation(NamedTuple):
+    """A box on the waterfall. Without edges it spans the whole band."""
+
+    start_sample: int
+    stop_sample: int
+    low_hz: float | None
+    high_hz: float | None
+    label: str
+
+
+@dataclass(frozen=True)
+class Info:
+    name: str
+    encoding: Encoding
+    tuning: Tuning
+    samples: int | None = None
+    first_sample: int = 0
+    start_time: float | None = None
+    """Unix time of the first sample."""
+    container: str = "raw"
+    origins: Mapping[str, str] = field(default_factory=dict)
+    """Where the format, sample_rate, center_hz, samples and start_time each came from."""
+    annotations: tuple[Annotation, ...] = ()
+    tunings: tuple[Tuning, ...] = ()
+    """All that occur, where there are several and they are known in advance."""
+
+    def axes(self, fft_size: int) -> list[Axis]:
+        return [Axis(tuning, fft_size, self.encoding.real) for tuning in self.tunings or [self.tuning]]
+
+
+@dataclass(frozen=True)
+class Block:
+    """Whole samples, as the source has them."""
+
+    data: Bytes
+    encoding: Encoding
+    tuning: Tuning
+    position: int
+    """The first sample's place in the input. A jump from the block before is a gap."""
+    time: float | None = None
+    """Unix time of the first sample."""
+    gap: bool = False
+    """Set for a gap that the position does not show."""
+    dropped: int = 0
+    """Samples lost just before this block."""
+    replay: bool = False
+    """Whether these samples have been played before."""
+
+    @property
+    def samples(self) -> int:
+        return len(self.data) // self.encoding.sample_bytes
+
+    def follows(self, other: "Block") -> bool:
+        same = (self.encoding, self.tuning, self.replay) == (other.encoding, other.tuning, other.replay)
+        return same and not (self.gap or self.dropped) and self.position == other.position + other.samples
+
+    def time_at(self, position: float) -> float | None:
+        if self.time is None or self.tuning.sample_rate is None:
+            return self.time if position == self.position else None
+        return self.time + (position - self.position) / self.tuning.sample_rate
+
+    def part(self, start: int, stop: int | None = None) -> "Block":
+        """The samples from `start` to `stop`, counted within the block."""
+        width, first = self.encoding.sample_bytes, start == 0
+        data = self.data[start * width : None if stop is None else stop * width]
+        position = self.position + start
+        return Block(
+            data,
+            self.encoding,
+            self.tuning,
+            position,
+            self.time_at(position),
+            self.gap and first,
+            self.dropped * first,
+            self.replay,
+        )
