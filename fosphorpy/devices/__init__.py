@@ -1,0 +1,1 @@
+"""Finding, scoring and proving compute devices."""

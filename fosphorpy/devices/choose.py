@@ -1,0 +1,122 @@
+"""Choosing a device: the best match of a spec that has proved itself."""
+
+import hashlib
+import logging
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache, partial
+from typing import Any
+
+from ..engines.backend import MakeBackend
+from ..errors import DeviceError, InputError
+from ..resources import KERNELS, PACKAGE
+from . import filters
+from .device import FFTW, Device
+from .drivers import survey
+from .score import raced, ranked, scored, unusable
+from .verdicts import Remembered, Verdict, run_child
+
+log = logging.getLogger(__name__)
+INSTALL_HINT = "no OpenCL device found; for more speed install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd)"
+
+
+@cache
+def _kernel_version() -> str:
+    files = sorted([*KERNELS.glob("*.cl"), *(PACKAGE / "engines" / "opencl").glob("*.py")])
+    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+
+
+def verdict_on(device: Device, task: str, retry: bool, **details: Any) -> Verdict:
+    """What a child process found when it tried `task` on a device. `retry` disregards a cached failure."""
+    steady = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
+    identity = device.id, device.platform, device.name, [device.traits.get(trait) for trait in steady]
+    remembered = Remembered(task, identity, _kernel_version(), details)
+    if verdict := remembered.get(failures=not retry):
+        return verdict
+    log.info("testing %s, which is done once", device.name)
+    return remembered.put(run_child(task, vendors=survey().vendors, device=device.id, **details))
+
+
+def _proved(device: Device, retry: bool) -> Device:
+    if device.id == FFTW.id or not device.usable:
+        return device
+    verdict = verdict_on(device, "compute", retry)
+    if verdict["error"]:
+        return unusable(device, verdict["error"])
+    return raced(device, verdict["rate"], verdict["fftw_rate"]) if device.type == "cpu" else device
+
+
+def spec_in_force(spec: str | None) -> str:
+    if spec is not None and not isinstance(spec, str):
+        raise InputError(f"the device must be text, such as '0:1' or 'gpu', not {spec!r}")
+    return ",".join(filters.terms(spec or "") or filters.terms(os.environ.get("FOSPHOR_CL_DEV", "")))
+
+
+def _known(spec: str, retry: bool) -> list[Device]:
+    return [scored(device) for device in (*(() if spec == FFTW.id else survey(retry).devices), FFTW)]
+
+
+def _matches(spec: str, devices: list[Device]) -> list[Device]:
+    matches = filters.parse(spec)(devices)
+    if not matches:
+        error = InputError(f"no device matches '{spec}'; --device and FOSPHOR_CL_DEV can name one of these:")
+        for device in devices:
+            error.add_note(f"  {device.id:5} {device.type:11} {device.name} ({device.platform})")
+        raise error
+    return [device for device in ranked(devices) if device in matches]
+
+
+def candidates(spec: str | None) -> Iterator[Device]:
+    """The devices to use, best first, each proved only when its turn comes."""
+    spec = spec_in_force(spec)
+    waiting = _matches(spec, _known(spec, retry=bool(spec)))
+    if not spec and len(waiting) == 1:
+        log.warning(INSTALL_HINT)
+    proved: set[str] = set()
+    faults = []
+    while waiting:
+        device = waiting.pop(0)
+        if device.id not in proved:
+            proved.add(device.id)
+            device = _proved(device, retry=bool(spec))
+            if not device.usable:
+                faults.append(f"{device.name} [{device.id}] cannot be used: {device.reason}")
+                if filters.usable(waiting):
+                    log.warning("%s", faults[-1])
+                continue
+            if waiting and device.score < waiting[0].score:
+                waiting = sorted([device, *waiting], key=lambda other: -other.score)
+                continue
+        yield device
+    if len(faults) == len(proved):
+        raise DeviceError("; ".join(faults))
+
+
+def list_devices(spec: str | None = None) -> list[Device]:
+    """Every device, or those that match `spec`, each tested and scored. `selected` marks the one that would be used."""
+    in_force, asked = spec_in_force(spec), bool(filters.terms(spec or ""))
+    devices = _known(in_force if asked else "", retry=True)
+    matching = {device.id for device in _matches(in_force, devices)}
+    devices = [_proved(device, retry=True) for device in devices if device.id in matching or not asked]
+    chosen = filters.chain(filters.each(lambda d: d.id in matching), filters.usable, filters.best)(devices)
+    return [replace(device, selected=device in chosen) for device in devices]
+
+
+@cache
+def _context(device_id: str) -> Any:
+    from ..engines.opencl.runtime import cl
+
+    return cl.Context([survey().handles[device_id]])
+
+
+def backend_for(device: Device, context: Any = None) -> MakeBackend:
+    """How to build backends on a device: in its plain context, which all engines share, or in the one given."""
+    if device.id == FFTW.id:
+        from ..engines.fftw import FftwBackend
+
+        return FftwBackend
+    from ..engines.opencl.backend import OpenClBackend
+    from ..engines.opencl.shape import Limits
+
+    return partial(OpenClBackend, context or _context(device.id), device.name, Limits.of(device.type, device.traits))

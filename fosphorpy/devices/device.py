@@ -1,0 +1,32 @@
+"""One row of the device list."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True, kw_only=True)
+class Device:
+    """An OpenCL device, or the FFTW engine."""
+
+    id: str
+    """The loader's "platform:device" index, or "fftw"."""
+    name: str
+    vendor: str
+    platform: str
+    type: str
+    """One of "gpu", "accelerator", "cpu" and "simulator"."""
+    traits: Mapping[str, Any] = field(default_factory=dict)
+    """None stands for a value that the driver would not tell."""
+    score: int = 0
+    reason: str = ""
+    """Why it has that score, or why it is not usable."""
+    usable: bool = True
+    selected: bool = False
+
+
+FFTW = Device(id="fftw", name="FFTW and numpy", vendor="fosphorpy", platform="built in", type="cpu")
+
+
+def platform_index(device: Device) -> str:
+    return device.id.partition(":")[0]

@@ -1,0 +1,123 @@
+"""Loading the OpenCL drivers that can be loaded safely, and listing their devices."""
+
+import contextlib
+import logging
+import os
+import platform
+import shutil
+import sys
+import tempfile
+import threading
+from dataclasses import dataclass, field, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from .device import Device
+from .traits import ask, describe
+from .verdicts import Remembered, Verdict, run_child
+
+log = logging.getLogger(__name__)
+_ENVIRONMENT = ("OCL_", "OPENCL_", "POCL_", "RUSTICL_", "CUDA_VISIBLE", "LD_LIBRARY_PATH", "LD_PRELOAD")
+_lock = threading.Lock()
+
+
+@dataclass
+class Survey:
+    vendors: list[str] | None = None
+    """The .icd files that were loaded, if some had to be left out."""
+    devices: list[Device] = field(default_factory=list)
+    handles: dict[str, Any] = field(default_factory=dict)
+
+
+def _icd_files() -> list[Path]:
+    chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
+    places = [Path(chosen)] if chosen else [Path("/etc/OpenCL/vendors"), Path(sys.prefix, "etc/OpenCL/vendors")]
+    return [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("*.icd")))]
+
+
+def _fingerprint() -> list[object]:
+    """Changes when a driver is installed or replaced, as far as files can tell."""
+    marks: list[object] = [
+        sys.prefix,
+        platform.release(),
+        sorted(i for i in os.environ.items() if i[0].startswith(_ENVIRONMENT)),
+    ]
+    files = [Path("/etc/ld.so.cache")]
+    for icd in _icd_files():
+        with contextlib.suppress(OSError, ValueError):
+            files += [icd, Path(icd.read_text().strip())]
+    for file in files:
+        with contextlib.suppress(OSError, ValueError):
+            marks.append((file, file.stat().st_mtime_ns, file.stat().st_size))
+    return marks
+
+
+def load(vendors: list[str] | None) -> Survey:
+    """Loads drivers into this process, whatever comes of it."""
+    from ..engines.opencl.runtime import cl
+
+    with contextlib.ExitStack() as stack:
+        if vendors is not None:
+            # The loader reads its folder once, at the first call.
+            folder = stack.enter_context(tempfile.TemporaryDirectory())
+            for number, file in enumerate(vendors):
+                shutil.copyfile(file, Path(folder, f"{number:03}.icd"))
+            before = os.environ.get("OCL_ICD_VENDORS")
+            stack.callback(
+                lambda: os.environ.update(OCL_ICD_VENDORS=before) if before else os.environ.pop("OCL_ICD_VENDORS")
+            )
+            os.environ["OCL_ICD_VENDORS"] = folder
+        platforms = ask(lambda _: cl.get_platforms(), None) or []
+    handles = {
+        f"{p}:{d}": handle
+        for p, found in enumerate(platforms)
+        for d, handle in enumerate(ask(lambda found: found.get_devices(), found) or [])
+    }
+    return Survey(vendors, without_twins([describe(handle, key) for key, handle in handles.items()]), handles)
+
+
+def without_twins(devices: list[Device]) -> list[Device]:
+    """A driver that is listed twice shows each of its devices twice. Like cards on one platform are not twins."""
+    kept: dict[object, Device] = {}
+    for device in devices:
+        key = (device.platform, device.name, device.traits.get("driver_version"), device.id.partition(":")[2])
+        if first := kept.get(key):
+            aliases = [*first.traits.get("also_listed_as", ()), device.id]
+            device = replace(first, traits={**first.traits, "also_listed_as": aliases})
+        kept[key] = device
+    return list(kept.values())
+
+
+def _try_loading() -> Verdict:
+    together = run_child("load", vendors=None)
+    if together["error"] is None:
+        return {"error": None, "vendors": None}
+    errors = {str(file): run_child("load", vendors=[str(file)])["error"] for file in _icd_files()}
+    good = [file for file, error in errors.items() if error is None]
+    faults = [f"the OpenCL driver {file} is left out: it {error}" for file, error in errors.items() if error]
+    if good and faults and (len(good) == 1 or run_child("load", vendors=good)["error"] is None):
+        return {"error": "; ".join(faults), "vendors": good}
+    return {"error": f"OpenCL is left out: loading its drivers {together['error']}", "vendors": []}
+
+
+def survey(retry: bool = False) -> Survey:
+    """The devices of this machine. A process can load drivers only once, so the first answer stands."""
+    remembered = Remembered("load", _fingerprint())
+    with _lock:
+        if retry and not remembered.get(failures=False):
+            remembered.forget()
+        return _survey()
+
+
+@cache
+def _survey() -> Survey:
+    remembered = Remembered("load", _fingerprint())
+    verdict = remembered.get() or _try_loading()
+    if verdict["error"]:
+        log.warning("%s", verdict["error"])
+    # Should a driver change unseen and take this process down, the next start finds no verdict and tests again.
+    remembered.forget()
+    found = Survey([]) if verdict["vendors"] == [] else load(verdict["vendors"])
+    remembered.put(verdict)
+    return found

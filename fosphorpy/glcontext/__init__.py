@@ -1,0 +1,1 @@
+"""Getting a GL context, and telling which one is current."""
