@@ -81,7 +81,7 @@ class Encoding:
     def bad(self, raw: Bytes) -> NDArray[np.bool_] | None:
         """Which samples are bad; None if all are good."""
         values = raw.view(self.dtype)
-        if self.dtype.kind != "f" or not len(values) or (-LARGEST <= values.min() and values.max() <= LARGEST):
+        if self.dtype.kind != "f" or not len(values) or (values.min() >= -LARGEST and values.max() <= LARGEST):
             return None
         good = np.abs(values) <= LARGEST
         return ~(good if self.real else good[::2] & good[1::2])

@@ -67,6 +67,8 @@ class Frame:
     spectra: int
     epoch: object
     """Changes whenever waterfall rows presented earlier no longer hold."""
+    version: int
+    """Changes whenever the density or a trace does."""
     rows: Rows
     traces_db: Floats
     """One row for each of TRACES, for readouts. A trace with nothing in it lies at the floor."""
@@ -76,7 +78,7 @@ class Frame:
 
 def brightness(density: NDArray[Any], glow: NDArray[Any]) -> Floats:
     scaled = 1 + to_db(density) / (10 * DENSITY_DECADES)
-    return np.maximum(scaled, glow * np.float32(GLOW_BRIGHTNESS))  # type: ignore[no-any-return]
+    return np.maximum(scaled, glow * np.float32(GLOW_BRIGHTNESS))
 
 
 def density_of(value: float) -> float:
@@ -114,4 +116,4 @@ def _pool(layer: NDArray[Any], patch: Patch, pick: np.ufunc = np.maximum) -> NDA
         edges = np.minimum(edges, lines.shape[1] - 1)
         lines = pick.reduceat(lines, edges, axis=1)[:, ::2]
     lines[count == 0] = 0
-    return lines  # type: ignore[no-any-return]
+    return lines

@@ -110,3 +110,8 @@ def find_peaks(trace_db: NDArray[Any]) -> list[int]:
                 peaks.append(best)
             best, rising = index, not rising
     return sorted(peaks + [best] * rising, key=lambda index: -levels[index])
+
+
+def halfway_db(mean_db: NDArray[Any], max_db: NDArray[Any], index: int) -> float:
+    """A level for the duty cycle when none is given: between the noise floor and a bin's max hold."""
+    return (float(np.median(mean_db)) + float(max_db[index])) / 2

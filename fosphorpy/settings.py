@@ -130,7 +130,7 @@ class Axis:
 
 
 def to_db(power: NDArray[np.floating]) -> NDArray[np.floating]:
-    return np.maximum(10 * np.log10(np.maximum(power, FLOOR_POWER)), FLOOR_DB)  # type: ignore[no-any-return]
+    return np.maximum(10 * np.log10(np.maximum(power, FLOOR_POWER)), FLOOR_DB)
 
 
 def to_power(level_db: NDArray[np.floating]) -> NDArray[np.float64]:

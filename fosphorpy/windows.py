@@ -32,7 +32,7 @@ def window_values(window: Window, size: int) -> NDArray[np.float64]:
     phase = np.arange(size) / size
     if window in _COSINE_SUMS:
         terms = [(-1) ** k * a * np.cos(2 * np.pi * k * phase) for k, a in enumerate(_COSINE_SUMS[window])]
-        return np.sum(terms, axis=0)  # type: ignore[no-any-return]
+        return np.sum(terms, axis=0)
     if window == "bartlett":
         return 1 - np.abs(2 * phase - 1)
     name, colon, beta = window.partition(":")

@@ -74,5 +74,7 @@ def assert_agrees(summary, levels):
     if summary.waterfall_mode == "max":
         low, high = np.maximum.reduceat(low, starts), np.maximum.reduceat(high, starts)
     else:
-        low, high = (10 * np.log10(np.add.reduceat(10 ** (x / 10), starts) / summary.row_spectra[:, None]) for x in (low, high))
+        low, high = (
+            10 * np.log10(np.add.reduceat(10 ** (x / 10), starts) / summary.row_spectra[:, None]) for x in (low, high)
+        )
     assert_between("waterfall", summary.waterfall_db, low, high)

@@ -23,6 +23,7 @@ class Display:
         self._frozen_rows: Rows | None = None
         self._fresh_spectra = self._fresh_samples = self._averaged = self._persisted = 0
         self._was_infinite = False
+        self.version = 0
 
     @property
     def frozen(self) -> bool:
@@ -41,18 +42,21 @@ class Display:
         for name in ("seen", "density", "glow"):
             self._engine.backend.clear(name)
         self._persisted = 0
+        self.version += 1
 
     def clear_trace(self, name: str) -> None:
         if not self.frozen:
             self.step()  # or spectra from before the clear would turn up in the next step
         empty = np.full((1, self._engine.settings.fft_size), HUGE * (name == "min"), np.float32)
         self._engine.backend.write("traces", empty, TRACES.index(name))
+        self.version += 1
         if name == "average":
             self._averaged = 0
 
     def store_reference(self, name: str) -> None:
         backend = self._engine.backend
         backend.write("traces", backend.read("traces")()[[TRACES.index(name)]], TRACES.index("reference"))
+        self.version += 1
 
     def freeze(self, frozen: bool) -> None:
         """Holds the picture. Spectra keep being counted, and all show when it is let go."""
@@ -97,8 +101,10 @@ class Display:
             hold = 10 ** (-settings.hold_decay_db_s * seconds / 10)
             engine.backend.step(Step(spectra, keep, fade, spectra / self._averaged, hold))
             self._fresh_spectra = self._fresh_samples = 0
+            self.version += 1
         if infinite and not self._was_infinite and self._persisted > spectra:
             hits = engine.total_hits()
             engine.backend.write("density", (hits / self._persisted).astype(np.float32))
             engine.backend.write("glow", (hits > 0).astype(np.float32))
+            self.version += 1
         self._was_infinite = infinite

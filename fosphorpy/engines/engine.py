@@ -151,6 +151,14 @@ class Engine:
         self._hits += self.backend.read("hits")() - self._hits.astype(np.uint32)
         return self._hits
 
+    def column(self, name: str, bin_index: int) -> NDArray[Any]:
+        """One bin's "density", or its total "hits"."""
+        values = self.backend.column(name, bin_index)
+        if name == "hits" and self._hits is not None:
+            spilled = self._hits[:, bin_index]
+            return spilled + (values - spilled.astype(np.uint32))
+        return values
+
     def summary(self, start_time: float | None = None) -> Summary:
         settings, tuning, bins = self.settings, self.axis.tuning, self.axis.bins
         if not self.spectra:

@@ -29,7 +29,7 @@ def _row_table(grid: Grid) -> NDArray[np.uint16]:
     """The histogram row of every power, by the power's leading bits."""
     bits = np.arange(255 << (23 - _DROPPED_BITS), dtype=np.uint32) << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)
     rows = (to_db(bits.view(np.float32)) - grid.bottom_db) // grid.step_db
-    return np.clip(rows, 0, LEVELS - 1).astype(np.uint16)  # type: ignore[no-any-return]
+    return np.clip(rows, 0, LEVELS - 1).astype(np.uint16)
 
 
 class _Worker:
@@ -61,7 +61,9 @@ class _Worker:
         if encoding.swap_iq:
             values = values.reshape(-1, 2)[:, ::-1].ravel()
         frames = as_strided(values, (count, size * components), (4 * hop * components, 4), writeable=False)
-        np.multiply(frames, self._window, out=(self._points if encoding.real else self._points.view(np.float32))[:count])
+        np.multiply(
+            frames, self._window, out=(self._points if encoding.real else self._points.view(np.float32))[:count]
+        )
         self._plan.execute()
         parts, power = self._bins.view(np.float32)[:count].ravel(), self._power[:count]
         np.square(parts, out=parts)
@@ -80,7 +82,9 @@ class FftwBackend:
         self.block_bytes = _BATCH_POINTS * job.encoding.sample_bytes
         self.batch_spectra = _BATCH_POINTS // size
         self.batch_slices = max(16, 2**19 // size)
-        self._arrays: dict[str, Any] = {name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()}
+        self._arrays: dict[str, Any] = {
+            name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
+        }
         self._crew = Crew(min(cores(), 8))  # beyond that the threads mostly wait for the GIL
         self._workers = [_Worker(job) for _ in range(self._crew.size)]
         self._levels = np.empty((self.batch_spectra, size), np.uint16)
@@ -199,7 +203,9 @@ class FftwBackend:
 
     def step(self, step: Step) -> None:
         # Rows that were never hit stay dark, and are most of the grid.
-        hits, seen, density, glow = (self._arrays[name][slice(*self._lit_rows)] for name in ("hits", "seen", "density", "glow"))
+        hits, seen, density, glow = (
+            self._arrays[name][slice(*self._lit_rows)] for name in ("hits", "seen", "density", "glow")
+        )
         fresh = (hits - seen).astype(np.float32)
         seen[:] = hits
         glow *= np.float32(step.fade)

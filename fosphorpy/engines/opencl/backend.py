@@ -4,6 +4,7 @@ import math
 import struct
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -65,12 +66,11 @@ class OpenClBackend:
         while True:
             self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
             self._program = Program(self._queue, self._shape, self.job.encoding)
+            self._group = min(64, floor_power_of_two(limits.work_group))
             if not self._shape.gpu_form:
-                self._group = 1
                 return
             d = self._shape.defines
             self._team_items = self._size // d["SPLIT"] // d["POINTS"]
-            self._group = min(64, floor_power_of_two(limits.work_group))
             needs = {"transform": self._team_items * d["TEAMS"], "tally": d["COLUMNS"] * d["DEPTH"]}
             if all(self._program.group_limit(name) >= items for name, items in needs.items()):
                 return
@@ -96,7 +96,8 @@ class OpenClBackend:
 
     def _over(self, kernel: str, items: int, *args: Any) -> Any:
         """Launches a kernel on a power of two of work-items that need nothing of their groups."""
-        return self._program.launch(kernel, (items,), (min(items, self._group),), *args)
+        groups = 1 if self._shape.gpu_form else 16  # a CPU gives a whole group to one core
+        return self._program.launch(kernel, (items,), (min(max(1, items // groups), self._group),), *args)
 
     def slice_length(self, spectra: int) -> int:
         return self._shape.slice_length(spectra)
@@ -193,7 +194,10 @@ class OpenClBackend:
             args: tuple[Any, ...] = (out, offset, columns, int(patch.width), tables, at)
             if patch.layer == "density":
                 scale = math.log10(2) / DENSITY_DECADES
-                kernel, args = "present_density", (*args, self._arrays["density"], self._arrays["glow"], scale, GLOW_BRIGHTNESS)
+                kernel, args = (
+                    "present_density",
+                    (*args, self._arrays["density"], self._arrays["glow"], scale, GLOW_BRIGHTNESS),
+                )
             else:
                 layer = self._arrays[patch.layer]
                 lowest = TRACES.index("min") if patch.layer == "traces" else -1
@@ -203,7 +207,7 @@ class OpenClBackend:
         if shared:
             shared.release(self._queue)
         done = self._marker()
-        return done.wait if shared else lambda: self._fetch(out, np.empty(count, np.float32), done)  # type: ignore[no-any-return]
+        return done.wait if shared else lambda: self._fetch(out, np.empty(count, np.float32), done)
 
     def read(self, name: str, rows: int | None = None) -> Callable[[], NDArray[Any]]:
         all_rows, kind = self._rows["history" if name == "frozen" else name]
@@ -244,9 +248,7 @@ class OpenClBackend:
         return count
 
     def close(self) -> None:
-        try:
+        with suppress(cl.Error):  # a device that has failed has nothing left to wait for
             self._queue.finish()
-        except cl.Error:
-            pass  # a device that has failed has nothing left to wait for
         self._transfer.close()
         self._arrays.clear()

@@ -1,0 +1,141 @@
+"""Running with no window: the whole input, as fast as it goes."""
+
+import sys
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from .. import export
+from ..errors import InputError
+from ..instrument import RECORDING
+from ..measure import Band
+from ..options import pick
+from ..picture import save_png, summary_scene
+from ..pipeline import Pipeline
+from ..processor import MAX_TUNINGS, Processor
+from ..render import offscreen
+from ..settings import Axis, Settings, Tuning
+from ..sources.base import Source
+from ..stream import Block, Info
+from ..summary import Summary, axis_of
+from ..triggers.recorder import Recorder
+from ..triggers.trigger import Event
+from ..triggers.watch import Watch
+from ..units import format_si
+from ..view.view import View
+from . import reports
+from .terminal import Signals, say
+
+OUTPUTS = ("png", "export", "measure")
+
+
+def numbered(path: str, number: int) -> Path:
+    """The first tuning's output has the name given; later ones add -2, -3 and so on."""
+    file = Path(path)
+    return file.with_name(f"{file.stem}-{number}{file.suffix}") if number > 1 else file
+
+
+def run_batch(
+    source: Source,
+    given: dict[str, Any],
+    settings: Settings,
+    view: View,
+    on_event: Callable[[Event], None] | None,
+    signals: Signals,
+) -> None:
+    info = source.info
+    _check_outputs(given, info, settings)
+    with ExitStack() as stack:
+        recorder = None
+        if "record" in given:
+            folder, pre_s, post_s, limit = (RECORDING | pick(given, RECORDING)).values()
+            recorder = Recorder(folder, pre_s, post_s, limit, patient=source.kind == "file")
+            stack.callback(recorder.close)
+            recorder.check_pre_roll(info.tuning, info.encoding)
+            recorder.set_recording("trigger" not in given)
+        watch = Watch(given.get("trigger"), on_event, recorder, view.level_offset_db, stamp=source.kind != "file")
+        processor = stack.enter_context(closing(Processor(settings, info.tuning, info.encoding, given.get("device"))))
+        processor.watcher = watch if watch.trigger or recorder else None
+        say(f"using {processor.device.name} [{processor.device.id}]")
+        wanted = any(name in given for name in OUTPUTS)
+        processor.keeps_tunings = wanted
+        failure = None
+        with closing(Pipeline(source, processor, paced=False)) as pipeline, _progress(info) as bar:
+
+            def on_block(block: Block) -> None:
+                bar.update(block.samples)
+                if watch.spent and not wanted and not (recorder and recorder.busy):
+                    pipeline.stop()
+
+            pipeline.on_block, signals.stop = on_block, pipeline.stop
+            try:
+                pipeline.run()
+            except OSError as error:  # what was measured before a source or the event log failed is still worth having
+                failure = error
+        if watch.trigger:
+            say(f"{watch.count} event{'s' * (watch.count != 1)}")
+        if processor.engine.spectra or processor.has_earlier or not (signals.received or failure):
+            try:
+                found = processor.summaries()
+            except InputError as error:
+                raise InputError(f"{info.name}: {error}") from None
+            _write_outputs(found, given, view, info, watch)
+        if failure:
+            raise failure
+
+
+def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> None:
+    if "export" in given:
+        export.check_suffix(Path(given["export"]))
+    if any(name in given for name in OUTPUTS) and len(info.tunings) > MAX_TUNINGS:
+        raise InputError(f"{info.name}: has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
+    if "measure" in given:
+        _bands(info.axes(settings.fft_size), given["measure"])
+    if "png" in given:
+        offscreen.check_available()
+
+
+def _bands(axes: list[Axis], band: tuple[float, float]) -> list[Axis]:
+    """The axes that a band lies on. It must lie on one."""
+    found, complaint = [], None
+    for axis in axes:
+        try:
+            Band.between(axis, axis.frequency_hz, 1, *band)
+            found.append(axis)
+        except InputError as error:
+            complaint = complaint or InputError(
+                f"--measure: {error}" + " cycles per sample; give --rate" * (not axis.tuning.sample_rate)
+            )
+    if complaint and not found:
+        raise complaint
+    return found
+
+
+def _progress(info: Info) -> Any:
+    from tqdm import tqdm
+
+    shown = bool(sys.stderr and sys.stderr.isatty())
+    return tqdm(total=info.samples, unit="S", unit_scale=True, leave=False, delay=0.3, disable=not shown)
+
+
+def _write_outputs(found: dict[Tuning, Summary], given: dict[str, Any], view: View, info: Info, watch: Watch) -> None:
+    for count, words in (
+        ("bad_samples", "bad samples were counted as zero"),
+        ("dropped_samples", "samples were dropped"),
+    ):
+        if total := sum(getattr(summary, count) for summary in found.values()):
+            say(f"{total} {words}")
+    measured = _bands(list(map(axis_of, found.values())), given["measure"]) if "measure" in given else []
+    for number, (tuning, summary) in enumerate(found.items(), 1):
+        paths = {name: numbered(given[name], number) for name in ("export", "png") if name in given}
+        if "export" in paths:
+            summary.save(paths["export"])
+        if "png" in paths:
+            width, height = given.get("size", (1280, 800))
+            save_png(paths["png"], summary_scene(summary, width, height, view, info, watch))
+        for path in paths.values():
+            say(f"wrote {path}" + f" for the tuning at {format_si(tuning.center_hz or 0, 'Hz', 12)}" * (len(found) > 1))
+        if axis_of(summary) in measured:
+            values = reports.measurements(summary, given["measure"], view.level_offset_db, given.get("duty_level_db"))
+            reports.print_measurements(values, tuning.sample_rate is not None, "json" in given)

@@ -1,0 +1,143 @@
+"""What --info, --list-devices and --measure print."""
+
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from .. import measure
+from ..devices.choose import INSTALL_HINT
+from ..devices.device import Device
+from ..errors import printable
+from ..stream import Info
+from ..summary import Summary, axis_of
+from ..units import format_seconds, format_si, format_utc
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=1))
+
+
+def print_table(rows: Sequence[Sequence[object]]) -> None:
+    cells = [[printable(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def print_info(info: Info, as_json: bool) -> None:
+    rate, center, samples = info.tuning.sample_rate, info.tuning.center_hz, info.samples
+    values = {
+        "format": info.encoding.name,
+        "sample_rate": rate,
+        "center_hz": center,
+        "samples": samples,
+        "start_time": info.start_time,
+    }
+    origins = {key: info.origins.get(key) for key in values}
+    if as_json:
+        others = {"container": info.container, "annotations": len(info.annotations)}
+        print_json(
+            values
+            | {"origins": origins}
+            | others
+            | {"tunings": [asdict(each) for each in info.tunings or [info.tuning]]}
+        )
+        return
+    texts = {
+        "format": info.encoding.name,
+        "sample rate": rate and format_si(rate, "S/s", 10),
+        "centre": center is not None and format_si(center, "Hz", 12),
+        "samples": samples is not None and f"{samples}" + (f" ({format_seconds(samples / rate)})" if rate else ""),
+        "start": info.start_time and format_utc(info.start_time),
+    }
+    rows: list[tuple[object, ...]] = [("input", info.name, info.container)]
+    rows += [
+        (name, text or "unknown", f"from: {origin}" if origin else "")
+        for (name, text), origin in zip(texts.items(), origins.values(), strict=True)
+    ]
+    rows += [(f"tuning {n}", format_si(each.center_hz or 0, "Hz", 12), "") for n, each in enumerate(info.tunings[:20])]
+    print_table(rows + [("annotations", str(len(info.annotations)), "")] * bool(info.annotations))
+
+
+def _trait_text(name: str, value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{', '.join(key for key, has in value.items() if has is True) or 'no'} ({value['origin']})"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if value is None:
+        return "unknown"
+    return f"{value} ({value / 2**20:.6g} MiB)" if name.endswith("_bytes") else str(value)
+
+
+def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bool) -> None:
+    if as_json:
+        print_json([asdict(device) for device in devices])
+        return
+    rows = [("", "id", "type", "score", "vendor", "name", "platform", "why")]
+    for d in devices:
+        rows.append(
+            (
+                "*" * d.selected,
+                d.id,
+                d.type,
+                str(d.score),
+                d.vendor,
+                d.name,
+                d.platform,
+                "unusable: " * (not d.usable) + d.reason,
+            )
+        )
+    print_table(rows)
+    for device in devices if verbose else ():
+        if device.traits:
+            print(f"\n{device.id} {printable(device.name)}")
+            print_table([("", name, _trait_text(name, value)) for name, value in device.traits.items()])
+    if whole and len(devices) == 1:
+        print(f"\n{INSTALL_HINT}")
+
+
+def measurements(
+    summary: Summary, band: tuple[float, float], offset_db: float, duty_level_db: float | None
+) -> dict[str, Any]:
+    peak_hz, peak_db = summary.peak(*band)
+    if duty_level_db is None:
+        index = round(axis_of(summary).bin(summary.peak(*band, trace="mean")[0]))
+        duty_level_db = round(measure.halfway_db(summary.mean_db, summary.max_db, index) + offset_db, 1)
+    snr = summary.snr(*band)
+    return {
+        "low_hz": band[0],
+        "high_hz": band[1],
+        "unit": "dBm" if offset_db else "dBFS",
+        "channel_power_db": summary.channel_power(*band) + offset_db,
+        "noise_density_db_hz": summary.noise_density(*band) + offset_db,
+        "occupied_bandwidth_hz": summary.occupied_bandwidth(*band),
+        "snr_db": None if math.isnan(snr) or snr < -100 else snr,
+        "duty_cycle": summary.duty_cycle(*band, duty_level_db - offset_db),
+        "duty_level_db": duty_level_db,
+        "peak_hz": peak_hz,
+        "peak_db": peak_db + offset_db,
+    }
+
+
+def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(found))
+        return
+
+    def frequency(key: str, digits: int) -> str:
+        return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
+
+    unit = found["unit"]
+    print_table(
+        [
+            ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
+            ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
+            ("noise density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
+            ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
+            ("SNR", "none" if found["snr_db"] is None else f"{found['snr_db']:.2f} dB"),
+            ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
+            ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
+        ]
+    )

@@ -1,0 +1,91 @@
+"""Messages, signals and the event log: the command line's dealings with its process."""
+
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from ..errors import printable
+from ..triggers.trigger import Event, event_line
+
+
+def say(message: object) -> None:
+    """One line on stderr. A closed stderr is no reason to stop."""
+    with suppress(OSError, ValueError, AttributeError):
+        start = "\r\x1b[K" if sys.stderr.isatty() else ""  # over a progress bar
+        sys.stderr.write(f"{start}fosphorpy: {printable(message)}\n")
+        sys.stderr.flush()
+
+
+class _Handler(logging.Handler):
+    def __init__(self, show: Callable[[str], None], level: int) -> None:
+        super().__init__(level)
+        self._show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self._show(record.getMessage())
+
+
+@contextmanager
+def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
+    logger, handler = logging.getLogger("fosphorpy"), _Handler(show, level)
+    before = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(before)
+
+
+class Signals:
+    """Ctrl-C and SIGTERM. Once `stop` is set, the first one only calls it, so that outputs still get written."""
+
+    def __init__(self) -> None:
+        self.stop: Callable[[], None] | None = None
+        self.received = 0
+
+    def _handle(self, number: int, frame: Any) -> None:
+        first, self.received = not self.received, number
+        if not (first and self.stop):
+            raise KeyboardInterrupt
+        # The handler may have interrupted the very code whose lock `stop` needs.
+        threading.Thread(target=self.stop, daemon=True).start()
+
+    @contextmanager
+    def installed(self) -> Iterator[None]:
+        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        before = {number: signal.signal(number, self._handle) for number in numbers}
+        try:
+            yield
+        finally:
+            for number, handler in before.items():
+                signal.signal(number, handler)
+
+
+@contextmanager
+def event_log(path: str | None) -> Iterator[Callable[[Event], None] | None]:
+    """Appends, so that a restart loses no earlier event. A line is written whole or not at all."""
+    if path is None:
+        yield None
+    elif path == "-":
+        yield lambda event: print(event_line(event), end="", flush=True)
+    else:
+        with open(path, "ab", buffering=0) as file:
+
+            def write(event: Event) -> None:
+                line, size = event_line(event).encode(), os.fstat(file.fileno()).st_size
+                try:
+                    while line:
+                        line = line[file.write(line) :]
+                except OSError as error:
+                    with suppress(OSError):
+                        file.truncate(size)
+                    raise OSError(error.errno, error.strerror, path) from error
+
+            yield write

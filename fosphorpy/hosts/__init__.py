@@ -1,0 +1,1 @@
+"""What gives the widget a GL context, a size and events."""

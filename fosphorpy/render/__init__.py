@@ -1,0 +1,1 @@
+"""Every GL object."""

@@ -1,0 +1,122 @@
+"""Matches from the device, joined into runs. The result does not depend on where batches end."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..engines.engine import Scanned
+
+_START, _STOP, _COUNT, _PEAK, _LOW, _HIGH = range(6)
+Units = NDArray[np.int64]
+"""One row for each spectrum, or each dwell of spectra, with the columns above."""
+
+
+@dataclass
+class Run:
+    start_sample: int
+    stop_sample: int
+    peak: int
+    """The peak's code << 16 | its bin."""
+    low_bin: int
+    high_bin: int
+
+
+@dataclass(frozen=True)
+class Rules:
+    fft_size: int
+    min_samples: float
+    holdoff_samples: float
+    dwell_samples: int = 0
+    density_hits: float | None = None
+    """For a density trigger: the hits in the box that an average spectrum must have."""
+
+
+class Detector:
+    """Follows one stretch of input without gaps."""
+
+    def __init__(self, rules: Rules, on_run: Callable[[Run], None], quiet_until: float = 0) -> None:
+        self.open: Run | None = None
+        self.quiet_until = quiet_until
+        self._rules, self._on_run = rules, on_run
+        self._next_start = -1
+        """Where a unit must start to carry the open run on."""
+        self._held: Units = np.empty((0, 6), np.int64)
+        self._held_spectra = self._held_start = self._hop = 0
+
+    @property
+    def confirmed(self) -> Run | None:
+        """The open run, once it is long enough to be an event."""
+        run = self.open
+        return run if run and run.stop_sample - run.start_sample >= self._rules.min_samples else None
+
+    def take(self, scanned: Scanned) -> None:
+        matches = scanned.matches[np.argsort(scanned.matches[:, 0])].astype(np.int64) if len(scanned.matches) else None
+        units = self._held[:0]
+        if matches is not None:
+            starts = scanned.start_sample + matches[:, 0] * scanned.hop
+            columns = (
+                starts,
+                starts + self._rules.fft_size,
+                matches[:, 1],
+                matches[:, 2],
+                *divmod(matches[:, 3], 1 << 16),
+            )
+            units = np.stack(columns, axis=1)
+        step, known_until = scanned.hop, scanned.start_sample + scanned.spectra * scanned.hop
+        if self._rules.density_hits is not None:
+            units, step, known_until = self._dwell(units, scanned, self._rules.density_hits)
+        if len(units):
+            for part in np.split(units, np.flatnonzero(np.diff(units[:, _START]) != step) + 1):
+                self._extend(part, step)
+        if self._next_start < known_until:
+            self.close()
+
+    def _dwell(self, units: Units, scanned: Scanned, needed: float) -> tuple[Units, int, int]:
+        """Gathers spectra into whole dwells, and keeps those that are dense enough."""
+        if scanned.hop != self._hop:
+            self._held, self._held_spectra, self._held_start, self._hop = (
+                units[:0],
+                0,
+                scanned.start_sample,
+                scanned.hop,
+            )
+        spectra = max(1, round(self._rules.dwell_samples / scanned.hop))
+        step, origin = spectra * scanned.hop, self._held_start
+        whole, self._held_spectra = divmod(self._held_spectra + scanned.spectra, spectra)
+        self._held_start += whole * step
+        units = np.concatenate((self._held, units))
+        if len(units):
+            dwell = (units[:, _START] - origin) // step
+            firsts = np.flatnonzero(np.diff(dwell, prepend=-1))
+            starts = origin + dwell[firsts] * step
+            joins = (np.add, _COUNT), (np.maximum, _PEAK), (np.minimum, _LOW), (np.maximum, _HIGH)
+            joined = [join.reduceat(units[:, column], firsts) for join, column in joins]
+            units = np.stack((starts, starts + step - scanned.hop + self._rules.fft_size, *joined), axis=1)
+        done = units[:, _START] < self._held_start
+        self._held = units[~done]
+        return units[done & (units[:, _COUNT] >= needed * spectra)], step, self._held_start
+
+    def _extend(self, part: Units, step: int) -> None:
+        if part[0, _START] != self._next_start:
+            self.close()
+        if self.open is None:
+            part = part[part[:, _START] >= self.quiet_until]
+            if not len(part):
+                return
+            self.open = Run(int(part[0, _START]), 0, 0, self._rules.fft_size, 0)
+        run = self.open
+        run.stop_sample, self._next_start = int(part[-1, _STOP]), int(part[-1, _START]) + step
+        run.peak = max(run.peak, int(part[:, _PEAK].max()))
+        run.low_bin, run.high_bin = (
+            min(run.low_bin, int(part[:, _LOW].min())),
+            max(run.high_bin, int(part[:, _HIGH].max())),
+        )
+
+    def close(self) -> None:
+        run, self.open = self.confirmed, None
+        if run:
+            if self._rules.holdoff_samples:
+                self.quiet_until = run.stop_sample + self._rules.holdoff_samples
+            self._on_run(run)

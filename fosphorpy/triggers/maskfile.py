@@ -1,0 +1,105 @@
+"""Mask files: frequency in Hz and level in dB, as spreadsheets in any country save them."""
+
+import csv
+import re
+from pathlib import Path
+
+from ..errors import InputError, first_line
+from ..files import write_whole
+from ..settings import MAX_HZ
+from ..sources import metadata
+from ..units import parse_db, parse_hz
+
+Points = tuple[tuple[float, float], ...]
+MAX_POINTS = 200_000
+_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?\s*(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
+_FREQUENCY, _LEVEL = re.compile(r"freq|hz|cycles", re.IGNORECASE), re.compile(r"db|level|power|ampl", re.IGNORECASE)
+
+
+def ordered(points: list[tuple[float, float]]) -> Points:
+    """By frequency. Two points at one frequency make a step, whose direction their order gives."""
+    descending = all(a[0] >= b[0] for a, b in zip(points, points[1:], strict=False))
+    return tuple(sorted(points[::-1] if descending else points, key=lambda point: point[0]))
+
+
+def write_mask(path: Path, points: Points) -> None:
+    with write_whole(path) as file:
+        file.write(("frequency_hz,level_db\n" + "".join(f"{hz!r},{level:.3f}\n" for hz, level in points)).encode())
+
+
+def read_mask(path: Path) -> Points:
+    try:
+        lines = metadata.text(metadata.read_small(path)).splitlines()
+    except OSError as error:
+        raise InputError(f"{path}: {first_line(error)}") from error
+    numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip() and not line.lstrip('" ').startswith("#")]
+    sample = [re.sub(r'"[^"]*"', "", line) for _, line in numbered[-50:]]
+    delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), " ")
+    rows = [(n, _cells(path, n, line, delimiter)) for n, line in numbered]
+    rows = [(n, cells) for n, cells in rows if any(cells)]
+    start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
+    if not 2 <= len(rows) - start <= MAX_POINTS:
+        raise InputError(
+            f"{path}: a mask needs from 2 to {MAX_POINTS} lines, each with a frequency in Hz and a level in dB"
+        )
+    hz_at, level_at, unit, width = _columns(path, rows[start - 1] if start else (0, []), rows[start][1])
+    comma_decimals = delimiter == ";" or any(
+        "," in cell for _, cells in rows[start:] for cell in cells[level_at : level_at + 1]
+    )
+    points = []
+    for number, cells in rows[start:]:
+        try:
+            if len(cells) <= max(hz_at, level_at) or any(map(_NUMERIC.fullmatch, cells[width:])):
+                raise InputError(f"has {sum(map(bool, cells))} values, where a frequency and a level should be")
+            text = _plain(cells[hz_at], comma_decimals, thousands=True)
+            point = (
+                parse_hz(text + unit * text[-1:].isdigit()),
+                parse_db(_plain(cells[level_at], comma_decimals, thousands=False)),
+            )
+            if abs(point[0]) > MAX_HZ or abs(point[1]) > 1000:
+                raise InputError(f"{point[0]:g} Hz and {point[1]:g} dB are out of range; the frequency comes first")
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        points.append(point)
+    return ordered(points)
+
+
+def _cells(path: Path, number: int, line: str, delimiter: str) -> list[str]:
+    try:
+        cells = next(csv.reader([line.strip(" ")], delimiter=delimiter, skipinitialspace=True), [])
+    except csv.Error as error:
+        raise InputError(f"{path}, line {number}: {error}") from error
+    return [cell.strip().lstrip("'") for cell in cells]
+
+
+def _is_data(cells: list[str]) -> bool:
+    """A damaged first point must not pass for a title, so one leading number is enough."""
+    numeric = [bool(_NUMERIC.fullmatch(cell)) for cell in cells if cell]
+    return sum(numeric) > 1 or (len(numeric) > 1 and (numeric[0] or (any(numeric) and cells[0][:1].isdigit())))
+
+
+def _columns(path: Path, header: tuple[int, list[str]], first: list[str]) -> tuple[int, int, str, int]:
+    """Where the frequency and the level are, the frequency's prefix, and how many columns are accounted for."""
+    number, names = header
+    frequencies = [i for i, name in enumerate(names) if _FREQUENCY.search(name) and "db" not in name.lower()]
+    levels = [i for i, name in enumerate(names) if _LEVEL.search(name) and i not in frequencies]
+    if frequencies and levels:
+        if len(frequencies) + len(levels) > 2:
+            raise InputError(f"{path}, line {number}: has several frequency or level columns; keep one of each")
+        prefix = re.search(r"(?<![a-z])([kmg])hz", names[frequencies[0]], re.IGNORECASE)
+        return frequencies[0], levels[0], prefix[1] if prefix else "", len(names)
+    hz_at = next(i for i, cell in enumerate(first) if cell)
+    return hz_at, hz_at + 1, "", hz_at + 2
+
+
+def _plain(cell: str, comma_decimals: bool, thousands: bool) -> str:
+    """A number without its grouping, and with a decimal point."""
+    text = re.sub(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})", "", cell)
+    if thousands and re.fullmatch(rf"-?[1-9]\d{{0,2}}[,{'.' * comma_decimals}]\d{{3}}", text):
+        raise InputError(f"'{cell}' could have decimals or thousands; write it without the separator, or with a unit")
+    for group in ",.":
+        grouped = re.match(rf"[-+]?\d{{1,3}}(\{group}\d{{3}})+(?!\d)", text)
+        if grouped and len(re.findall(r"[.,]", text)) > 1:
+            text = grouped[0].replace(group, "") + text[grouped.end() :]
+            break
+    return text.replace(",", ".") if text.count(",") == 1 else text

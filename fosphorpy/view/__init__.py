@@ -1,0 +1,1 @@
+"""What the display shows and how it answers the user, with no GL."""
