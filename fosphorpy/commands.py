@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,22 +24,19 @@ log = logging.getLogger(__name__)
 class Commands:
     def __init__(self, instrument: "Instrument") -> None:
         self._instrument = instrument
-        self.on_host_request: Callable[[str], None] = lambda request: None
 
     def notify(self, message: str) -> None:
         self._instrument.notify(message)
 
     def host(self, request: str) -> None:
-        self.on_host_request(request)
+        self._instrument.tell("host", request)
 
     def clicked(self, hz: float) -> None:
-        if callback := self._instrument.callbacks["on_click"]:
-            callback(hz)
+        self._instrument.tell("on_click", hz)
 
     def band_chosen(self) -> None:
-        callback, band = self._instrument.callbacks["on_band"], self._instrument.view.band
-        if callback and band:
-            callback(*band)
+        if band := self._instrument.view.band:
+            self._instrument.tell("on_band", *band)
 
     def refit(self) -> None:
         self._instrument.auto_range = AutoRange()

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -50,6 +51,7 @@ class Instrument:
         refuse_unknown(options, (*CHANGEABLE, *names_of(Options), *RECORDING))
         settings, self.view = Settings(**pick(options, SETTINGS)), View(**pick(options, VIEW))
         self.ui, self.callbacks = Interaction(), dict.fromkeys(_CALLBACKS) | pick(options, _CALLBACKS)
+        self.calls: deque[tuple[str, tuple[Any, ...]]] | None = None
         self.auto_range = AutoRange()
         self.size = 1280, 800, 1.0
         self.commands = Commands(self)
@@ -99,8 +101,19 @@ class Instrument:
         if self.watch.spent and display:
             self.view = replace(self.view, frozen=True)
             display.freeze(True)
-        if callback := self.callbacks["on_event"]:
-            callback(event)
+        self.tell("on_event", event)
+
+    def listen(self) -> deque[tuple[str, tuple[Any, ...]]]:
+        """A queue of all that `tell` says from now on, for a host to empty on its own thread."""
+        self.calls = deque(maxlen=100_000)
+        return self.calls
+
+    def tell(self, name: str, *args: Any) -> None:
+        """Calls the user's callback of that name, if there is one, and informs the host."""
+        if self.calls is not None:
+            self.calls.append((name, args))
+        if callback := self.callbacks.get(name):
+            callback(*args)
 
     def options(self) -> dict[str, Any]:
         settings, pipeline = self.processor.engine.settings, self.pipeline
@@ -183,8 +196,7 @@ class Instrument:
         if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
             with processor.guarded():
                 self._bad_samples, self._bad_samples_due = processor.engine.bad_samples(), now + 1
-        return replace(
-            self.pipeline.status(),
+        return self.pipeline.status(
             device=processor.device.name,
             bad_samples=self._bad_samples,
             events=watch.count if watch.trigger else None,

@@ -9,7 +9,7 @@ from .devices.drivers import survey
 from .errors import DeviceError
 from .glcontext import current
 from .instrument import Instrument
-from .view.compose import compose
+from .view.compose import Steady, compose
 
 if TYPE_CHECKING:
     from .render.renderer import Renderer
@@ -27,6 +27,7 @@ class Painter:
         self._renderers: dict[current.Context, Renderer] = {}
         self._shared: Any = None
         self._announced = False
+        self.steady = Steady()
 
     @property
     def sharing(self) -> bool:
@@ -47,9 +48,10 @@ class Painter:
                 instrument.pipeline.pause(False)
 
             def draw() -> None:
-                scene = compose(instrument.scene(instrument.size, renderer.sharing))
+                scene = compose(instrument.scene(instrument.size, renderer.sharing), self.steady)
                 renderer.draw(scene, x, y)
                 instrument.last_scene = scene
+                instrument.pipeline.note_frame()
 
             try:
                 instrument.attempt(draw)

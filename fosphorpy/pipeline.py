@@ -7,6 +7,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -57,6 +58,7 @@ class Pipeline:
         self._samples = self._dropped = self._spectra = 0
         self._readings: deque[tuple[float, int, int, int]] = deque([(self._arrived, 0, 0, 0)], maxlen=4)
         self._pipe_full = False
+        self._frames = deque([-math.inf], maxlen=8)
 
     def start(self) -> None:
         self._spawn(self._run_in_background, "fosphorpy-engine")
@@ -75,8 +77,11 @@ class Pipeline:
                     return
                 self.ended = False
         except BaseException as error:
-            self._error, self.ended = error, True
-            self.stop()
+            self.fail(error)
+
+    def fail(self, error: BaseException) -> None:
+        self._error, self.ended = self._error or error, True
+        self.stop()
 
     def run(self) -> None:
         """Until the input ends or `stop` is called."""
@@ -99,10 +104,17 @@ class Pipeline:
                 if self._paced or len(block.data) < len(buffer):
                     processor.flush()  # nothing more is waiting, so an event should not wait either
                 if wanted is not None and len(block.data) >= len(buffer) - 16 and block.samples >= wanted:
-                    self._rest(started + TICK_S - time.monotonic())
+                    self._rest(started + self._tick_s() - time.monotonic())
         finally:
             processor.finish()
             self.ended = True
+
+    def note_frame(self) -> None:
+        self._frames.append(time.monotonic())
+
+    def _tick_s(self) -> float:
+        """Small blocks cost mostly overhead, so they come at the full frame rate only for a display that draws at it."""
+        return TICK_S if time.monotonic() - self._frames[0] < len(self._frames) * 1.6 * TICK_S else 2 * TICK_S
 
     def _rest(self, seconds: float) -> None:
         with self._changed:
@@ -128,7 +140,7 @@ class Pipeline:
             wanted = self._step if self.paused else self._due()
             if wanted != 0:
                 return wanted
-            self._rest(TICK_S)
+            self._rest(self._tick_s())
 
     def _due(self) -> int | None:
         info, now = self.source.info, time.monotonic()
@@ -242,15 +254,20 @@ class Pipeline:
                 self._seek_to = min(max(position, info.first_sample), last)
                 self._changed.notify_all()
 
-    def status(self) -> Status:
+    def status(self, **more: Any) -> Status:
         now, source = time.monotonic(), self.source
         if now - self._readings[-1][0] >= _METER_S:
             self._readings.append((now, self._samples, self._dropped, self._spectra))
         seconds, samples, dropped, spectra = (b - a for a, b in zip(self._readings[0], self._readings[-1], strict=True))
         running = not (self.paused or self.ended)
-        status = Status(source.info, source.kind, self.position, self.paused, self.ended, self.loop, self.speed)
-        return replace(
-            status,
+        return Status(
+            source.info,
+            source.kind,
+            self.position,
+            self.paused,
+            self.ended,
+            self.loop,
+            self.speed,
             spectra_per_s=spectra / 1024 / seconds if seconds and running else 0,
             processed=samples / (samples + dropped) if samples + dropped else 1,
             dropped=self._dropped,
@@ -258,6 +275,7 @@ class Pipeline:
             clipping=running and now - self._clipped < 1,
             trouble=source.trouble,
             gain_db=source.gain_db,
+            **more,
         )
 
     def stop(self) -> None:

@@ -62,6 +62,11 @@ class FosphorWidget:
         self._core.pipeline.raise_error()
         return self._core
 
+    def _fail(self, error: Exception) -> None:
+        """For a host that cannot raise: the next call raises instead."""
+        if self._core:
+            self._core.pipeline.fail(error)
+
     def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
         """Queues a copy of a block. When the queue is full it waits, or else drops and counts; it returns the drops."""
         instrument = self._instrument
@@ -125,7 +130,7 @@ class FosphorWidget:
     @property
     def needs_paint(self) -> bool:
         """Whether the picture has changed since the last `paint`. A host that asks can idle."""
-        return self._signature() != self._painted
+        return self._painter.steady.behind or self._signature() != self._painted
 
     def release_gl(self) -> None:
         """Call with a context current just before it is destroyed. The next `paint` carries on in any other."""

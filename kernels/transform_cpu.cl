@@ -67,7 +67,7 @@ INLINE void transpose(floatw *tile)
 }
 
 /* Twiddles and stores the outputs of butterfly `j` in a block of `span` rows that starts at `base`. */
-INLINE void put_rows(__global floatw *restrict work, __global const float *restrict twiddles, floatw *re,
+INLINE void put_rows(__global floatw *work, __global const float *twiddles, floatw *re,
                      floatw *im, int radix, int span, uint base, uint j)
 {
 #pragma unroll
@@ -83,8 +83,8 @@ INLINE void put_rows(__global floatw *restrict work, __global const float *restr
 }
 
 /* Returns whether there may be a bad sample. */
-INLINE bool first_pass(__global floatw *restrict work, __global const COMPONENT *restrict samples, float zero,
-                       __global const floatw *restrict window, __global const float *restrict twiddles)
+INLINE bool first_pass(__global floatw *work, __global const COMPONENT *samples, float zero,
+                       __global const floatw *window, __global const float *twiddles)
 {
     floatw energy_re = 0.0f, energy_im = 0.0f;
     ROLLED for (uint j = 0; j < ROWS / HEAD; j++) {
@@ -111,7 +111,7 @@ static __global const COMPONENT *clean_copy(__global const COMPONENT *samples, _
     return copy;
 }
 
-INLINE void later_pass(__global floatw *restrict work, __global const float *restrict twiddles, int span)
+INLINE void later_pass(__global floatw *work, __global const float *twiddles, int span)
 {
     ROLLED for (uint base = 0; base < ROWS; base += span)
         ROLLED for (uint j = 0; j < span / RADIX; j++) {
@@ -127,8 +127,8 @@ INLINE void later_pass(__global floatw *restrict work, __global const float *res
         }
 }
 
-INLINE void last_pass(__global const floatw *restrict work, __global const floatw *restrict turns,
-                      __global floatw *restrict powers, __global const char *next)
+INLINE void last_pass(__global const floatw *work, __global const floatw *turns,
+                      __global floatw *powers, __global const char *next)
 {
     ROLLED for (uint tile = 0; tile < TILES; tile++, turns += 2 * W, powers++, next += TILE_BYTES) {
 #pragma unroll
@@ -153,8 +153,8 @@ INLINE void last_pass(__global const floatw *restrict work, __global const float
     }
 }
 
-INLINE void measure(__global const floatw *restrict powers, __global floatw *restrict slice,
-                    __global ushort *restrict codes, int spectra)
+INLINE void measure(__global const floatw *powers, __global floatw *slice,
+                    __global ushort *codes, int spectra)
 {
     ROLLED for (int stripe = 0; stripe < N / STRIPE; stripe++, codes += CODE_AT(0, STRIPE, spectra)) {
 #pragma unroll

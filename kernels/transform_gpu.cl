@@ -35,7 +35,7 @@ INLINE void trade(__local float *shared, float *values, uint t, int from, int bu
     barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-INLINE void twiddle(float *re, float *im, __global const float2 *restrict turns, uint t, int radix, int built)
+INLINE void twiddle(float *re, float *im, __global const float2 *turns, uint t, int radix, int built)
 {
 #pragma unroll
     for (int slot = 0; slot < POINTS; slot++)

@@ -6,13 +6,14 @@ import time
 import numpy as np
 
 from ..frame import TRACES
+from ..glcontext.gl import GL
 from ..render import offscreen
 from ..sources.base import Options
 from ..sources.demo import DemoSource
 from ..triggers.trigger import Trigger
 from ..widget import FosphorWidget
 
-_WIDTH, _HEIGHT, _FRAMES, _SAMPLES = 1280, 800, 40, 40_000
+_WIDTH, _HEIGHT, _FRAMES, _SAMPLES = 1280, 800, 50, 40_000
 _EVERYTHING = {
     "traces": TRACES,
     "zoom_range": (434.0e6, 434.4e6),
@@ -29,8 +30,6 @@ def measure(device: str) -> dict[str, object]:
 
 
 def _measure(device: str) -> dict[str, object]:
-    from OpenGL import GL
-
     from ..glcontext import current
 
     offscreen.bind_target(_WIDTH, _HEIGHT)
@@ -41,7 +40,7 @@ def _measure(device: str) -> dict[str, object]:
             demo.read(buffer)
             widget.push(buffer.view(np.complex64))
             widget._caught_up().processor.engine.bad_samples()
-            widget.handle("move", 300 + frame, 200)
+            widget.handle("move", 300 + frame // 10, 200)
             if frame == 1:
                 widget.handle("key", key="t")
             with _DriverClock(GL) as inside:
@@ -50,8 +49,9 @@ def _measure(device: str) -> dict[str, object]:
                 python.append(time.thread_time() - spent - inside.seconds)
             GL.glFinish()
             whole.append(time.perf_counter() - start)
-    medians = {"python_ms": 1e3 * statistics.median(python), "frame_ms": 1e3 * statistics.median(whole)}
-    return medians | {"size": f"{_WIDTH}x{_HEIGHT}", "renderer": current.renderer()}
+    # Means, because the readouts are made only in some frames.
+    times = {"python_ms": 1e3 * statistics.mean(python[10:]), "frame_ms": 1e3 * statistics.mean(whole[10:])}
+    return times | {"size": f"{_WIDTH}x{_HEIGHT}", "renderer": current.renderer()}
 
 
 class _DriverClock:

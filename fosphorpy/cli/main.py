@@ -43,6 +43,8 @@ _NEEDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # PyOpenGL asks for errors after every call, which costs more than the calls. A library could not turn that off.
+    os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
     signals = Signals()
     with signals.installed(), showing_log(say, logging.INFO):
         try:

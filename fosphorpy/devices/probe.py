@@ -13,6 +13,7 @@ from ..engines.backend import MakeBackend
 from ..engines.engine import Engine
 from ..errors import DeviceError, first_line
 from ..frame import Patch
+from ..glcontext.gl import GL, generate
 from ..settings import Settings, Tuning
 from ..windows import window_values
 from .choose import backend_for
@@ -69,8 +70,6 @@ def _compute(device: Device, context: Any) -> dict[str, Any]:
 
 
 def _share(device: Device, handle: Any, api: str, renderer: str) -> dict[str, Any]:
-    from OpenGL import GL
-
     from ..engines.opencl.sharing import SharedBuffer
     from ..glcontext import current, egl, window
 
@@ -79,14 +78,15 @@ def _share(device: Device, handle: Any, api: str, renderer: str) -> dict[str, An
         if (context.api, current.renderer()) != (api, renderer):
             raise DeviceError(f"cannot make a second context on {renderer} to test with")
         shared = SharedBuffer(handle, context.api, context.handle, context.display)
-        buffer = GL.glGenBuffers(1)
+        buffer = generate("Buffers")
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, buffer)
-        GL.glBufferData(GL.GL_ARRAY_BUFFER, np.zeros(1024, np.float32), GL.GL_STREAM_COPY)
+        seen = np.zeros(1024, np.float32)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, seen.nbytes, seen, GL.GL_STREAM_COPY)
         GL.glFinish()
-        shared.attach(int(buffer))
+        shared.attach(buffer)
         backend = _run_known_signal(backend_for(device, shared.context), 2).backend
         backend.present([_LIVE_TRACE], shared)()
-        seen = np.frombuffer(bytes(GL.glGetBufferSubData(GL.GL_ARRAY_BUFFER, 0, 4096)), np.float32)
+        GL.glGetBufferSubData(GL.GL_ARRAY_BUFFER, 0, seen.nbytes, seen)
         shared.detach()
         if not np.array_equal(seen, backend.present([_LIVE_TRACE])()):  # type: ignore[arg-type]
             raise DeviceError("GL does not see what OpenCL wrote")

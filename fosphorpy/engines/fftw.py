@@ -15,7 +15,7 @@ from ..settings import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
 from ..threads import Crew, cores
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, Matches, Step, Zone, floor_power_of_two
 
-_PIECE_POINTS = 1 << 16
+_PIECE_POINTS = 1 << 17
 _BATCH_POINTS = 1 << 22
 _STRIPE = 128
 _FEW_SPECTRA = 96
@@ -112,16 +112,17 @@ class FftwBackend:
         edges = edges[: np.argmax(edges) + 1]
         slices = self._slices[: len(edges) - 1]
         found: list[Matches] = [np.empty((0, 4), np.uint32)]
-        threads = min(self._crew.size, len(slices), 1 + batch.spectra // (4 * self._workers[0].spectra))
+        threads = min(self._crew.size, len(slices), 1 + batch.spectra // (2 * self._workers[0].spectra))
 
         def transform(thread: int) -> None:
             first, last = len(slices) * thread // threads, len(slices) * (thread + 1) // threads
             self._transform(self._workers[thread], batch, edges[first : last + 1], slices[first:last], zone, found)
 
         self._crew.run(transform, threads)
-        np.maximum(slices, FLOOR_POWER, out=slices)
-        self._tally(self._levels[: batch.spectra], threads)
-        self._fold(batch, edges, slices)
+        ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32).view(np.int32) >> _DROPPED_BITS
+        low, high = _row_table(batch.grid)[ends].tolist()
+        self._tally(self._levels[: batch.spectra], low, high + 1, threads)
+        self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
         return None if zone is None else lambda: np.concatenate(found)
 
     def _transform(
@@ -148,14 +149,13 @@ class FftwBackend:
                     found.append(_scan(part, np.flatnonzero(near), zone, at))
                 at, current = until, current + (until == bounds[current + 1])
 
-    def _tally(self, levels: NDArray[np.uint16], threads: int) -> None:
+    def _tally(self, levels: NDArray[np.uint16], low: int, high: int, threads: int) -> None:
         hits, size = self._arrays["hits"], levels.shape[1]
-        low, high = int(levels.min()), int(levels.max()) + 1
         self._lit_rows = min(self._lit_rows[0], low), max(self._lit_rows[1], high)
         if len(levels) < _FEW_SPECTRA:
             columns, flat = np.arange(size), hits.ravel()
             for spectrum in levels:
-                flat[spectrum * np.intp(size).reshape(1) + columns] += 1
+                flat[spectrum.astype(np.intp) * size + columns] += 1
             return
         stripe = min(_STRIPE, size)
         lanes = (np.arange(stripe) - low * stripe).astype(np.uint16)

@@ -55,7 +55,7 @@ class History:
         self._capacity = rows
         self._opened = 0
         self._filled = 0
-        self._starts = np.zeros((2, rows), np.int64)
+        self._starts = np.zeros((2, 2 * rows), np.int64)  # twice over, so that the ring is one slice in any state
 
     def set_shift(self, shift: int) -> None:
         if shift != self.shift:
@@ -69,7 +69,7 @@ class History:
         offsets = hop * _row_starts(index, count, self.shift, self._filled)
         if len(offsets):
             places = np.arange(self._opened, self._opened + len(offsets)) % self._capacity
-            self._starts[:, places] = offsets + np.array([[clock], [sample]])
+            self._starts[:, places] = self._starts[:, places + self._capacity] = offsets + np.array([[clock], [sample]])
         self._opened += len(offsets)
         self._filled = min((index + count) % period, self._filled + count)
         self.stop_clock = clock + count * hop
@@ -77,5 +77,5 @@ class History:
 
     def rows(self, layer: str, hop: int) -> Rows:
         oldest = max(0, self._opened - self._capacity)
-        clock, sample = np.roll(self._starts, -oldest, axis=1)[:, : self._opened - oldest]
+        clock, sample = self._starts[:, oldest % self._capacity :][:, : self._opened - oldest].copy()
         return Rows(layer, oldest % self._capacity, clock, sample, self.stop_clock, hop << self.shift)

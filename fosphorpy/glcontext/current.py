@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from ..errors import DeviceError
+from .gl import GL
 
 
 class Context(NamedTuple):
@@ -55,6 +56,4 @@ def current() -> Context:
 
 
 def renderer() -> str:
-    from OpenGL import GL
-
-    return bytes(GL.glGetString(GL.GL_RENDERER)).decode(errors="replace")
+    return ctypes.string_at(GL.glGetString(GL.GL_RENDERER)).decode(errors="replace")

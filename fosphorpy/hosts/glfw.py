@@ -4,12 +4,12 @@ import time
 from typing import Any, Protocol
 
 from ..errors import printable
-from ..glcontext import current, window
+from ..glcontext import window
 from ..instrument import Instrument
+from .frames import frame_interval_s
 
 _NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "backspace", "escape", "f1", "f11")
-_FRAME_S, _SOFTWARE_FRAME_S, _IDLE_S = 1 / 64, 1 / 25, 0.25
-_SOFTWARE_RENDERERS = ("llvmpipe", "softpipe", "swiftshader", "software", "basic render")
+_IDLE_S = 0.25
 
 
 class Widget(Protocol):
@@ -23,19 +23,12 @@ class Widget(Protocol):
     def release_gl(self) -> None: ...
 
 
-def frame_interval_s() -> float:
-    """Software GL draws on the cores that the engine needs, so it gets fewer frames."""
-    return _SOFTWARE_FRAME_S if any(name in current.renderer().lower() for name in _SOFTWARE_RENDERERS) else _FRAME_S
-
-
 def run_window(widget: Any, instrument: Instrument, width: int, height: int) -> None:
     with window.opened(width, height, f"{printable(instrument.source.info.name, 200)} - fosphorpy") as handle:
-        host = _Host(widget, instrument, handle)
-        instrument.commands.on_host_request = host.request
         try:
-            host.run()
+            _Host(widget, instrument, handle).run()
         finally:
-            instrument.commands.on_host_request = lambda request: None
+            instrument.calls = None
             widget.release_gl()
 
 
@@ -45,6 +38,7 @@ class _Host:
 
         self._glfw, self._widget, self._instrument, self._window = glfw, widget, instrument, handle
         self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
+        self._calls = instrument.listen()
         self._damaged = True
         self._windowed: tuple[int, ...] | None = None
         self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
@@ -93,7 +87,7 @@ class _Host:
     def _on_damage(self, *_: Any) -> None:
         self._damaged = True
 
-    def request(self, request: str) -> None:
+    def _request(self, request: str) -> None:
         glfw, handle = self._glfw, self._window
         if request == "quit":
             glfw.set_window_should_close(handle, True)
@@ -124,6 +118,10 @@ class _Host:
             events, self._events = self._events, []
             for event, place, details in events:
                 self._widget.handle(event, *place, **details)
+            while self._calls:
+                name, args = self._calls.popleft()
+                if name == "host":
+                    self._request(*args)
             now = time.monotonic()
             if events or self._damaged or not (pipeline.paused or pipeline.ended):
                 busy_until = now + 0.5

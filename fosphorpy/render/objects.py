@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from OpenGL import GL
 
-from ..errors import DeviceError, printable
+from ..errors import DeviceError
+from ..glcontext.gl import GL, delete, generate, integers
 
 _SHADERS = Path(__file__).parent / "shaders"
 _SETTERS: dict[int, Any] = {1: GL.glUniform1f, 2: GL.glUniform2f, 4: GL.glUniform4f}
@@ -19,26 +19,39 @@ _FORMATS = {
 }
 
 
+def new_shader(kind: int, source: bytes) -> int:
+    shader, text = GL.glCreateShader(kind), ctypes.create_string_buffer(source)
+    GL.glShaderSource(shader, 1, (ctypes.POINTER(ctypes.c_char) * 1)(text), None)
+    return shader
+
+
+def text_of(query: Any, name: int) -> bytes:
+    """The start of a shader's source or of a log."""
+    text = ctypes.create_string_buffer(300)
+    query(name, len(text), None, text)
+    return text.value
+
+
+def _check(name: int, query: Any, status: int, log: Any) -> None:
+    if not integers(query, name, status)[0]:
+        raise DeviceError(f"OpenGL 3.3 is needed; a shader was refused: {text_of(log, name)!r}")
+
+
 class Program:
     """shaders/NAME.vert and NAME.frag. Its `values` are on texture unit 0 and its `maps` on unit 1."""
 
     def __init__(self, name: str) -> None:
         self.id = GL.glCreateProgram()
         for kind, suffix in ((GL.GL_VERTEX_SHADER, "vert"), (GL.GL_FRAGMENT_SHADER, "frag")):
-            shader = GL.glCreateShader(kind)
-            GL.glShaderSource(
-                shader, "".join((_SHADERS / file).read_text() for file in ("common.glsl", f"{name}.{suffix}"))
+            shader = new_shader(
+                kind, b"".join((_SHADERS / file).read_bytes() for file in ("common.glsl", f"{name}.{suffix}"))
             )
             GL.glCompileShader(shader)
-            if not GL.glGetShaderiv(shader, GL.GL_COMPILE_STATUS):
-                raise DeviceError(
-                    f"OpenGL 3.3 is needed; a shader was refused: {printable(GL.glGetShaderInfoLog(shader), 300)}"
-                )
+            _check(shader, GL.glGetShaderiv, GL.GL_COMPILE_STATUS, GL.glGetShaderInfoLog)
             GL.glAttachShader(self.id, shader)
             GL.glDeleteShader(shader)
         GL.glLinkProgram(self.id)
-        if not GL.glGetProgramiv(self.id, GL.GL_LINK_STATUS):
-            raise DeviceError(f"the OpenGL driver refuses a shader: {printable(GL.glGetProgramInfoLog(self.id), 300)}")
+        _check(self.id, GL.glGetProgramiv, GL.GL_LINK_STATUS, GL.glGetProgramInfoLog)
         self._places: dict[str, int] = {}
         self._values: dict[str, Any] = {}
         self.use(values=0, maps=1)
@@ -49,7 +62,7 @@ class Program:
             if self._values.get(name) != value:
                 self._values[name] = value
                 if name not in self._places:
-                    self._places[name] = GL.glGetUniformLocation(self.id, name)
+                    self._places[name] = GL.glGetUniformLocation(self.id, name.encode())
                 if isinstance(value, int):
                     GL.glUniform1i(self._places[name], value)
                 else:
@@ -63,7 +76,7 @@ class Texture:
     """Every method leaves it bound to the active unit. Rows wrap, so that it can be a ring."""
 
     def __init__(self, kind: str = "float") -> None:
-        self.id = int(GL.glGenTextures(1))
+        self.id = generate("Textures")
         self.width = self.height = 0
         self._internal, self._format, self._type = _FORMATS[kind]
         self.bind()
@@ -97,7 +110,7 @@ class Texture:
         )
 
     def delete(self) -> None:
-        GL.glDeleteTextures([self.id])
+        delete("Textures", self.id)
 
 
 def _pointer(source: NDArray[Any] | int) -> ctypes.c_void_p:

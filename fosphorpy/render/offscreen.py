@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..errors import DeviceError, InputError
 from ..glcontext import egl, window
+from ..glcontext.gl import GL, generate
 from ..view.scene import Scene
 
 T = TypeVar("T")
@@ -54,17 +55,13 @@ def in_context(work: Callable[[], T]) -> T:
 
 def bind_target(width: int, height: int) -> None:
     """A framebuffer to draw into. It goes with the context."""
-    from OpenGL import GL
-
-    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, GL.glGenFramebuffers(1))
-    GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, target := GL.glGenRenderbuffers(1))
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, generate("Framebuffers"))
+    GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, target := generate("Renderbuffers"))
     GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_RGBA8, width, height)
     GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, GL.GL_RENDERBUFFER, target)
 
 
 def _draw(scene: Scene) -> NDArray[np.uint8]:
-    from OpenGL import GL
-
     from .renderer import Renderer
     from .state import borrowed
 

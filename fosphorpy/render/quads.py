@@ -6,9 +6,9 @@ from functools import lru_cache
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from OpenGL import GL
 
 from ..frame import Floats
+from ..glcontext.gl import GL, delete, generate
 from ..view.canvas import GLYPH, Canvas
 from ..view.font import Font
 from .objects import Program, Texture
@@ -25,7 +25,7 @@ class Quads:
     def __init__(self) -> None:
         self._program, self._atlas = Program("quad"), Texture("grey")
         self._atlas.resize(_ATLAS, _ATLAS)
-        self._vertex_array, self._buffer = int(GL.glGenVertexArrays(1)), int(GL.glGenBuffers(1))
+        self._vertex_array, self._buffer = generate("VertexArrays"), generate("Buffers")
         GL.glBindVertexArray(self._vertex_array)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
         for place in range(3):
@@ -106,5 +106,5 @@ class Quads:
     def delete(self) -> None:
         self._program.delete()
         self._atlas.delete()
-        GL.glDeleteVertexArrays(1, [self._vertex_array])
-        GL.glDeleteBuffers(1, [self._buffer])
+        delete("VertexArrays", self._vertex_array)
+        delete("Buffers", self._buffer)

@@ -1,18 +1,19 @@
 """Draws a scene into whichever framebuffer is bound, with the GL objects of one context."""
 
+import ctypes
 import secrets
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from OpenGL import GL
 
 from ..frame import TRACES, Patch
+from ..glcontext.gl import GL, delete, generate
 from ..view import patches
 from ..view.canvas import Rect
 from ..view.layout import Pane
 from ..view.scene import Scene
 from ..view.theme import theme
-from .objects import Program, Texture
+from .objects import Program, Texture, new_shader, text_of
 from .quads import Quads
 
 _TRACE_SPANS = np.array([(row, 1) for row in range(len(TRACES))], np.int32)
@@ -48,18 +49,18 @@ class Renderer:
     def __init__(self) -> None:
         self.sharing: Sharing | None = None
         self._image, self._trace, self._quads = Program("image"), Program("trace"), Quads()
-        self._no_vertices = int(GL.glGenVertexArrays(1))
+        self._no_vertices = generate("VertexArrays")
         self._maps, self._colormap = Texture("rgb"), ""
         self._maps.resize(256, 2)
         self._panes = [_PaneTextures(), _PaneTextures()]
-        self._staging, self._staging_size = int(GL.glGenBuffers(1)), 0
+        self._staging, self._staging_size = generate("Buffers"), 0
         # A new context can get a dead one's address and object names; only this mark tells them apart.
-        self._mark, self._mark_text = GL.glCreateShader(GL.GL_VERTEX_SHADER), secrets.token_hex(8)
-        GL.glShaderSource(self._mark, self._mark_text)
+        self._mark_text = secrets.token_hex(8).encode()
+        self._mark = new_shader(GL.GL_VERTEX_SHADER, self._mark_text)
 
     def alive(self) -> bool:
         """Whether the current context is still the one that holds these objects."""
-        return bool(GL.glIsShader(self._mark)) and self._mark_text in str(GL.glGetShaderSource(self._mark))
+        return bool(GL.glIsShader(self._mark)) and text_of(GL.glGetShaderSource, self._mark) == self._mark_text
 
     def share(self, sharing: Sharing | None) -> None:
         if self.sharing:
@@ -88,7 +89,7 @@ class Renderer:
         whole, maps = Rect(0, 0, *size), theme(scene.view.colormap).maps
         GL.glViewport(x, y, *size)
         clip(whole)
-        GL.glClearBufferfv(GL.GL_COLOR, 0, scene.ink["ground"])
+        _clear(*scene.ink["ground"])
         GL.glBindVertexArray(self._no_vertices)
         for pane, kept in panes:
             if pane.spectrum.height and "density" not in scene.view.hide:
@@ -96,7 +97,7 @@ class Renderer:
             if lines:
                 if lines.first > lines.bottom or lines.stop == lines.first:
                     clip(pane.waterfall)
-                    GL.glClearBufferfv(GL.GL_COLOR, 0, (*maps[1, 0] / 255, 1))
+                    _clear(*maps[1, 0] / 255, 1)
                     clip(whole)
                 self._draw_waterfall(scene, pane, kept, lines)
         GL.glEnable(GL.GL_BLEND)
@@ -224,11 +225,16 @@ class Renderer:
         owners: list[Program | Quads | Texture] = [self._image, self._trace, self._quads, self._maps, *textures]
         for owner in owners:
             owner.delete()
-        GL.glDeleteVertexArrays(1, [self._no_vertices])
-        GL.glDeleteBuffers(1, [self._staging])
+        delete("VertexArrays", self._no_vertices)
+        delete("Buffers", self._staging)
         GL.glDeleteShader(self._mark)
 
 
 def _level_range(scene: Scene) -> tuple[float, float]:
     """In dBFS."""
     return scene.layout.bottom_db - scene.shift_db, scene.layout.top_db - scene.shift_db
+
+
+def _clear(*color: float) -> None:
+    """Unlike glClear, this leaves the caller's clear colour alone."""
+    GL.glClearBufferfv(GL.GL_COLOR, 0, (ctypes.c_float * 4)(*color))

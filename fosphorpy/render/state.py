@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from ctypes import c_int
 from typing import Any
 
-from OpenGL import GL
-from OpenGL.raw.GL.VERSION.GL_1_1 import glGetIntegerv
+from ..glcontext.gl import GL, integers
 
 _OFF = (
     GL.GL_DEPTH_TEST,
@@ -27,9 +25,7 @@ _UNITS = (1, 0)
 
 
 def _get(name: int, count: int = 1) -> list[int]:
-    values = (c_int * 4)()
-    glGetIntegerv(name, values)
-    return values[:count]
+    return integers(GL.glGetIntegerv, name)[:count]
 
 
 @contextmanager

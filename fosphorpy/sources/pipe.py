@@ -20,7 +20,7 @@ from .base import POLL_S, Header, Options, Source, settle
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
-_GATHER_S = 0.01
+_GATHER_S = 0.012
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES = 1 << 20
 _SNIFF_BYTES = 8192

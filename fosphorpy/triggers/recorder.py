@@ -71,7 +71,7 @@ class Recorder:
         self._plain = None
 
     def take(self, block: Block, gap: bool, lag: int | None) -> None:
-        """Keeps a copy. `lag` is how far behind this block's end an event can turn out to start; None without a trigger."""
+        """Keeps a copy. `lag` is how long before this block's end an event may yet start; None with no trigger."""
         if gap or block.replay or (self._kept and self._kept[-1].encoding != block.encoding):
             self._cut_takes()
         if block.replay or not block.samples or (lag is None and not self._plain_wanted):

@@ -4,11 +4,11 @@ import math
 from functools import lru_cache
 
 from ..frame import DENSITY_DECADES
-from ..settings import Axis
+from ..settings import Axis, Tuning
 from .canvas import Canvas, Rect
-from .layout import Layout, Pane
+from .layout import Layout, Pane, TimeScale
 from .scene import Scene
-from .theme import Color, faded, theme
+from .theme import theme
 from .ticks import clock_text, decimals, duration_text, fixed, frequency_unit, multiples, round_step, time_step
 from .view import View
 
@@ -102,55 +102,62 @@ def _color_bars(canvas: Canvas, layout: Layout, view: View) -> None:
                 canvas.text(bar.right + 5 * scale, last := y, text, ink["dim"])
 
 
-def time_axis(canvas: Canvas, scene: Scene) -> None:
+def time_axis(scene: Scene) -> Canvas | None:
     """UTC if the input has a clock; else seconds from its start in a summary, and seconds ago in a running display."""
-    layout, time, tuning = scene.layout, scene.time, scene.frame.axis.tuning
-    rect, rate, utc = time.rect, tuning.clock_rate, scene.status.utc_offset_s
-    if rect.height < 12 * layout.scale or "time_labels" in scene.view.hide:
-        return
-    least = time.span * min(1 / 3, 46 * layout.scale / rect.height)
-    marks: list[tuple[float, str]] = []
-    if tuning.sample_rate is None:
-        rate, step = 1, round_step(max(1, least))
-    else:
-        step = time_step(least / rate)
-
-    def text(value: float) -> str:
-        if tuning.sample_rate:
-            return duration_text(value, step)
-        size, prefix = next(pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")) if step * 10 >= pair[0])
-        return f"{fixed(value / size, decimals(step / size))} {prefix}S"
-
-    if scene.stretches and (utc is not None or scene.settings is None):
-        # Unix times are too large for small steps, so count from a midnight.
-        origin = 0 if utc is None else utc % 86400
-        for first, last, offset in scene.stretches:
-            for value in multiples(origin + (first + offset) / rate, origin + (last + offset) / rate, step):
-                marks.append(
-                    (time.y((value - origin) * rate - offset), text(value) if utc is None else clock_text(value, step))
-                )
-    else:
-        ago = scene.ui.scroll_s * tuning.clock_rate / rate
-        for value in multiples(ago, ago + time.span / rate, step):
-            marks.append((rect.y + (value - ago) * rate / time.span * rect.height, text(-value)))
-    _place_times(canvas, scene, sorted(marks), scene.ink["text"])
-    if utc is not None and scene.stretches:
-        canvas.text(
-            rect.x - 7 * layout.scale,
-            rect.y - 10 * layout.scale,
-            "UTC" * ("frequency_labels" not in scene.view.hide),
-            scene.ink["dim"],
-            1,
+    layout, time, tuning, utc = scene.layout, scene.time, scene.frame.axis.tuning, scene.status.utc_offset_s
+    if time.rect.height < 12 * layout.scale or "time_labels" in scene.view.hide:
+        return None
+    if (utc is None and scene.settings) or not scene.stretches:
+        return _time_ago(layout, scene.view.colormap, tuning, time.span, scene.ui.scroll_s * tuning.clock_rate)
+    rate, step = tuning.sample_rate or 1, _time_step(layout, tuning, time.span)
+    origin = 0 if utc is None else utc % 86400  # Unix times are too large for small steps, so count from a midnight
+    marks = [
+        (
+            time.y((value - origin) * rate - offset),
+            _time_text(tuning, value, step) if utc is None else clock_text(value, step),
         )
+        for first, last, offset in scene.stretches
+        for value in multiples(origin + (first + offset) / rate, origin + (last + offset) / rate, step)
+    ]
+    canvas = _time_labels(layout, scene.view.colormap, sorted(marks))
+    if utc is not None and "frequency_labels" not in scene.view.hide:
+        canvas.text(time.rect.x - 7 * layout.scale, time.rect.y - 10 * layout.scale, "UTC", scene.ink["dim"], 1)
+    return canvas
 
 
-def _place_times(canvas: Canvas, scene: Scene, marks: list[tuple[float, str]], color: Color) -> None:
-    layout, rect, last = scene.layout, scene.time.rect, -math.inf
+def _time_step(layout: Layout, tuning: Tuning, span: float) -> float:
+    """In seconds, or in samples when the rate is unknown."""
+    least = span * min(1 / 3, 46 * layout.scale / layout.waterfall.height)
+    return time_step(least / tuning.sample_rate) if tuning.sample_rate else round_step(max(1, least))
+
+
+def _time_text(tuning: Tuning, value: float, step: float) -> str:
+    if tuning.sample_rate:
+        return duration_text(value, step)
+    size, prefix = next(pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")) if step * 10 >= pair[0])
+    return f"{fixed(value / size, decimals(step / size))} {prefix}S"
+
+
+@lru_cache(maxsize=8)
+def _time_ago(layout: Layout, colormap: str, tuning: Tuning, span: float, scrolled: float) -> Canvas:
+    rate, step, time = (
+        tuning.sample_rate or 1,
+        _time_step(layout, tuning, span),
+        TimeScale(layout.waterfall, -scrolled, span),
+    )
+    values = multiples(scrolled / rate, (scrolled + span) / rate, step)
+    return _time_labels(
+        layout, colormap, [(time.y(-value * rate), _time_text(tuning, -value, step)) for value in values]
+    )
+
+
+def _time_labels(layout: Layout, colormap: str, marks: list[tuple[float, str]]) -> Canvas:
+    canvas, ink, rect, scale, last = Canvas(layout.font), theme(colormap).ink, layout.waterfall, layout.scale, -math.inf
     for y, text in marks:
-        middle = min(max(y, rect.y + 5 * layout.scale), rect.bottom - 5 * layout.scale)
-        if middle - last >= 14 * layout.scale:
-            tick = Rect(
-                rect.x - 4 * layout.scale, min(math.floor(y), rect.bottom - 1), 4 * layout.scale, layout.hairline
+        middle = min(max(y, rect.y + 5 * scale), rect.bottom - 5 * scale)
+        if middle - last >= 14 * scale:
+            canvas.box(
+                Rect(rect.x - 4 * scale, min(math.floor(y), rect.bottom - 1), 4 * scale, layout.hairline), ink["dim"]
             )
-            canvas.box(tick, faded(scene.ink["dim"], 1))
-            canvas.text(max(rect.x - 7 * layout.scale, layout.font.width(text)), last := middle, text, color, 1)
+            canvas.text(max(rect.x - 7 * scale, layout.font.width(text)), last := middle, text, ink["text"], 1)
+    return canvas

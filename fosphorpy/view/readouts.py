@@ -78,8 +78,9 @@ def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
     return [(name, text, color) for name, text in values.items()]
 
 
-def measurements(canvas: Canvas, scene: Scene) -> Canvas | None:
-    """Marks the panes, and returns the table that goes over them."""
+def measurements(scene: Scene) -> list[Canvas]:
+    """The marks on the panes, and the table that goes over them."""
+    canvas = Canvas(scene.layout.font)
     lines = _markers(canvas, scene) + (_band(canvas, scene, *scene.view.band) if scene.view.band else [])
     layout, font, scale = scene.layout, canvas.font, scene.layout.scale
     row, pad = round(17 * scale), round(8 * scale)
@@ -88,7 +89,7 @@ def measurements(canvas: Canvas, scene: Scene) -> Canvas | None:
     top = home.y + pad + 16 * scale * (layout.right - home.x < 640 * scale)
     lines = lines[: max(0, int(max(layout.waterfall.bottom, home.bottom) - top - pad) // row)]
     if not lines:
-        return None
+        return [canvas]
     table = Canvas(font)
     names = max(font.width(name) for name, _, _ in lines) + pad * 1.5
     width = math.ceil((names + max(font.width(text) for _, text, _ in lines) + 2 * pad) / row) * row
@@ -97,7 +98,7 @@ def measurements(canvas: Canvas, scene: Scene) -> Canvas | None:
         y = top + pad / 2 + (number + 0.5) * row
         table.text(home.x + 2 * pad, y, name, color)
         table.text(home.x + 2 * pad + names, y, text, scene.ink["text"])
-    return table
+    return [canvas, table]
 
 
 def pointer_text(scene: Scene, x: float, y: float) -> str:
@@ -128,11 +129,11 @@ def pointer_text(scene: Scene, x: float, y: float) -> str:
     return "   ".join(parts)
 
 
-def pointer(scene: Scene, x: float, y: float) -> Canvas | None:
+def pointer(scene: Scene, x: float, y: float) -> Canvas:
+    """The place must be in a pane."""
     layout, text = scene.layout, pointer_text(scene, x, y)
     pane = layout.pane_at(x, y)
-    if pane is None:
-        return None
+    assert pane
     canvas, scale, hair = Canvas(layout.font), layout.scale, faded(scene.ink["text"], 0.3)
     for rect in (pane.spectrum, pane.waterfall):
         canvas.box(Rect(math.floor(x), rect.y, layout.hairline, rect.height), hair)

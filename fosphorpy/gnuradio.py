@@ -1,0 +1,114 @@
+"""A GNU Radio sink that can stand where gr-fosphor's Qt sink stood.
+
+`python -m fosphorpy.gnuradio [FOLDER]` installs its block for GNU Radio Companion.
+"""
+
+import logging
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+try:
+    import pmt
+    from gnuradio import gr
+    from gnuradio.fft import window as _gr_window
+except ImportError as error:
+    raise ImportError(
+        "fosphorpy.gnuradio needs GNU Radio; use the Python that it is installed for, "
+        "in a virtual environment made with --system-site-packages"
+    ) from error
+
+import PyQt5.QtWidgets  # noqa: F401 (GNU Radio's binding must be the one that QtPy finds loaded)
+
+from .files import write_whole
+from .qt import QFosphorWidget
+from .resources import ASSETS
+from .sources import metadata
+
+__all__ = ["qt_sink_c"]
+
+_WINDOWS = {-1: "rectangular"} | dict(
+    enumerate(
+        ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", "bartlett", "flattop", "nuttall")
+    )
+)
+"""By the value of GNU Radio's constant. It builds the others itself."""
+_TAGS = {"rx_rate": ("sample_rate", metadata.rate), "rx_freq": ("center_hz", metadata.number)}
+
+
+class qt_sink_c(gr.sync_block):  # type: ignore[misc]
+    """Takes complex samples, and `QFosphorWidget`'s keywords. A click publishes ("freq" . Hz) on the port "freq"."""
+
+    def __init__(self, parent: Any = None, **options: Any) -> None:
+        gr.sync_block.__init__(self, "fosphorpy_qt_sink_c", [np.complex64], None)
+        self._widget = QFosphorWidget(parent, **options)
+        self._display = self._widget.fosphor
+        self._port = pmt.intern("freq")
+        self.message_port_register_out(self._port)
+        self._widget.frequencyClicked.connect(self._publish)
+
+    def _publish(self, hz: float) -> None:
+        self.message_port_pub(self._port, pmt.cons(self._port, pmt.from_double(hz)))
+
+    def widget(self) -> QFosphorWidget:
+        """For the flowgraph's layout."""
+        return self._widget
+
+    def qwidget(self) -> int:
+        """The widget's address, for `sip.wrapinstance`, as GNU Radio's own sinks give it."""
+        from PyQt5 import sip
+
+        return int(sip.unwrapinstance(self._widget))
+
+    pyqwidget = qwidget
+
+    def set_frequency_range(self, center: float, span: float) -> None:
+        self._display.configure(center_hz=center, sample_rate=span)
+
+    def set_frequency_center(self, center: float) -> None:
+        self._display.configure(center_hz=center)
+
+    def set_frequency_span(self, span: float) -> None:
+        self._display.configure(sample_rate=span)
+
+    def set_fft_window(self, window: Any) -> None:
+        """One of `gnuradio.fft.window.WIN_*`."""
+        size = self._display.options["fft_size"]
+        self._display.configure(
+            window=_WINDOWS.get(int(window)) or _gr_window.build(_gr_window.win_type(window), size + 1)[:-1]
+        )
+
+    def work(self, input_items: Any, output_items: Any) -> int:
+        samples, start = input_items[0], 0
+        try:
+            for tag in sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset):
+                name, believe = _TAGS.get(pmt.symbol_to_string(tag.key) if pmt.is_symbol(tag.key) else "", (None, None))
+                if (
+                    name
+                    and believe
+                    and pmt.is_number(tag.value)
+                    and (value := believe(pmt.to_python(tag.value))) is not None
+                ):
+                    stop = tag.offset - self.nitems_read(0)
+                    self._display.push(samples[start:stop])
+                    self._display.configure(**{name: value})
+                    start = stop
+            self._display.push(samples[start:])
+        except Exception as error:  # an exception in `work` would leave the flowgraph hanging
+            logging.getLogger(__name__).error("the display has stopped: %s", error)
+            return -1
+        return len(samples)
+
+
+def _install_block(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    target = folder / "fosphorpy_qt_sink_c.block.yml"
+    with write_whole(target) as file:
+        file.write((ASSETS / target.name).read_bytes())
+    print(f"wrote {target}")
+
+
+if __name__ == "__main__":
+    _install_block(Path(sys.argv[1]) if sys.argv[1:] else Path.home() / ".grc_gnuradio")

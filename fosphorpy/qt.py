@@ -1,0 +1,179 @@
+"""The display as a Qt widget, on whichever binding QtPy finds."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+try:
+    from qtpy import QtCore, QtGui
+    from qtpy.QtWidgets import QOpenGLWidget
+except ImportError as error:
+    raise ImportError(
+        "fosphorpy.qt needs QtPy and one of PySide6, PyQt6 and PyQt5: pip install QtPy PySide6-Essentials"
+    ) from error
+
+from .hosts.frames import frame_interval_s
+from .summary import Summary
+from .widget import FosphorWidget
+
+__all__ = ["QFosphorWidget"]
+
+_Qt = QtCore.Qt
+_KEYS = {
+    int(getattr(_Qt.Key, f"Key_{name}")): name.lower()
+    for name in (
+        "Up",
+        "Down",
+        "Left",
+        "Right",
+        "Home",
+        "PageUp",
+        "PageDown",
+        "Backspace",
+        "Escape",
+        "Space",
+        "F1",
+        "F11",
+    )
+}
+
+
+class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
+    """Takes `FosphorWidget`'s keywords. Its state lives outside GL, so it outlasts any change of context."""
+
+    frequencyClicked = QtCore.Signal(float)
+    bandSelected = QtCore.Signal(float, float)
+    triggered = QtCore.Signal(object)
+    """Carries an `Event`, and is emitted on the GUI thread."""
+    failed = QtCore.Signal(object)
+    """Carries the exception that has stopped the display."""
+
+    def __init__(self, parent: Any = None, *, source: Any = None, **options: Any) -> None:
+        super().__init__(parent)
+        surface = QtGui.QSurfaceFormat(self.format())
+        surface.setVersion(3, 3)
+        surface.setProfile(QtGui.QSurfaceFormat.OpenGLContextProfile.CoreProfile)
+        self.setFormat(surface)
+        self.setFocusPolicy(_Qt.FocusPolicy.StrongFocus)
+        self.setMouseTracking(True)
+        self.setMinimumSize(200, 150)
+        self.fosphor = fosphor = FosphorWidget(source, **options)
+        """The toolkit-free widget inside, for conversions between pixels, frequency and level."""
+        self._signals = fosphor._instrument.listen()
+        self._stopped = False
+        self._timer = QtCore.QTimer(self)
+        self._timer.setTimerType(_Qt.TimerType.PreciseTimer)
+        self._timer.timeout.connect(self._tick)
+        self._timer.start(16)
+        self.destroyed.connect(lambda: _close_quietly(fosphor))
+
+    def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
+        return self.fosphor.push(samples, format, wait=wait)
+
+    def configure(self, **options: Any) -> None:
+        self.fosphor.configure(**options)
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self.fosphor.options
+
+    def summary(self) -> Summary:
+        return self.fosphor.summary()
+
+    def snapshot(self, width: int = 1280, height: int = 800) -> NDArray[np.uint8]:
+        return self.fosphor.snapshot(width, height)
+
+    def clear(self) -> None:
+        self.fosphor.clear()
+
+    def close(self) -> bool:
+        """Closes the widget for good. Hiding it, or closing the window or dock that holds it, does not."""
+        self._stop()
+        try:
+            self._release_gl()
+            self.fosphor.close()
+        finally:
+            closed = super().close()
+        return bool(closed)
+
+    def sizeHint(self) -> Any:
+        return QtCore.QSize(960, 600)
+
+    def _stop(self) -> None:
+        self._stopped = True
+        self._timer.stop()
+
+    def _guard(self, work: Any) -> Any:
+        """PyQt ends the program on an exception in an event handler, so one becomes a signal instead."""
+        if self._stopped:
+            return None
+        try:
+            return work()
+        except Exception as error:
+            self._stop()
+            self.fosphor._fail(error)
+            self.failed.emit(error)
+            return None
+
+    def _tick(self) -> None:
+        while self._signals:
+            name, args = self._signals.popleft()
+            signals = {"on_click": self.frequencyClicked, "on_band": self.bandSelected, "on_event": self.triggered}
+            if name in signals:
+                signals[name].emit(*args)
+            elif args == ("fullscreen",):
+                self.window().setWindowState(self.window().windowState() ^ _Qt.WindowState.WindowFullScreen)
+        if self._guard(lambda: self.fosphor.needs_paint) and self.isVisible():
+            self.update()
+
+    def initializeGL(self) -> None:
+        self.context().aboutToBeDestroyed.connect(self._release_gl, _Qt.ConnectionType.DirectConnection)
+        self._guard(lambda: self._timer.setInterval(round(1000 * frame_interval_s())))
+
+    def _release_gl(self) -> None:
+        with suppress(RuntimeError):  # Qt's side of the widget may be gone already
+            if self.context() is not None:
+                self.makeCurrent()
+                self.fosphor.release_gl()
+                self.doneCurrent()
+
+    def paintGL(self) -> None:
+        scale = self.devicePixelRatioF()
+        self._guard(
+            lambda: self.fosphor.paint(int(self.width() * scale + 0.5), int(self.height() * scale + 0.5), scale=scale)
+        )
+
+    def _pointer(self, name: str, event: Any, **details: Any) -> None:
+        place, scale = event.position() if hasattr(event, "position") else event.localPos(), self.devicePixelRatioF()
+        shift = bool(event.modifiers() & _Qt.KeyboardModifier.ShiftModifier)
+        used = self._guard(
+            lambda: self.fosphor.handle(name, place.x() * scale + 0.5, place.y() * scale + 0.5, shift=shift, **details)
+        )
+        event.setAccepted(bool(used) or name != "wheel")
+
+    def mousePressEvent(self, event: Any) -> None:
+        self._pointer("press", event, button="right" if event.button() == _Qt.MouseButton.RightButton else "left")
+
+    def mouseReleaseEvent(self, event: Any) -> None:
+        self._pointer("release", event)
+
+    def mouseMoveEvent(self, event: Any) -> None:
+        self._pointer("move", event)
+
+    def wheelEvent(self, event: Any) -> None:
+        self._pointer("wheel", event, steps=event.angleDelta().y() / 120)
+
+    def leaveEvent(self, event: Any) -> None:
+        self._guard(lambda: self.fosphor.handle("leave"))
+
+    def keyPressEvent(self, event: Any) -> None:
+        key = _KEYS.get(int(event.key())) or event.text()
+        if not (key and self._guard(lambda: self.fosphor.handle("key", key=key))):
+            super().keyPressEvent(event)
+
+
+def _close_quietly(widget: FosphorWidget) -> None:
+    with suppress(Exception):
+        widget.close()

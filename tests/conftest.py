@@ -1,0 +1,49 @@
+import os
+import shutil
+import subprocess
+
+import pytest
+import support
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+os.environ.pop("FOSPHOR_CL_DEV", None)
+
+
+@pytest.fixture(scope="session")
+def opencl():
+    """The best OpenCL device: the GPU where there is one."""
+    return support.best_opencl()
+
+
+@pytest.fixture(params=["opencl", "fftw"])
+def device(request):
+    return "fftw" if request.param == "fftw" else support.best_opencl().id
+
+
+@pytest.fixture(scope="session")
+def recordings():
+    support.require(support.RECORDINGS.is_dir(), f"the real recordings are not in {support.RECORDINGS}")
+    return support.RECORDINGS
+
+
+@pytest.fixture(scope="session")
+def screen():
+    """The environment for a process that opens windows on a virtual screen of its own."""
+    support.require(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")
+    environment = {
+        name: value for name, value in os.environ.items() if name not in ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE")
+    }
+    if os.environ.get("FOSPHORPY_TEST_DISPLAY"):
+        yield environment | {"DISPLAY": os.environ["FOSPHORPY_TEST_DISPLAY"]}
+        return
+    reader, writer = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        with open(reader) as file:
+            yield environment | {"DISPLAY": f":{int(file.readline())}"}
+        server.terminate()

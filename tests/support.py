@@ -1,0 +1,91 @@
+"""What tests of several parts share."""
+
+import os
+import subprocess
+import sys
+import textwrap
+import time
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import fosphorpy
+
+ROOT = Path(__file__).resolve().parent.parent
+RECORDINGS = Path(os.environ.get("FOSPHORPY_RECORDINGS", ROOT.parent / "shared" / "recordings"))
+COMMAND = [sys.executable, "-m", "fosphorpy"]
+HEADLESS = {
+    name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY", "FOSPHOR_CL_DEV")
+}
+
+
+def require(present, reason):
+    """Skips on a developer's machine that lacks something, but never in CI."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+@cache
+def best_opencl():
+    found = [d for d in fosphorpy.list_devices() if d.id != "fftw" and d.type != "simulator"]
+    require(found, "there is no OpenCL device")
+    best = max(found, key=lambda device: device.score)
+    assert best.usable, best.reason
+    return best
+
+
+def cli(*args, env=HEADLESS, **options):
+    """Runs the command. Its output comes back as text, and never holds a traceback."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    result = subprocess.run([*COMMAND, *map(str, args)], env=env, capture_output=True, timeout=180, **options)
+    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+    assert "Traceback" not in result.stderr, result.stderr
+    return result
+
+
+def python(code, *args, env=HEADLESS, interpreter=sys.executable, **options):
+    """Runs a program in a process of its own, which must succeed."""
+    paths = os.pathsep.join(filter(None, [str(ROOT / "tests"), str(ROOT), env.get("PYTHONPATH")]))
+    command = [interpreter, "-c", textwrap.dedent(code), *map(str, args)]
+    result = subprocess.run(
+        command, env=env | {"PYTHONPATH": paths}, capture_output=True, text=True, timeout=300, **options
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result
+
+
+def until(condition, seconds=60):
+    """Waits for something that must happen. The limit only keeps a failure from hanging the run."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return value
+
+
+def assert_same_totals(one, other):
+    for name in ("samples", "spectra", "bad_samples", "hits", "max_db", "min_db", "waterfall_db", "row_start_sample"):
+        np.testing.assert_array_equal(getattr(one, name), getattr(other, name), name)
+    np.testing.assert_allclose(one.mean_db, other.mean_db, atol=1e-4)
+
+
+def quantised(samples, name):
+    """Samples as a raw file of that format holds them, and what they are then worth."""
+    dtype, zero, scale = {"cs16": ("<i2", 0, 32768), "cs8": ("i1", 0, 128), "cu8": ("u1", 127.4, 128)}[name]
+    stored = np.rint(samples.view(np.float32) * scale + zero).astype(dtype)
+    return stored, ((stored.astype(float) - zero) / scale).view(complex)
+
+
+def oclgrind_vendors(folder):
+    """A vendors folder whose one driver is Oclgrind."""
+    libraries = [
+        *Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"),
+        *Path("/usr/lib").glob("*/oclgrind/liboclgrind-rt-icd.so"),
+    ]
+    require(libraries, "Oclgrind is not installed")
+    (folder / "vendors").mkdir(exist_ok=True)
+    (folder / "vendors" / "oclgrind.icd").write_text(f"{libraries[0]}\n")
+    return folder / "vendors"
