@@ -29,13 +29,15 @@ from .sources import metadata
 
 __all__ = ["qt_sink_c"]
 
-_WINDOWS = {-1: "rectangular"} | dict(
-    enumerate(
-        ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", "bartlett", "flattop", "nuttall")
-    )
-)
-"""By the value of GNU Radio's constant. It builds the others itself."""
-_TAGS = {"rx_rate": ("sample_rate", metadata.rate), "rx_freq": ("center_hz", metadata.number)}
+_WINDOWS = ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", "bartlett", "flattop", "nuttall")
+"""In the order of GNU Radio's constants. It builds the later ones itself."""
+
+
+def _tuning_in(tag: Any) -> dict[str, float]:
+    key = pmt.symbol_to_string(tag.key) if pmt.is_symbol(tag.key) else ""
+    value = pmt.to_python(tag.value) if key in ("rx_rate", "rx_freq") and pmt.is_number(tag.value) else None
+    name, number = ("sample_rate", metadata.rate(value)) if key == "rx_rate" else ("center_hz", metadata.number(value))
+    return {} if number is None else {name: number}
 
 
 class qt_sink_c(gr.sync_block):  # type: ignore[misc]
@@ -75,25 +77,20 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
 
     def set_fft_window(self, window: Any) -> None:
         """One of `gnuradio.fft.window.WIN_*`."""
-        size = self._display.options["fft_size"]
-        self._display.configure(
-            window=_WINDOWS.get(int(window)) or _gr_window.build(_gr_window.win_type(window), size + 1)[:-1]
-        )
+        number, size = int(window), self._display.options["fft_size"]
+        if number >= len(_WINDOWS):
+            self._display.configure(window=_gr_window.build(_gr_window.win_type(number), size + 1)[:-1])
+        else:
+            self._display.configure(window=_WINDOWS[number] if number >= 0 else "rectangular")
 
     def work(self, input_items: Any, output_items: Any) -> int:
         samples, start = input_items[0], 0
         try:
             for tag in sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset):
-                name, believe = _TAGS.get(pmt.symbol_to_string(tag.key) if pmt.is_symbol(tag.key) else "", (None, None))
-                if (
-                    name
-                    and believe
-                    and pmt.is_number(tag.value)
-                    and (value := believe(pmt.to_python(tag.value))) is not None
-                ):
+                if change := _tuning_in(tag):
                     stop = tag.offset - self.nitems_read(0)
                     self._display.push(samples[start:stop])
-                    self._display.configure(**{name: value})
+                    self._display.configure(**change)
                     start = stop
             self._display.push(samples[start:])
         except Exception as error:  # an exception in `work` would leave the flowgraph hanging

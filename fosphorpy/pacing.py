@@ -47,14 +47,14 @@ class Smoother(Playback):
             self._excess = self._least if self._window_ends else 0
             self._least, self._window_ends = math.inf, now + self._WINDOW_S
         self._excess = min(max(self._excess, backlog - rate * self._WINDOW_S), backlog)
-        if not backlog:
-            self.restart()
-        return self.allowance(now, rate * PIPE_HEADROOM) + int(self._excess)
+        self.allowance(now, rate * PIPE_HEADROOM)
+        self._owed = min(self._owed, backlog)  # time spent waiting earns no sprint through the next lump
+        return int(self._owed + self._excess)
 
     def took(self, samples: int) -> None:
         from_excess = min(samples, self._excess)
         self._excess -= from_excess
-        super().took(samples - int(from_excess))
+        self._owed = max(0, self._owed - (samples - from_excess))
 
 
 class Shedding:

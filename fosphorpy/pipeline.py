@@ -22,6 +22,7 @@ from .stream import Block
 
 log = logging.getLogger(__name__)
 _READ_BYTES = 1 << 20
+_STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _FULL_PIPE_S = 2.0
@@ -48,6 +49,7 @@ class Pipeline:
         # A stream gets a reader of its own, unless waiting for the engine harms nothing and can be interrupted.
         if source.kind == "live" or (source.kind == "pipe" and (paced or not CAN_POLL)):
             self._queue = BlockQueue(source.info, _QUEUE_BYTES[0])
+        source.in_real_time = paced and speed < math.inf
         self._playback, self._smoother, self._shedding = Playback(), Smoother(), Shedding()
         self._changed = threading.Condition()
         self._seek_to: int | None = None
@@ -91,7 +93,7 @@ class Pipeline:
         try:
             while (wanted := self._wait_for_turn()) != 0:
                 started = time.monotonic()
-                buffer = processor.buffer(wanted, self.source.info.encoding)
+                buffer = processor.buffer(wanted or self._worth_reading(), self.source.info.encoding)
                 block = source.read(buffer)
                 if block is None:
                     if self.stopping or empty_pass or not (self.loop and source.kind == "file"):
@@ -103,17 +105,25 @@ class Pipeline:
                 self._process(block)
                 if self._paced or len(block.data) < len(buffer):
                     processor.flush()  # nothing more is waiting, so an event should not wait either
-                if wanted is not None and len(block.data) >= len(buffer) - 16 and block.samples >= wanted:
+                if wanted is not None and (block.samples >= wanted or (self._queue and not self._queue.queued_bytes)):
                     self._rest(started + self._tick_s() - time.monotonic())
         finally:
             processor.finish()
             self.ended = True
 
+    def _worth_reading(self) -> int:
+        """Pinning memory is slow, so a large buffer is asked for only where there are samples to fill it."""
+        info = self.source.info
+        if self.source.kind == "file" and info.samples:
+            # A frame waits for the block that is being copied, so a window gets shorter ones.
+            return min(info.samples, _SHOWN_BYTES // info.encoding.sample_bytes) if self._paced else info.samples
+        return _STREAM_BYTES // info.encoding.sample_bytes
+
     def note_frame(self) -> None:
         self._frames.append(time.monotonic())
 
     def _tick_s(self) -> float:
-        """Small blocks cost mostly overhead, so they come at the full frame rate only for a display that draws at it."""
+        """Small blocks cost mostly overhead, so they come at 60 a second only for a display that draws so often."""
         return TICK_S if time.monotonic() - self._frames[0] < len(self._frames) * 1.6 * TICK_S else 2 * TICK_S
 
     def _rest(self, seconds: float) -> None:

@@ -21,23 +21,8 @@ from .widget import FosphorWidget
 __all__ = ["QFosphorWidget"]
 
 _Qt = QtCore.Qt
-_KEYS = {
-    int(getattr(_Qt.Key, f"Key_{name}")): name.lower()
-    for name in (
-        "Up",
-        "Down",
-        "Left",
-        "Right",
-        "Home",
-        "PageUp",
-        "PageDown",
-        "Backspace",
-        "Escape",
-        "Space",
-        "F1",
-        "F11",
-    )
-}
+_KEY_NAMES = ("Up", "Down", "Left", "Right", "Home", "PageUp", "PageDown", "Backspace", "Escape", "Space", "F1", "F11")
+_KEYS = {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in _KEY_NAMES}
 
 
 class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]

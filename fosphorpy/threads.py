@@ -7,10 +7,16 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
 
 _LEAST_PART_BYTES = 2 << 20
+_PIECES_EACH = 4
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def movers() -> "Crew":
+    """A crew for copying memory, of which more than sixteen gain nothing."""
+    return Crew(min(cores(), 16))
 
 
 class Crew:
@@ -32,8 +38,17 @@ class Crew:
 
     def over_bytes(self, job: Callable[[int, int], object], count: int) -> None:
         """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
-        parts = max(1, min(self.size, count // _LEAST_PART_BYTES))
-        self.run(lambda part: job(count * part // parts, count * (part + 1) // parts), parts)
+        threads = max(1, min(self.size, count // _LEAST_PART_BYTES))
+        piece = (
+            max(1, count) if threads == 1 else max(_LEAST_PART_BYTES, count // (_PIECES_EACH * threads) + 4095 & -4096)
+        )
+        starts = iter(range(0, count, piece))  # shared, so that a thread that starts late takes less
+
+        def work(_: int) -> None:
+            for start in starts:
+                job(start, min(start + piece, count))
+
+        self.run(work, threads)
 
     def close(self) -> None:
         self._pool.shutdown()

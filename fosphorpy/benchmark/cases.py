@@ -72,7 +72,7 @@ def _signal(signal: str, name: str, count: int) -> Bytes:
     values = values * 10 ** (_POWER_DB / 20) * encoding.full_scale + encoding.zero
     if encoding.dtype.kind != "f":
         values = np.clip(np.rint(values), np.iinfo(encoding.dtype).min, np.iinfo(encoding.dtype).max)
-    return np.resize(values.astype(encoding.dtype), 2 * count).view(np.uint8)
+    return np.tile(values.astype(encoding.dtype), -(-count // _PERIOD))[: 2 * count].view(np.uint8)
 
 
 class _Bench:
@@ -91,13 +91,16 @@ class _Bench:
         backend = self.processor.engine.backend
         self.count = backend.batch_spectra * case.fft_size if self._gpu else 1 << 23
         if case.route in ("array", "file") and self._gpu:
-            self.count = 8 * backend.block_bytes // self._encoding.sample_bytes
+            self.count = 4 * backend.block_bytes // self._encoding.sample_bytes
+        elif case.route == "pinned":
+            self.count = backend.block_bytes // self._encoding.sample_bytes
         self.data = _signal(case.signal, case.format, self.count)
         self._step_due = 0.0
         self._route: Work = getattr(self, f"_from_{case.route}")()
 
     def work(self) -> int:
-        samples = self._route()
+        # On a GPU the last copy of a round overlaps nothing, so rounds must be long.
+        samples = sum(self._route() for _ in range(4 if self._gpu and self._case.route in ("array", "file") else 1))
         self.processor.flush()
         self.processor.engine.bad_samples()  # waits for the device
         return samples
@@ -135,7 +138,7 @@ class _Bench:
         for _ in range(3):
             buffer = backend.buffer(backend.block_bytes)
             buffer[:] = self.data[: len(buffer)]
-        return lambda: sum(self._feed(backend.buffer(backend.block_bytes)) for _ in range(18))
+        return lambda: sum(self._feed(backend.buffer(backend.block_bytes)) for _ in range(12))
 
     def _drain(self, source: Source) -> int:
         pipeline = Pipeline(source, self.processor, paced=False)

@@ -2,6 +2,7 @@
 
 import statistics
 import time
+from typing import Any
 
 import numpy as np
 
@@ -24,12 +25,12 @@ _EVERYTHING = {
 }
 
 
-def measure(device: str) -> dict[str, object]:
+def measure(device: str) -> dict[str, Any]:
     """`python_ms` leaves out the time inside the drivers, which on software GL is most of a frame."""
     return offscreen.in_context(lambda: _measure(device))
 
 
-def _measure(device: str) -> dict[str, object]:
+def _measure(device: str) -> dict[str, Any]:
     from ..glcontext import current
 
     offscreen.bind_target(_WIDTH, _HEIGHT)

@@ -48,10 +48,10 @@ def bare_cufft(count: int, size: int) -> Work | None:
 
 def pinned_copy(backend: Backend) -> Work:
     def work() -> int:
-        for _ in range(18):
+        for _ in range(12):
             backend.load(backend.buffer(backend.block_bytes))
         for _ in range(3):  # asking for a slot waits for its copy
             backend.buffer(backend.block_bytes)
-        return 18 * backend.block_bytes // backend.job.encoding.sample_bytes
+        return 12 * backend.block_bytes // backend.job.encoding.sample_bytes
 
     return work

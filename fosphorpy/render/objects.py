@@ -21,7 +21,7 @@ _FORMATS = {
 
 def new_shader(kind: int, source: bytes) -> int:
     shader, text = GL.glCreateShader(kind), ctypes.create_string_buffer(source)
-    GL.glShaderSource(shader, 1, (ctypes.POINTER(ctypes.c_char) * 1)(text), None)
+    GL.glShaderSource(shader, 1, ctypes.pointer(ctypes.cast(text, ctypes.POINTER(ctypes.c_char))), None)
     return shader
 
 

@@ -20,7 +20,7 @@ from .base import POLL_S, Header, Options, Source, settle
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
-_GATHER_S = 0.012
+_GATHER_S = 0.015
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES = 1 << 20
 _SNIFF_BYTES = 8192
@@ -38,10 +38,12 @@ class ByteStream:
         flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) * CAN_POLL | getattr(os, "O_BINARY", 0)
         descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
+        self.enlarged = False
         with suppress(ImportError, AttributeError, OSError):
             import fcntl
 
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
+            self.enlarged = True
 
     def read_into(self, buffer: memoryview, patience_s: float | None = None) -> int:
         """Some bytes; 0 at the end, or after `patience_s`."""
@@ -128,8 +130,10 @@ class PipeSource(Source):
         frame, filled, deadline = self._packing.frame_bytes, len(self._spare), None
         stored[:filled] = np.frombuffer(self._spare, np.uint8)
         while filled < len(stored):
-            if filled >= frame:
-                deadline = deadline or time.monotonic() + _GATHER_S
+            if filled >= frame and deadline is None:
+                if self._can_nap():
+                    time.sleep(_GATHER_S)
+                deadline = time.monotonic() + (1e-4 if self._can_nap() else _GATHER_S)
             patience = deadline and deadline - time.monotonic()
             if patience is not None and patience <= 0:
                 break
@@ -141,6 +145,12 @@ class PipeSource(Source):
         whole = filled - filled % frame
         self._spare = stored[whole:filled].tobytes()
         return whole
+
+    def _can_nap(self) -> bool:
+        """Whether the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
+        rate = self.info.tuning.sample_rate
+        slow = rate and rate * self._packing.frame_bytes * _GATHER_S < _PIPE_BYTES / 8
+        return bool(slow and self.in_real_time and self._stream.enlarged)
 
     def _check(self, data: Bytes) -> None:
         if self._sniffed is not None:

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..encoding import Bytes
 from ..errors import InputError, first_line
-from ..threads import Crew, cores
+from ..threads import Crew, movers
 
 log = logging.getLogger(__name__)
 COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -30,7 +30,7 @@ class Storage:
         self.path = path
         self._file: Any = open(path, "rb", buffering=0)  # noqa: SIM115
         self.size = self._file.seek(0, os.SEEK_END)
-        self._crew = Crew(min(cores() - 1, 15))
+        self._crew = movers()
         self._lock = threading.Lock()
 
     def read(self, offset: int, count: int) -> bytes:

@@ -82,7 +82,8 @@ class UdpSource(LiveSource):
             self._detect_header()
             if self._header == "auto":
                 return None
-        skip, arrival, parts = _HEADER_BYTES[self._header], Arrival(b""), []
+        skip, arrival = _HEADER_BYTES[self._header], Arrival(b"")
+        parts: list[bytes] = []
         while self._datagrams:
             datagram = self._datagrams[0]
             if skip and len(datagram) > skip:

@@ -50,7 +50,7 @@ class ZmqSource(LiveSource):
         """ZeroMQ connects, and connects again, by itself."""
 
     def receive(self) -> Arrival | None:
-        if not self._arrivals and self._socket.poll(1000 * POLL_S):
+        if not self._arrivals and self._socket.poll(round(1000 * POLL_S)):
             self._arrivals.extend(self._unpack(self._socket.recv_multipart()[-1]))
         elif not self._arrivals:
             while self._watch.poll(0):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...encoding import Bytes
-from ...threads import Crew, cores
+from ...threads import movers
 from .runtime import cl
 
 _SMALL_BYTES = 2 << 20
@@ -32,7 +32,7 @@ class Transfer:
     def __init__(self, queue: Any, in_place: bool) -> None:
         self._context = queue.context
         self._queue = None if in_place else cl.CommandQueue(queue.context)
-        self._crew = Crew(min(cores() - 1, 15))
+        self._crew = movers()
         self._rings = [deque(Slot() for _ in range(3)) for _ in range(2)]
         self._offered: Slot | None = None
         self._borrowed: list[Slot] = []
