@@ -1,14 +1,17 @@
-"""A real-time spectrum display for SDR. The names below, `fosphorpy.qt` and `fosphorpy.gnuradio` are public."""
+"""A real-time spectrum display for SDR. The names in `__all__`, `fosphorpy.qt` and `fosphorpy.gnuradio` are public."""
 
+import importlib as _importlib
 import logging as _logging
+import typing as _typing
 
-from .analyzer import Analyzer, analyze
-from .devices.choose import list_devices
-from .devices.device import Device
-from .errors import DeviceError, InputError
-from .summary import Summary
-from .triggers.trigger import Event, Trigger
-from .widget import FosphorWidget
+if _typing.TYPE_CHECKING:
+    from .analyzer import Analyzer, analyze
+    from .devices.choose import list_devices
+    from .devices.device import Device
+    from .errors import DeviceError, InputError
+    from .summary import Summary
+    from .triggers.trigger import Event, Trigger
+    from .widget import FosphorWidget
 
 __version__ = "1.0.0"
 __all__ = [
@@ -23,5 +26,19 @@ __all__ = [
     "analyze",
     "list_devices",
 ]
+_HOMES = ("errors", "summary", "devices.device", "triggers.trigger", "devices.choose", "analyzer", "widget")
 
 _logging.getLogger(__name__).addHandler(_logging.NullHandler())
+
+if not _typing.TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        """Names load on first use, so that the command can catch Ctrl-C from its first moment."""
+        for home in _HOMES if name in __all__ else ():
+            if value := getattr(_importlib.import_module(f".{home}", __name__), name, None):
+                globals()[name] = value
+                return value
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -1,5 +1,16 @@
+"""The command's entry: nothing heavy is imported until Ctrl-C can be caught."""
+
 import sys
 
-from .cli.main import main
 
-sys.exit(main())
+def main() -> int:
+    try:
+        from .cli import main as cli
+
+        return cli.main()
+    except KeyboardInterrupt:
+        return 130
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -30,6 +30,7 @@ class Feeder:
         self.options, self.position = options, 0
         self.stated = None if options.format is None else Encoding.named(options.format)
         self.tuning = options.tuning()
+        self.real: bool | None = None
 
     @property
     def likely_encoding(self) -> Encoding:
@@ -37,6 +38,10 @@ class Feeder:
 
     def block(self, samples: Any, format: str | None = None) -> Block:
         data, encoding = encode_array(samples, self.stated if format is None else Encoding.named(format))
+        if len(data):
+            if self.real not in (None, encoding.real):
+                raise InputError("real and complex samples cannot be mixed; clear first")
+            self.real = encoding.real
         block = Block(
             data, encoding.adjusted(self.options.full_scale, self.options.swap_iq), self.tuning, self.position
         )
@@ -80,6 +85,7 @@ class Analyzer:
             if block.samples:
                 processor.process(block)
                 processor.flush()
+        processor.deliver()
 
     def summary(self) -> Summary:
         """The totals since the start or the last `clear`."""
@@ -88,6 +94,7 @@ class Analyzer:
     def clear(self) -> None:
         """Starts the totals again. No spectrum spans a clear."""
         self._open().clear()
+        self._feeder.real = None
 
     def close(self) -> None:
         """Ends any event under way, and frees the device's memory."""

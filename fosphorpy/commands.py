@@ -52,12 +52,8 @@ class Commands:
     def store_reference(self, name: str) -> None:
         self._on_display("store_reference", name)
 
-    def clear_display(self) -> None:
-        for name in TRACES[:-1]:
-            self.clear_trace(name)
-        processor = self._instrument.processor
-        with processor.guarded():
-            processor.engine.set_grid(processor.engine.grid)
+    def clear(self) -> None:
+        self._instrument.processor.clear()
 
     def step(self, samples: int) -> None:
         self._instrument.pipeline.step(samples)

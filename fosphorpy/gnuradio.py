@@ -79,7 +79,9 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
         """One of `gnuradio.fft.window.WIN_*`."""
         number, size = int(window), self._display.options["fft_size"]
         if number >= len(_WINDOWS):
-            self._display.configure(window=_gr_window.build(_gr_window.win_type(number), size + 1)[:-1])
+            kind = _gr_window.win_type(number)
+            shape = {"WIN_TUKEY": 0.5, "WIN_GAUSSIAN": size / 8, "WIN_EXPONENTIAL": 60}.get(kind.name, 0)
+            self._display.configure(window=_gr_window.build(kind, size + 1, shape)[:-1])
         else:
             self._display.configure(window=_WINDOWS[number] if number >= 0 else "rectangular")
 

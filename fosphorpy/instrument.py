@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ from .engines.backend import HUGE
 from .engines.engine import Engine
 from .errors import DeviceError, InputError, printable
 from .frame import TRACES, Floats, Frame, Patch
-from .options import names_of, pick, refuse_unknown
+from .options import check_callback, names_of, pick, refuse_unknown
 from .pipeline import Pipeline
 from .processor import Processor
 from .settings import LEVELS, Grid, Settings, Tuning, to_db
@@ -28,7 +29,6 @@ from .sources.queue import BlockQueue
 from .status import Status
 from .stream import Info
 from .triggers.recorder import Recorder
-from .triggers.trigger import Event
 from .triggers.watch import Watch
 from .units import checked
 from .view.autorange import AutoRange
@@ -50,7 +50,7 @@ class Instrument:
     def __init__(self, source: Any, device: str | None, options: dict[str, Any]) -> None:
         refuse_unknown(options, (*CHANGEABLE, *names_of(Options), *RECORDING))
         settings, self.view = Settings(**pick(options, SETTINGS)), View(**pick(options, VIEW))
-        self.ui, self.callbacks = Interaction(), dict.fromkeys(_CALLBACKS) | pick(options, _CALLBACKS)
+        self.ui, self.callbacks = Interaction(), dict.fromkeys(_CALLBACKS)
         self.calls: deque[tuple[str, tuple[Any, ...]]] | None = None
         self.auto_range = AutoRange()
         self.size = 1280, 800, 1.0
@@ -67,15 +67,20 @@ class Instrument:
             info, recording = self.source.info, RECORDING | pick(options, RECORDING)
             self.recorder_options = tuple(recording.values())[1:]
             self.watch = Watch(
-                options.get("trigger"), self._on_event, None, self.view.level_offset_db, self.source.kind != "file"
+                options.get("trigger"),
+                partial(self.tell, "on_event"),
+                None,
+                self.view.level_offset_db,
+                self.source.kind != "file",
             )
             if recording["record"] is not None:
                 self.start_recorder(recording["record"])
             self.processor = Processor(settings, info.tuning, info.encoding, device, display=True)
             cleanup.callback(self.processor.close)
+            self.watch.on_spent = self._freeze
             self.processor.watcher, self.processor.on_restart = self.watch, self._restarted
             self.pipeline = Pipeline(self.source, self.processor, paced=True, loop=True)
-            self.configure(**pick(options, _PLAYBACK))
+            self.configure(**pick(options, (*_PLAYBACK, *_CALLBACKS)))
             self.pipeline.start()
             cleanup.pop_all()
 
@@ -96,12 +101,9 @@ class Instrument:
     def _restarted(self) -> None:
         self.auto_range, self.ui.scroll_s = AutoRange(), 0
 
-    def _on_event(self, event: Event) -> None:
-        display = self.processor.engine.display
-        if self.watch.spent and display:
-            self.view = replace(self.view, frozen=True)
-            display.freeze(True)
-        self.tell("on_event", event)
+    def _freeze(self) -> None:
+        self.view = replace(self.view, frozen=True)
+        self._display(self.processor.engine).freeze(True)
 
     def listen(self) -> deque[tuple[str, tuple[Any, ...]]]:
         """A queue of all that `tell` says from now on, for a host to empty on its own thread."""
@@ -133,6 +135,8 @@ class Instrument:
     def configure(self, **options: Any) -> None:
         """Checks everything before it changes anything."""
         refuse_unknown(options, CHANGEABLE)
+        for name, callback in pick(options, _CALLBACKS).items():
+            check_callback(name, callback)
         processor, pipeline = self.processor, self.pipeline
         with processor.lock:
             old = self.view
@@ -149,6 +153,8 @@ class Instrument:
             if rearm:
                 processor.flush()
                 self.watch.arm(trigger, view.level_offset_db)
+                if trigger and trigger.margin_db is not None:  # it learns from the totals
+                    processor.clear()
             self.view = view
             if not view.frozen:
                 self.ui.scroll_s = 0

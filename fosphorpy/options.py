@@ -20,3 +20,8 @@ def refuse_unknown(options: Mapping[str, Any], known: Iterable[str]) -> None:
         if name not in known:
             close = difflib.get_close_matches(name, known, 1)
             raise TypeError(f"unexpected keyword '{name}'" + "".join(f"; did you mean '{each}'?" for each in close))
+
+
+def check_callback(name: str, callback: object) -> None:
+    if callback is not None and not callable(callback):
+        raise TypeError(f"{name} must be callable or None, not {callback!r}")

@@ -1,6 +1,5 @@
 """Moving samples from a source to a processor: the threads, the pace, and the count of what was lost."""
 
-import logging
 import math
 import threading
 import time
@@ -11,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from .engines.engine import too_short
+from .errors import InputError
 from .pacing import PIPE_HEADROOM, TICK_S, Playback, Shedding, Smoother
 from .processor import Processor
 from .settings import Tuning
@@ -20,12 +21,10 @@ from .sources.queue import BlockQueue
 from .status import Status
 from .stream import Block
 
-log = logging.getLogger(__name__)
 _READ_BYTES = 1 << 20
 _STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
-_FULL_PIPE_S = 2.0
 _CLIP_BYTES = 4 << 20
 _METER_S = 0.5
 
@@ -59,7 +58,6 @@ class Pipeline:
         self._arrived, self._clipped = time.monotonic(), -math.inf
         self._samples = self._dropped = self._spectra = 0
         self._readings: deque[tuple[float, int, int, int]] = deque([(self._arrived, 0, 0, 0)], maxlen=4)
-        self._pipe_full = False
         self._frames = deque([-math.inf], maxlen=8)
 
     def start(self) -> None:
@@ -89,27 +87,45 @@ class Pipeline:
         """Until the input ends or `stop` is called."""
         if self._queue and self._queue is not self.source:
             self._spawn(self._read_stream, "fosphorpy-reader")
-        source, processor, empty_pass = self._queue or self.source, self._processor, False
+        processor, source = self._processor, self.source
+        processor.can_rewind = source.kind == "file" and not self._paced
         try:
-            while (wanted := self._wait_for_turn()) != 0:
-                started = time.monotonic()
-                buffer = processor.buffer(wanted or self._worth_reading(), self.source.info.encoding)
-                block = source.read(buffer)
-                if block is None:
-                    if self.stopping or empty_pass or not (self.loop and source.kind == "file"):
-                        break
-                    source.seek(source.info.first_sample)
-                    empty_pass = True
-                    continue
-                empty_pass = False
-                self._process(block)
-                if self._paced or len(block.data) < len(buffer):
-                    processor.flush()  # nothing more is waiting, so an event should not wait either
-                if wanted is not None and (block.samples >= wanted or (self._queue and not self._queue.queued_bytes)):
-                    self._rest(started + self._tick_s() - time.monotonic())
+            while True:
+                self._pump()
+                processor.settle()
+                if self.stopping or processor.rewind_to is None:
+                    break
         finally:
             processor.finish()
             self.ended = True
+            processor.deliver()
+        size = processor.engine.settings.fft_size
+        if self._paced and not self.stopping and source.info.samples is None and self._samples < size:
+            raise InputError(f"{source.info.name}: {too_short(self._samples, size)}")
+
+    def _pump(self) -> None:
+        source, processor, empty_pass = self._queue or self.source, self._processor, False
+        while (wanted := self._wait_for_turn()) != 0:
+            started = time.monotonic()
+            buffer = processor.buffer(wanted or self._worth_reading(), self.source.info.encoding)
+            if processor.rewind_to is not None:
+                source.seek(processor.rewind_to, afresh=True)
+                processor.rewind_to = None
+            block = source.read(buffer)
+            if block is None:
+                if self.stopping or empty_pass or not (self.loop and source.kind == "file"):
+                    return
+                source.seek(source.info.first_sample)
+                empty_pass = True
+                continue
+            empty_pass = False
+            self._process(block)
+            if self._paced or len(block.data) < len(buffer):
+                processor.flush()  # nothing more is waiting, so an event should not wait either
+            processor.deliver()
+            self.on_block(block)
+            if wanted is not None and (block.samples >= wanted or (self._queue and not self._queue.queued_bytes)):
+                self._rest(started + self._tick_s() - time.monotonic())
 
     def _worth_reading(self) -> int:
         """Pinning memory is slow, so a large buffer is asked for only where there are samples to fill it."""
@@ -159,7 +175,7 @@ class Pipeline:
         tuning = self._processor.engine.axis.tuning
         if self._queue is None:
             return max(0, self._playback.allowance(now, tuning.clock_rate * self.speed))
-        if tuning.sample_rate is None:
+        if tuning.sample_rate is None or self._queue.has_only_news:
             return None
         return max(
             0, self._smoother.due(now, tuning.sample_rate, self._queue.queued_bytes // info.encoding.sample_bytes)
@@ -184,38 +200,28 @@ class Pipeline:
         self._samples, self._dropped = self._samples + block.samples, self._dropped + block.dropped
         self.position = block.position + block.samples
         self._arrived = now if block.samples else self._arrived
-        self.on_block(block)
 
     def _read_stream(self) -> None:
         source, queue = self.source, self._queue
         assert queue
         buffer = np.empty(_READ_BYTES, np.uint8)
-        began, read, waited = None, 0, time.monotonic()
+        began, read = None, 0
         try:
-            while True:
-                asked = time.monotonic()
-                if (block := source.read(buffer)) is None:
-                    break
-                now, rate = time.monotonic(), block.tuning.sample_rate
-                began, read = began or now, read + block.samples
+            while (block := source.read(buffer)) is not None:
+                began, read = began or time.monotonic(), read + block.samples
                 wanted = _QUEUE_S * block.tuning.clock_rate * block.encoding.sample_bytes
                 queue.capacity_bytes = int(min(max(wanted, _QUEUE_BYTES[0]), _QUEUE_BYTES[1]))
                 queue.put(block, wait=source.kind == "pipe")
-                if source.kind == "pipe":
-                    waited = now if now - asked > 0.005 else waited
-                    self._note_full(time.monotonic() - waited > _FULL_PIPE_S)
-                    if rate and self._paced and self.speed < math.inf:
-                        source.interrupted.wait(began + read / (rate * PIPE_HEADROOM) - time.monotonic())
+                if (
+                    source.kind == "pipe"
+                    and (rate := block.tuning.sample_rate)
+                    and self._paced
+                    and self.speed < math.inf
+                ):
+                    source.interrupted.wait(began + read / (rate * PIPE_HEADROOM) - time.monotonic())
             queue.end()
         except BaseException as error:
             queue.end(error)
-
-    def _note_full(self, full: bool) -> None:
-        if full and not self._pipe_full:
-            self._pipe_full = True
-            log.warning(
-                "%s: the pipe stays full; if its writer is a radio, it may be losing samples", self.source.info.name
-            )
 
     @property
     def tuning(self) -> Tuning:
@@ -288,8 +294,12 @@ class Pipeline:
             **more,
         )
 
+    def wind_down(self) -> None:
+        """Stops reading, but lets what a live source has already delivered through."""
+        self.source.interrupt() if self.source.kind == "live" else self.stop()
+
     def stop(self) -> None:
-        """Asks every thread to end. Safe in a signal handler."""
+        """Asks every thread to end."""
         self.stopping = True
         self.source.interrupt()
         if self._queue:

@@ -32,7 +32,13 @@ class Watcher(Protocol):
 
     def after(self, engine: Engine) -> None: ...
 
+    def rewind(self) -> None:
+        """Samples that it has seen are about to come again."""
+
     def finish(self) -> None: ...
+
+    def deliver(self) -> None:
+        """Calls the user back. It alone is called without the lock, so that the user may do anything."""
 
 
 def is_device_fault(error: BaseException) -> bool:
@@ -56,6 +62,12 @@ class Processor:
         self._context: Any = None
         self._earlier: dict[Tuning, Summary] = {}
         self._checkpoint: Summary | None = None
+        self._resume_at: int | None = None
+        """The first sample whose spectra the checkpoint lacks."""
+        self._broken = False
+        self.can_rewind = False
+        self.rewind_to: int | None = None
+        """Set after a device failure, where `can_rewind`: the reader must go back there."""
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self._start_time: float | None = None
         self.engine = self._build(settings, tuning)
@@ -95,8 +107,13 @@ class Processor:
         if saved:
             self._bank(saved)
         self._replace(self._build(old.settings, old.axis.tuning))
-        self.engine.gap(old.position, lost)
-        log.warning("%d samples that were on the failed device are counted as dropped", lost)
+        if self.can_rewind:
+            self.rewind_to = self._resume_at
+            if self.watcher:
+                self.watcher.rewind()
+        else:
+            self.engine.gap(old.position, lost)
+            log.warning("%d samples that were on the failed device are counted as dropped", lost)
 
     def _replace(self, engine: Engine) -> None:
         old, self.engine, self._checkpoint = self.engine, engine, None
@@ -120,11 +137,16 @@ class Processor:
             self._process(block)
 
     def _process(self, block: Block) -> None:
+        if self.rewind_to is not None:
+            return
         with self.guarded():
             if block.encoding != self._encoding:
                 self._change_encoding(block.encoding)
             engine, retuned = self.engine, block.tuning != self.engine.axis.tuning
-            gap = retuned or block.gap or bool(block.dropped) or block.position != engine.position
+            gap, self._broken = (
+                self._broken or retuned or block.gap or bool(block.dropped) or block.position != engine.position,
+                False,
+            )
             if gap:
                 engine.gap(block.position)
             if retuned:
@@ -132,7 +154,7 @@ class Processor:
             if block.dropped:
                 engine.gap(block.position, block.dropped)
             if not engine.samples:
-                self._start_time = block.time
+                self._start_time, self._resume_at = block.time, block.position
             self.last_block = replace(block, data=block.data[:0].copy())
             if self.watcher:
                 self.watcher.before(engine, block, gap)
@@ -146,10 +168,8 @@ class Processor:
             self._keep_checkpoint()
 
     def _change_encoding(self, encoding: Encoding) -> None:
-        if self.engine.samples and encoding.real != self._encoding.real:
-            raise InputError("real and complex samples cannot be mixed; clear first")
         self._encoding = encoding
-        if not self.engine.samples:
+        if not self.engine.samples or encoding.real != self.engine.axis.real:
             self._rebuild(self.engine.settings)
 
     def _rebuild(self, settings: Settings) -> None:
@@ -172,6 +192,8 @@ class Processor:
             self._earlier.clear()
         engine.axis = Axis(tuning, engine.settings.fft_size, engine.axis.real)
         engine.clear()
+        if engine.display:
+            engine.display.clear_trace("reference")
         self._checkpoint = None
         self.on_restart()
 
@@ -182,7 +204,9 @@ class Processor:
     def _keep_checkpoint(self) -> None:
         started = time.monotonic()
         if started > self._checkpoint_due and self.device.id != FFTW.id and self.engine.spectra:
-            self._checkpoint = self.engine.summary(self._start_time)
+            self.engine.flush()
+            self._checkpoint = self.engine.summary(self._start_time, without_carry=True)
+            self._resume_at = self.engine.next_sample
             self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
 
     def configure(self, settings: Settings) -> None:
@@ -201,6 +225,7 @@ class Processor:
             if tuning != self.engine.axis.tuning:
                 self.engine.gap(self.engine.position)
                 self._retune(tuning)
+                self._broken = True
 
     def use_context(self, context: Any) -> None:
         """Moves the engine into an OpenCL context that shares with GL, or with None back out of it."""
@@ -216,6 +241,16 @@ class Processor:
         with self.guarded():
             self.engine.flush()
 
+    def settle(self) -> None:
+        """Waits for the device, which brings any failure to light."""
+        with self.guarded():
+            self.engine.flush()
+            self.engine.bad_samples()
+
+    def deliver(self) -> None:
+        if self.watcher:
+            self.watcher.deliver()
+
     def finish(self) -> None:
         """The input has ended, and so has any event in it."""
         with self.lock:
@@ -228,7 +263,7 @@ class Processor:
             self.engine.gap(self.engine.position)
             self.engine.clear()
             self._earlier.clear()
-            self._checkpoint = None
+            self._checkpoint, self._broken = None, True
             self.on_restart()
 
     @property
@@ -254,10 +289,11 @@ class Processor:
             return found.get(self.engine.axis.tuning) or self.engine.summary()
 
     def close(self) -> None:
-        with self.lock:
-            try:
-                self.finish()
-            finally:
+        try:
+            self.finish()
+            self.deliver()
+        finally:
+            with self.lock:
                 self.engine.close()
 
 

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
 
 _LEAST_PART_BYTES = 2 << 20
 _PIECES_EACH = 4
@@ -28,9 +29,13 @@ class Crew:
 
     def run(self, job: Callable[[int], object], parts: int) -> None:
         """Calls job(0) to job(parts - 1) side by side."""
-        futures = [self._pool.submit(job, part) for part in range(1, parts)]
+        futures = []
+        with suppress(RuntimeError):  # once the main thread has returned, a pool takes no more work
+            for part in range(1, parts):
+                futures.append(self._pool.submit(job, part))
         try:
-            job(0)
+            for part in (0, *range(1 + len(futures), parts)):
+                job(part)
         finally:
             wait(futures)
         for future in futures:

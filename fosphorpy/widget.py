@@ -72,11 +72,11 @@ class FosphorWidget:
         instrument = self._instrument
         if not isinstance(instrument.source, BlockQueue):
             raise InputError("a widget that plays a source takes no pushed samples")
+        if instrument.pipeline.on_own_thread:
+            raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
         with instrument.push_lock:
             block = instrument.feeder.block(samples, format)
-            dropped = (
-                instrument.source.put(block, wait and not instrument.pipeline.on_own_thread) if block.samples else 0
-            )
+            dropped = instrument.source.put(block, wait) if block.samples else 0
         instrument.pipeline.raise_error()
         return dropped
 
@@ -99,7 +99,9 @@ class FosphorWidget:
 
     def clear(self) -> None:
         """Starts the totals and the picture again."""
-        self._caught_up().processor.clear()
+        instrument = self._caught_up()
+        instrument.processor.clear()
+        instrument.feeder.real = None
 
     def paint(self, width: int, height: int, x: int = 0, y: int = 0, *, scale: float = 1.0) -> None:
         """Draws into the current GL 3.3 context, at (x, y) from the bottom left of the bound framebuffer.

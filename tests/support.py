@@ -1,20 +1,24 @@
 """What tests of several parts share."""
 
 import os
+import socket
 import subprocess
 import sys
 import textwrap
 import time
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pytest
 
 import fosphorpy
+from fosphorpy.sources.base import Options
+from fosphorpy.sources.opening import open_source
 
 ROOT = Path(__file__).resolve().parent.parent
 RECORDINGS = Path(os.environ.get("FOSPHORPY_RECORDINGS", ROOT.parent / "shared" / "recordings"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 COMMAND = [sys.executable, "-m", "fosphorpy"]
 HEADLESS = {
     name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY", "FOSPHOR_CL_DEV")
@@ -23,6 +27,8 @@ HEADLESS = {
 
 def require(present, reason):
     """Skips on a developer's machine that lacks something, but never in CI."""
+    import pytest  # not at the top: programs run by the system's Python use this module too
+
     if not present:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
@@ -57,7 +63,7 @@ def python(code, *args, env=HEADLESS, interpreter=sys.executable, **options):
     return result
 
 
-def until(condition, seconds=60):
+def until(condition, seconds=int(os.environ.get("W", 60))):
     """Waits for something that must happen. The limit only keeps a failure from hanging the run."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
@@ -89,3 +95,24 @@ def oclgrind_vendors(folder):
     (folder / "vendors").mkdir(exist_ok=True)
     (folder / "vendors" / "oclgrind.icd").write_text(f"{libraries[0]}\n")
     return folder / "vendors"
+
+
+def read_all(target, **options):
+    """A source's description, all its samples as floats, and its blocks."""
+    with closing(open_source(target, Options(**options))) as source:
+        blocks = list(iter(lambda: source.read(np.empty(1 << 16, np.uint8)), None))
+        parts = [block.encoding.decode(block.data)[0] for block in blocks]
+        return source.info, np.concatenate(parts or [[]]), blocks
+
+
+def system_python():
+    """The interpreter that has GNU Radio and SoapySDR, and fosphorpy beside them."""
+    path = ROOT / ".venv-system" / "bin" / "python"
+    require(path.exists(), "GNU Radio is not installed")
+    return str(path)
+
+
+def free_port(kind=socket.SOCK_STREAM):
+    with socket.socket(type=kind) as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]

@@ -68,10 +68,10 @@ def run_batch(
                 if watch.spent and not wanted and not (recorder and recorder.busy):
                     pipeline.stop()
 
-            pipeline.on_block, signals.stop = on_block, pipeline.stop
+            pipeline.on_block, signals.stop = on_block, pipeline.wind_down
             try:
                 pipeline.run()
-            except OSError as error:  # what was measured before a source or the event log failed is still worth having
+            except (OSError, InputError) as error:  # what was measured before the input failed is still worth having
                 failure = error
         if watch.trigger:
             say(f"{watch.count} event{'s' * (watch.count != 1)}")

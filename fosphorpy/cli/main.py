@@ -60,9 +60,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _explain(error: Exception) -> int:
     if isinstance(error, OSError):
-        if error.filename is None:  # it may have been stdout, which Python would flush again on its way out
-            with suppress(OSError, ValueError, AttributeError):
-                os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        try:
+            print(end="", flush=True)
+        except OSError:  # or Python would fail to flush it again on its way out
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
             say(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
     elif isinstance(error, InputError | DeviceError):
@@ -152,7 +153,7 @@ def _check_input(source: Source, given: dict[str, Any], settings: Settings, wind
         check_writable(path)
         if any(_same(path, each) for each in inputs):
             raise InputError(f"{path}: is an input, and would be overwritten")
-        if path.resolve() in (earlier.resolve() for earlier in paths[:number]):
+        if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise InputError(f"{path}: is named for two outputs")
 
 

@@ -119,4 +119,10 @@ def backend_for(device: Device, context: Any = None) -> MakeBackend:
     from ..engines.opencl.backend import OpenClBackend
     from ..engines.opencl.shape import Limits
 
-    return partial(OpenClBackend, context or _context(device.id), device.name, Limits.of(device.type, device.traits))
+    return partial(
+        OpenClBackend,
+        context or _context(device.id),
+        device.name,
+        Limits.of(device.type, device.traits),
+        lasting=context is None,
+    )

@@ -35,7 +35,9 @@ def run_child(task: str, **details: Any) -> Verdict:
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
         with tempfile.TemporaryFile() as output:
-            child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment)
+            child = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, start_new_session=True
+            )
             try:
                 child.wait(TIME_LIMITS_S[task])
             except subprocess.TimeoutExpired:

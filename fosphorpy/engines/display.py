@@ -34,7 +34,7 @@ class Display:
         self._history = History(self._capacity)
         self._frozen_rows = None
         self._fresh_spectra = self._fresh_samples = 0
-        for name in TRACES:
+        for name in TRACES[:-1]:  # the reference is there to outlast a clear
             self.clear_trace(name)
 
     def clear_persistence(self) -> None:

@@ -52,7 +52,7 @@ class Engine:
         self.backend = make_backend(Job(settings, encoding if direct else encoding.as_float(), display))
         self.display = Display(self) if display else None
         self._carry: Bytes = np.empty(0, np.uint8)
-        self._next_sample = 0
+        self.next_sample = 0
         self._next_clock = 0
         self._pending: deque[tuple[int, int, int, Callable[[], Matches]]] = deque()
         self.clear()
@@ -64,7 +64,7 @@ class Engine:
     @property
     def position(self) -> int:
         """The place in the input of the next sample expected."""
-        return self._next_sample + len(self._carry) // self._encoding.sample_bytes
+        return self.next_sample + len(self._carry) // self._encoding.sample_bytes
 
     @property
     def _encoding(self) -> Encoding:
@@ -132,7 +132,7 @@ class Engine:
         self.flush()
         self._bad_samples += self._carried_bad()
         self._next_clock += len(self._carry) // self._encoding.sample_bytes + dropped
-        self._carry, self._next_sample = self._carry[:0], position
+        self._carry, self.next_sample = self._carry[:0], position
         self.dropped_samples += dropped
 
     def flush(self) -> None:
@@ -159,7 +159,8 @@ class Engine:
             return spilled + (values - spilled.astype(np.uint32))
         return values
 
-    def summary(self, start_time: float | None = None) -> Summary:
+    def summary(self, start_time: float | None = None, without_carry: bool = False) -> Summary:
+        """`without_carry` leaves the samples from `next_sample` on uncounted, for an engine that starts there."""
         settings, tuning, bins = self.settings, self.axis.tuning, self.axis.bins
         if not self.spectra:
             raise InputError(too_short(self.samples, settings.fft_size))
@@ -176,9 +177,9 @@ class Engine:
             row_start_sample=starts,
             row_spectra=self._overview.row_spectra,
             waterfall_mode=settings.waterfall_mode,
-            samples=self.samples,
+            samples=self.samples - without_carry * (self.position - self.next_sample),
             spectra=self.spectra,
-            bad_samples=self.bad_samples(),
+            bad_samples=self.bad_samples() - without_carry * self._carried_bad(),
             dropped_samples=self.dropped_samples,
             fft_size=settings.fft_size,
             window=settings.window_name,
@@ -235,10 +236,10 @@ class Engine:
             batch = self._plan(first, left)
             matches = self.backend.run(batch, self.zone)
             if matches:
-                self._pending.append((self._next_sample, batch.hop, batch.spectra, matches))
+                self._pending.append((self.next_sample, batch.hop, batch.spectra, matches))
             taken = batch.spectra * batch.hop
             first, left = first + taken, left - batch.spectra
-            self._next_sample += taken
+            self.next_sample += taken
             self._next_clock += taken
             self._max_hop = max(self._max_hop, batch.hop)
             self._spill(batch.spectra, taken)
@@ -257,8 +258,8 @@ class Engine:
             count = min(count, display.room())
         index, phase = overview.spectra, overview.spectra % length
         count = min(count, backend.batch_slices * length - phase)
-        history = display.advance(index, count, self._next_clock, self._next_sample) if display else Cursor()
-        whole = overview.advance(count, self._next_sample, self.hop)
+        history = display.advance(index, count, self._next_clock, self.next_sample) if display else Cursor()
+        whole = overview.advance(count, self.next_sample, self.hop)
         return Batch(first, self.hop, count, length, phase, self.grid, whole, history)
 
     def _spill(self, spectra: int, samples: int) -> None:

@@ -1,5 +1,6 @@
 """What every source does, and the options that all of them share."""
 
+import bisect
 import threading
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
@@ -46,7 +47,8 @@ class Source(ABC):
     def interrupt(self) -> None:
         self.interrupted.set()
 
-    def seek(self, position: int) -> None:
+    def seek(self, position: int, afresh: bool = False) -> None:
+        """With `afresh`, nothing counts as played before."""
         raise InputError(f"{self.info.name}: only a file can seek")
 
     def tune(self, center_hz: float | None = None, gain_db: float | None = None) -> None:
@@ -54,6 +56,35 @@ class Source(ABC):
 
     def close(self) -> None:
         self.interrupt()
+
+
+class Seekable(Source):
+    """Keeps its place, and knows which stretches it has played, so that an event fires once."""
+
+    kind = "file"
+
+    def __init__(self, first: int, stop: int) -> None:
+        super().__init__()
+        self.position = self._first = first
+        self._stop = stop
+        self._edges: list[int] = []
+        """The starts and stops of the played stretches, in turn."""
+
+    def seek(self, position: int, afresh: bool = False) -> None:
+        self.position = min(max(position, self._first), self._stop)
+        if afresh:
+            self._edges.clear()
+
+    def ahead(self) -> tuple[int, bool]:
+        """How many samples may be read as one block, and whether they are a replay."""
+        index = bisect.bisect_right(self._edges, self.position)
+        stop = min([self._stop, *self._edges[index : index + 1]])
+        return 0 if self.interrupted.is_set() else stop - self.position, index % 2 == 1
+
+    def advance(self, count: int) -> None:
+        start, self.position = self.position, self.position + count
+        low, high = bisect.bisect_left(self._edges, start), bisect.bisect_right(self._edges, self.position)
+        self._edges[low:high] = [start] * (low % 2 == 0) + [self.position] * (high % 2 == 0)
 
 
 @dataclass(frozen=True)

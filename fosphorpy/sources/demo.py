@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..encoding import Bytes, Encoding
 from ..stream import Block
-from .base import Capture, Header, Options, Source, settle
+from .base import Capture, Header, Options, Seekable, settle
 
 _RATE = 2.4e6
 _SLOT = 48000
@@ -35,21 +35,17 @@ def _envelope(length: int, edge: int) -> NDArray[np.float32]:
     return (0.5 - 0.5 * np.cos(np.pi * rise)).astype(np.float32) ** 2
 
 
-class DemoSource(Source):
+class DemoSource(Seekable):
     """Noise, an FM voice, a hopper, a beacon, rare 200 µs bursts, and a weak carrier under a wide signal."""
 
-    kind = "file"
-
     def __init__(self, options: Options) -> None:
-        super().__init__()
         header = Header("demo", "demo", Encoding.named("cf32"), [Capture(0, _RATE, 433.92e6)])
         info = settle("demo", Options(sample_rate=options.sample_rate, center_hz=options.center_hz), header)[0]
         first, stop = options.stretch(info.tuning.sample_rate)
-        self._stop = stop or first + int(_SECONDS * _RATE)
+        super().__init__(first, stop or first + int(_SECONDS * _RATE))
         self.info = replace(
             info, samples=self._stop - first, first_sample=first, origins={**info.origins, "samples": "demo"}
         )
-        self._position = self._played = first
         rng = np.random.default_rng(7)
         self._noise = (rng.standard_normal(2 * 1_000_003, np.float32) * np.float32(10 ** (-59 / 20))).view(np.complex64)
         self._wide = _shaped_noise(rng, _BED, -0.62e6, 0.5e6, -33)
@@ -77,21 +73,17 @@ class DemoSource(Source):
             samples[start:][: len(self._burst)] += self._burst * _carrier(0.96e6 * t[: len(self._burst)], 0)
         return samples
 
-    def seek(self, position: int) -> None:
-        self._position = min(max(position, self.info.first_sample), self._stop)
-
     def read(self, buffer: Bytes) -> Block | None:
-        position, replay = self._position, self._position < self._played
-        count = min(len(buffer) // 8, (self._played if replay else self._stop) - position, 8 * _SLOT)
-        if count <= 0 or self.interrupted.is_set():
+        position, (count, replay) = self.position, self.ahead()
+        count = min(len(buffer) // 8, count, 8 * _SLOT)
+        if count <= 0:
             return None
         out = buffer[: 8 * count].view(np.complex64)
         while len(out):
-            slot, offset = divmod(self._position, _SLOT)
+            slot, offset = divmod(self.position, _SLOT)
             if self._slot[0] != slot:
                 self._slot = slot, self._make(slot)
             part = self._slot[1][offset : offset + len(out)]
             out[: len(part)], out = part, out[len(part) :]
-            self._position += len(part)
-        self._played = max(self._played, self._position)
+            self.advance(len(part))
         return Block(buffer[: 8 * count], self.info.encoding, self.info.tuning, position, replay=replay)

@@ -9,18 +9,15 @@ from ..encoding import Bytes
 from ..errors import InputError
 from ..settings import Tuning
 from ..stream import Block
-from .base import Capture, Header, Options, Source, settle
+from .base import Capture, Header, Options, Seekable, settle
 from .storage import Storage
 
 log = logging.getLogger(__name__)
 _ENDLESS = 1 << 62
 
 
-class FileSource(Source):
-    kind = "file"
-
+class FileSource(Seekable):
     def __init__(self, name: str, storage: Storage, options: Options, *headers: Header) -> None:
-        super().__init__()
         self._storage = storage
         info, self._packing, self._captures = settle(name, options, *headers)
         size = _ENDLESS if storage.size is None else storage.size
@@ -35,8 +32,7 @@ class FileSource(Source):
         first, stop = options.stretch(info.tuning.sample_rate)
         if first and first >= total:
             raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}")
-        self._stop = min(total, stop or total)
-        self._position = self._played = first
+        super().__init__(first, min(total, stop or total))
         self._capture_starts = [capture.start_sample for capture in self._captures]
         within = self._captures[self._capture_index(first) : self._capture_index(max(first, self._stop - 1)) + 1]
         tunings = tuple(dict.fromkeys(Tuning(capture.sample_rate, capture.center_hz) for capture in within))
@@ -54,22 +50,17 @@ class FileSource(Source):
     def _capture_index(self, position: int) -> int:
         return max(0, bisect.bisect_right(self._capture_starts, position) - 1)
 
-    def seek(self, position: int) -> None:
-        self._position = min(max(position, self.info.first_sample), self._stop)
-
     def read(self, buffer: Bytes) -> Block | None:
-        position, packing = self._position, self._packing
-        index = self._capture_index(position)
-        capture, replay = self._captures[index], position < self._played
-        stop = min([self._played if replay else self._stop, *self._capture_starts[index + 1 : index + 2]])
-        if self.interrupted.is_set() or position >= self._stop:
+        position, packing, (count, replay) = self.position, self._packing, self.ahead()
+        if count <= 0:
             return None
-        stored = packing.room(buffer, min(stop, self._stop) - position)
+        index = self._capture_index(position)
+        capture = self._captures[index]
+        stored = packing.room(buffer, min([position + count, *self._capture_starts[index + 1 : index + 2]]) - position)
         data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored)], buffer)
         if not len(data):
             return None
-        self._position += len(data) // packing.encoding.sample_bytes
-        self._played = max(self._played, self._position)
+        self.advance(len(data) // packing.encoding.sample_bytes)
         opens = position == capture.start_sample and position != self.info.first_sample
         tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
         return Block(

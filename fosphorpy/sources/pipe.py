@@ -1,6 +1,7 @@
 """Standard input, a FIFO, or anything else that can only be read once."""
 
 import logging
+import math
 import os
 import select
 import sys
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
 _GATHER_S = 0.015
 """How long a read goes on for more, once it has something."""
-_PIPE_BYTES = 1 << 20
+_PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 16
+_FULL_S = 2.0
 _SNIFF_BYTES = 8192
 
 
@@ -38,12 +40,12 @@ class ByteStream:
         flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) * CAN_POLL | getattr(os, "O_BINARY", 0)
         descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
-        self.enlarged = False
+        self.capacity = _USUAL_PIPE_BYTES
         with suppress(ImportError, AttributeError, OSError):
             import fcntl
 
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
-            self.enlarged = True
+            self.capacity = _PIPE_BYTES
 
     def read_into(self, buffer: memoryview, patience_s: float | None = None) -> int:
         """Some bytes; 0 at the end, or after `patience_s`."""
@@ -88,6 +90,7 @@ class PipeSource(Source):
         self._stream = ByteStream(path, self.interrupted.is_set)
         self._runs: Iterator[int] | None = None
         self._left = self._position = 0
+        self._full_since: tuple[float, int] | None = (math.inf, 0)
         self._spare = b""
         self._sniffed: bytes | None = b""
 
@@ -141,16 +144,30 @@ class PipeSource(Source):
             got = self._left and self._stream.read_into(stored[filled : filled + self._left].data, patience)
             if not got:
                 break
+            if filled < frame:
+                self._watch_fullness(got >= min(len(stored) - filled, self._left, self._stream.capacity * 0.9))
             filled, self._left = filled + got, self._left - got
         whole = filled - filled % frame
         self._spare = stored[whole:filled].tobytes()
         return whole
 
+    def _watch_fullness(self, full: bool) -> None:
+        """A pipe that is full at every read holds its writer up. Unpaced, that matters only below real time."""
+        now, rate = time.monotonic(), self.info.tuning.sample_rate
+        if self._full_since is None:
+            return
+        since, position = self._full_since
+        if not full or now < since:
+            self._full_since = now, self._position
+        elif now - since > _FULL_S and (self.in_real_time or self._position - position < (rate or 0) * (now - since)):
+            log.warning("%s: the pipe stays full; if its writer is a radio, it may be losing samples", self.info.name)
+            self._full_since = None
+
     def _can_nap(self) -> bool:
         """Whether the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
         rate = self.info.tuning.sample_rate
-        slow = rate and rate * self._packing.frame_bytes * _GATHER_S < _PIPE_BYTES / 8
-        return bool(slow and self.in_real_time and self._stream.enlarged)
+        slow = rate and rate * self._packing.frame_bytes * _GATHER_S < self._stream.capacity / 8
+        return bool(slow and self.in_real_time)
 
     def _check(self, data: Bytes) -> None:
         if self._sniffed is not None:

@@ -96,6 +96,11 @@ class BlockQueue(Source):
     def idle(self) -> bool:
         return self._done_to >= self._put_to
 
+    @property
+    def has_only_news(self) -> bool:
+        """Whether a read would return at once, with no samples: only the end, an error or a loss."""
+        return not self.queued_bytes and (self._ended or bool(self._blocks))
+
     def drain(self) -> None:
         """Waits until the reader has dealt with all that is queued now, however much is put meanwhile."""
         with self._changed:

@@ -127,7 +127,12 @@ class _Meta:
         stop = start + count if count >= 0 else next((s for s in capture_starts if s > start), 2**62)
         low, high = (metadata.number(each.get(f"core:freq_{edge}_edge")) for edge in ("lower", "upper"))
         label = str(each.get("core:label") or each.get("core:comment") or each.get("core:description") or "")
-        return Annotation(start, min(stop, 2**62), *((None, None) if None in (low, high) else (low, high)), label[:40])
+        return Annotation(
+            start,
+            min(stop, 2**62),
+            *((None, None) if None in (low, high) else (low, high)),
+            " ".join(label[:200].split())[:40],
+        )
 
 
 def _time(value: object) -> float | None:

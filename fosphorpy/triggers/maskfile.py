@@ -1,6 +1,7 @@
 """Mask files: frequency in Hz and level in dB, as spreadsheets in any country save them."""
 
 import csv
+import itertools
 import re
 from pathlib import Path
 
@@ -42,7 +43,7 @@ def read_mask(path: Path) -> Points:
         raise InputError(
             f"{path}: a mask needs from 2 to {MAX_POINTS} lines, each with a frequency in Hz and a level in dB"
         )
-    hz_at, level_at, unit, width = _columns(path, rows[start - 1] if start else (0, []), rows[start][1])
+    hz_at, level_at, unit, width = _columns(path, rows[:start], rows[start][1])
     comma_decimals = delimiter == ";" or any(
         "," in cell for _, cells in rows[start:] for cell in cells[level_at : level_at + 1]
     )
@@ -78,18 +79,24 @@ def _is_data(cells: list[str]) -> bool:
     return sum(numeric) > 1 or (len(numeric) > 1 and (numeric[0] or (any(numeric) and cells[0][:1].isdigit())))
 
 
-def _columns(path: Path, header: tuple[int, list[str]], first: list[str]) -> tuple[int, int, str, int]:
+def _columns(path: Path, above: list[tuple[int, list[str]]], first: list[str]) -> tuple[int, int, str, int]:
     """Where the frequency and the level are, the frequency's prefix, and how many columns are accounted for."""
-    number, names = header
+    headers = [(number, cells) for number, cells in above if sum(map(bool, cells)) > 1][-2:]
+    names = [" ".join(column) for column in itertools.zip_longest(*(cells for _, cells in headers), fillvalue="")]
     frequencies = [i for i, name in enumerate(names) if _FREQUENCY.search(name) and "db" not in name.lower()]
     levels = [i for i, name in enumerate(names) if _LEVEL.search(name) and i not in frequencies]
-    if frequencies and levels:
-        if len(frequencies) + len(levels) > 2:
-            raise InputError(f"{path}, line {number}: has several frequency or level columns; keep one of each")
-        prefix = re.search(r"(?<![a-z])([kmg])hz", names[frequencies[0]], re.IGNORECASE)
-        return frequencies[0], levels[0], prefix[1] if prefix else "", len(names)
-    hz_at = next(i for i, cell in enumerate(first) if cell)
-    return hz_at, hz_at + 1, "", hz_at + 2
+    if len(frequencies) > 1 or len(levels) > 1:
+        raise InputError(f"{path}, line {headers[-1][0]}: has several frequency or level columns; keep one of each")
+    numbers = [i for i, cell in enumerate(first) if cell]
+    hz_at = frequencies[0] if frequencies else next(i for i in numbers if i not in levels)
+    level_at = levels[0] if levels else next(i for i in numbers if i != hz_at)
+    prefix = re.search(r"(?<![a-z])([kmg])hz", names[hz_at] if frequencies else "", re.IGNORECASE)
+    return (
+        hz_at,
+        level_at,
+        prefix[1] if prefix else "",
+        len(names) if frequencies and levels else max(hz_at, level_at) + 1,
+    )
 
 
 def _plain(cell: str, comma_decimals: bool, thousands: bool) -> str:

@@ -74,6 +74,10 @@ class Recorder:
         """Keeps a copy. `lag` is how long before this block's end an event may yet start; None with no trigger."""
         if gap or block.replay or (self._kept and self._kept[-1].encoding != block.encoding):
             self._cut_takes()
+        if lag is None and self._takes:  # the trigger has gone, but its last post-roll has not
+            lag = 0
+        elif lag is None:
+            self._kept.clear()
         if block.replay or not block.samples or (lag is None and not self._plain_wanted):
             return
         block = replace(block, data=block.data.copy(), gap=gap)

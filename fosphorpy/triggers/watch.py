@@ -2,6 +2,7 @@
 
 import logging
 import math
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Engine
 from ..errors import InputError
+from ..options import check_callback
 from ..settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB, Axis, Tuning
 from ..stream import Block
 from ..units import format_utc
@@ -52,8 +54,12 @@ class Watch:
         stamp: bool = False,
     ) -> None:
         """With `stamp`, samples that come with no time get that of their arrival."""
+        check_callback("on_event", on_event)
         self.recorder, self.on_event = recorder, on_event
-        self.count = 0
+        self.on_spent: Callable[[], None] = lambda: None
+        self.count = self._reported_to = 0
+        self._undelivered: deque[Event] = deque()
+        self._delivering = threading.Lock()
         self.recent: deque[Event] = deque(maxlen=256)
         self._stamp = stamp
         self._detector: Detector | None = None
@@ -140,7 +146,7 @@ class Watch:
 
     def _raise(self, run: Run) -> None:
         trigger, axis, block = self.trigger, self._axis, self._block
-        if self.spent or trigger is None or block is None:
+        if self.spent or trigger is None or block is None or run.stop_sample <= self._reported_to:
             return
         rate, unix = axis.tuning.sample_rate, block.time_at(run.start_sample)
         code, peak_bin = divmod(run.peak, 1 << 16)
@@ -160,8 +166,23 @@ class Watch:
         self.recent.append(event)
         if self.recorder:
             self.recorder.event(event)
-        if self.on_event:
-            self.on_event(event)
+        if self.spent:
+            self.on_spent()
+        self._undelivered.append(event)
+
+    def deliver(self) -> None:
+        if self._delivering.acquire(blocking=False):  # one thread at a time keeps them in order
+            try:
+                while self._undelivered:
+                    event = self._undelivered.popleft()
+                    if self.on_event:
+                        self.on_event(event)
+            finally:
+                self._delivering.release()
+
+    def rewind(self) -> None:
+        self._detector = None
+        self._reported_to = self.recent[-1].stop_sample if self.recent else 0
 
     def _end_stretch(self) -> None:
         detector, self._detector = self._detector, None
@@ -171,6 +192,9 @@ class Watch:
             self._quiet_until = detector.quiet_until
 
     def finish(self) -> None:
+        if self.trigger and self.trigger.margin_db is not None and self._learnt_samples and not self._learnt:
+            log.warning("the input ended before the mask was learnt, so the trigger was never armed")
+            self._learnt_samples = 0
         self._end_stretch()
         if self.recorder:
             self.recorder.cut()

@@ -127,7 +127,7 @@ class Actions:
         self.command("notify", "The max hold is infinite" if decaying else "The max hold decays")
 
     def clear(self) -> None:
-        self.command("clear_display")
+        self.command("clear")
 
     def toggle_per_hz(self) -> None:
         if self.scene.frame.axis.tuning.sample_rate is None:

@@ -150,7 +150,7 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
             and ("Full speed" if math.isinf(status.speed) else f"Speed {status.speed:g}\N{MULTIPLICATION SIGN}"),
             "accent",
         ),
-        (2, rate and axis.tuning.center_hz is not None and _center_text(scene), "dim"),
+        (2, rate and axis.tuning.center_hz and _center_text(scene), "dim"),
         (2, format_si(rate, "S/s", 6) if rate else "Rate unknown", "dim"),
         (3, status.gain_db is not None and f"Gain {status.gain_db:g} dB", "dim"),
         (7, f"FFT {axis.fft_size}", "dim"),

@@ -27,7 +27,7 @@ BINDINGS = (
     Binding({str(n + 1): ("toggle_trace", n) for n in range(5)}, "live, average, max, min, reference"),
     Binding({"t": ("store_reference",)}, "store the markers' trace as reference"),
     Binding({"h": ("toggle_hold_decay",)}, "max hold: infinite or decaying"),
-    Binding({"c": ("clear",)}, "clear traces and persistence"),
+    Binding({"c": ("clear",)}, "clear all but the reference trace"),
     Binding({"u": ("toggle_per_hz",)}, "levels per bin or per Hz"),
     Binding({"m": ("add_marker",)}, "add a marker"),
     Binding({"k": ("peak_search", False), "n": ("peak_search", True)}, "marker to the peak, or the next one"),

@@ -134,6 +134,7 @@ def _box(canvas: Canvas, scene: Scene, rect: Rect, bounds: Rect, role: str, labe
     place = Rect(x, min(top, bounds.bottom - 15 * scale), width, 14 * scale)
     if label and place.right < bounds.right and place.y >= bounds.y and not any(map(place.meets, taken)):
         taken.append(place)
+        canvas.box(place._replace(x=x - 2 * scale, width=width + 4 * scale), faded(scene.ink["panel"], 0.7), 2 * scale)
         canvas.text(x, place.y + 7 * scale, label, faded(color, 0.85))
 
 

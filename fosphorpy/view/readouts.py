@@ -84,10 +84,10 @@ def measurements(scene: Scene) -> list[Canvas]:
     lines = _markers(canvas, scene) + (_band(canvas, scene, *scene.view.band) if scene.view.band else [])
     layout, font, scale = scene.layout, canvas.font, scene.layout.scale
     row, pad = round(17 * scale), round(8 * scale)
-    home = layout.spectrum if layout.spectrum.height else layout.waterfall
-    # A narrow pane has no room beside the legend.
-    top = home.y + pad + 16 * scale * (layout.right - home.x < 640 * scale)
-    lines = lines[: max(0, int(max(layout.waterfall.bottom, home.bottom) - top - pad) // row)]
+    # Over the oldest part of the waterfall, where it hides least.
+    home = layout.waterfall if layout.waterfall.height else layout.spectrum
+    lines = lines[: max(0, int(home.bottom - layout.spectrum.y - 5 * pad) // row)]
+    top = home.bottom - 2 * pad - row * len(lines)
     if not lines:
         return [canvas]
     table = Canvas(font)

@@ -26,7 +26,7 @@ _CURSOR = struct.Struct("5q")
 
 
 class OpenClBackend:
-    def __init__(self, context: Any, name: str, limits: Limits, job: Job) -> None:
+    def __init__(self, context: Any, name: str, limits: Limits, job: Job, lasting: bool = False) -> None:
         self.job, self.name = job, name
         self._size = size = job.settings.fft_size
         self._context = context
@@ -34,7 +34,7 @@ class OpenClBackend:
         self._side_queue = cl.CommandQueue(context)  # for small copies that must not wait behind later batches
         self._rows = job.arrays()
         self._check_memory(limits)
-        self._build(limits)
+        self._build(limits, lasting)
         shape, defines = self._shape, self._shape.defines
         self.block_bytes = shape.block_bytes
         self.batch_spectra = shape.batch_points // size
@@ -62,10 +62,10 @@ class OpenClBackend:
         if max(sizes) > limits.allocation_bytes or sum(sizes) > 0.8 * limits.global_bytes:
             raise DeviceError(f"{self._size} points need {sum(sizes) >> 20} MiB, which is more than it has to spare")
 
-    def _build(self, limits: Limits) -> None:
+    def _build(self, limits: Limits, lasting: bool) -> None:
         while True:
             self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
-            self._program = Program(self._queue, self._shape, self.job.encoding)
+            self._program = Program(self._queue, self._shape, self.job.encoding, lasting)
             self._group = min(64, floor_power_of_two(limits.work_group))
             if not self._shape.gpu_form:
                 return

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,10 +25,22 @@ def _source(name: str, seen: set[str]) -> str:
     return re.sub(r'^#include "(.+)"$', lambda match: _source(match[1], seen), text, flags=re.MULTILINE)
 
 
+def _build(context: Any, files: tuple[str, ...], options: tuple[str, ...]) -> Any:
+    seen: set[str] = set()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", cl.CompilerWarning)  # raised for any build log, even a friendly one
+        return cl.Program(context, "".join(_source(name, seen) for name in files)).build(list(options))
+
+
+# Even a cached build takes a tenth of a second, and PoCL never frees the megabytes that each one costs.
+_build_once = lru_cache(maxsize=64)(_build)
+
+
 class Program:
     """The kernels for one size and sample format."""
 
-    def __init__(self, queue: Any, shape: Shape, encoding: Encoding) -> None:
+    def __init__(self, queue: Any, shape: Shape, encoding: Encoding, lasting: bool) -> None:
+        """`lasting` says that the context lives as long as the process, so that its programs may too."""
         defines = {
             "N": shape.size,
             "LEVELS": LEVELS,
@@ -37,11 +50,8 @@ class Program:
             "SWAP": int(encoding.swap_iq),
             **shape.defines,
         }
-        seen: set[str] = set()
-        source = "".join(_source(name, seen) for name in shape.files)
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", cl.CompilerWarning)  # raised for any build log, even a friendly one
-            self._program = cl.Program(queue.context, source).build(["-w", *(f"-D{k}={v}" for k, v in defines.items())])
+        options = ("-w", *(f"-D{name}={value}" for name, value in defines.items()))
+        self._program = (_build_once if lasting else _build)(queue.context, tuple(shape.files), options)
         self._queue = queue
         self._kernels: dict[str, Any] = {}
 

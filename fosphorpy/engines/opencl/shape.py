@@ -127,14 +127,8 @@ def _gpu_shape(limits: Limits, size: int) -> Shape | None:
     room = min(limits.global_bytes / 256, limits.allocation_bytes / 8, limits.compute_units << 19, 2**26)
     batch_points = max(size, floor_power_of_two(room))
     groups = limits.compute_units * 4
-    return Shape(
-        size,
-        defines,
-        batch_points,
-        max(min(4 * batch_points, floor_power_of_two(limits.global_bytes / 64)), 2 << 20),
-        -(-groups * columns // size),
-        (256, 8192),
-    )
+    block_bytes = max(min(4 * batch_points, floor_power_of_two(limits.global_bytes / 64)), 2 << 20)
+    return Shape(size, defines, batch_points, block_bytes, -(-groups * columns // size), (256, 8192))
 
 
 def _cpu_shape(limits: Limits, size: int, sample_bytes: int) -> Shape:

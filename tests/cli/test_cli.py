@@ -1,0 +1,203 @@
+"""The command, as a process."""
+
+import json
+import os
+import pty
+import re
+import resource
+import signal
+import subprocess
+
+import numpy as np
+import oracle
+import pytest
+import support
+from PIL import Image
+from support import cli, python, quantised
+
+from fosphorpy import Summary, __version__
+
+
+@pytest.fixture
+def capture(tmp_path):
+    oracle.scene(50_000).tofile(tmp_path / "x.cfile")
+    return tmp_path / "x.cfile"
+
+
+def test_exports_and_a_picture(capture, tmp_path, device):
+    job = "--input", capture, "--rate", "2M", "--freq", "433.92 MHz", "--device", device
+    result = cli(*job, "--export", tmp_path / "x.npz", "--png", tmp_path / "x.png", "--size", "801x503")
+    assert (result.returncode, result.stdout, result.stderr.count("using")) == (0, "", 1)
+    oracle.assert_agrees(summary := Summary.load(tmp_path / "x.npz"), oracle.spectra_db(oracle.scene(50_000)))
+    assert (summary.frequency_hz.dtype, summary.frequency_hz[512], summary.hits.dtype) == (
+        np.float64,
+        433.92e6,
+        np.int64,
+    )
+    assert Image.open(tmp_path / "x.png").size == (801, 503)
+    cli(*job, "--export", tmp_path / "x.CSV")
+    table = np.genfromtxt(tmp_path / "x.CSV", delimiter=",", names=True)
+    for name in table.dtype.names:
+        np.testing.assert_allclose(table[name], getattr(summary, name), atol=6e-4)
+
+
+def test_info_says_where_each_value_came_from(tmp_path):
+    (path := tmp_path / "g1_433.92M_250k.cu8").write_bytes(b"\x80" * 20)
+    found = json.loads(cli(path, "--info", "--json", "--rate", "1M").stdout)
+    assert [found[key] for key in ("format", "sample_rate", "center_hz", "samples")] == ["cu8", 1e6, 433.92e6, 10]
+    assert (found["origins"]["sample_rate"], found["origins"]["center_hz"]) == ("option", "file name")
+    assert re.search(r"250 kS/s +from: file name", cli(path, "--info").stdout)
+
+
+@pytest.mark.parametrize(
+    ("args", "status", "words"),
+    [
+        ("missing.cfile", 2, "missing.cfile: No such file"),
+        ("a\x1b[2J\nb.cfile", 2, r"a\x1b[2J\nb.cfile"),
+        (".", 2, "Is a directory"),
+        ("empty.cfile", 2, "empty"),
+        ("--export y.npz", 2, "stdin: the input is empty"),
+        ("x.cfile --fft-size 65536 --png y.png", 2, "50000 samples"),
+        ("x.cfile --fft-size 1000", 2, "power of two"),
+        ("x.cfile --rate 2,4M", 2, "comma"),
+        ("x.cfile --rate 0", 2, "sample rate must be"),
+        ("x.cfile --overlap 1", 2, "overlap must be"),
+        ("x.cfile --window nope", 2, "unknown window"),
+        ("x.cfile --format cs12", 2, "unknown sample format"),
+        ("x.cfile --size 99999x1", 2, "8192"),
+        ("x.cfile --waterfall-span 25h", 2, "86400"),
+        ("x.cfile --bogus", 2, "--bogus"),
+        ("x.cfile --demo", 2, "one input"),
+        ("x.cfile --export y.txt", 2, ".npz or .csv"),
+        ("x.cfile --png nowhere/y.png", 2, "does not exist"),
+        ("x.cfile --png ./x.cfile", 2, "is an input"),
+        ("x.cfile --measure 1M:2M", 2, "outside the spectrum"),
+        ("x.cfile --no-window", 2, "needs a trigger"),
+        ("x.cfile --trigger-band 1:2", 2, "exactly one"),
+        ("x.cfile", 1, "cannot open a window"),
+    ],
+)
+def test_a_mistake_gets_one_clear_line(capture, args, status, words):
+    (capture.parent / "empty.cfile").touch()
+    result = cli(*args.split(" "), "--device", "fftw", cwd=capture.parent)
+    (line,) = [line for line in result.stderr.splitlines() if "using" not in line]
+    assert (result.returncode, words in line) == (status, True), line
+    assert sorted(path.name for path in capture.parent.iterdir()) == ["empty.cfile", "x.cfile"]
+    assert capture.stat().st_size == 400_000
+
+
+def test_an_unreadable_input(capture):
+    capture.chmod(0)
+    code = """
+        import os, sys
+        from fosphorpy.cli.main import main
+        if os.getuid() == 0:
+            os.setuid(65534)
+        print(main([sys.argv[1], "--info"]))
+    """
+    result = python(code, capture)
+    assert (result.stdout, result.stderr) == ("2\n", f"fosphorpy: {capture}: Permission denied\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_still_writes_the_outputs(tmp_path, number):
+    command = [
+        *support.COMMAND,
+        "--format",
+        "cs16",
+        "--export",
+        tmp_path / "x.npz",
+        "--trigger-level",
+        "-15",
+        "--events",
+        "-",
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdin.write(quantised(oracle.scene(50_000), "cs16")[0].tobytes())
+        process.stdin.flush()
+        stop = json.loads(process.stdout.readline())["stop_sample"]
+        process.send_signal(number)
+        assert process.wait() == 128 + number
+        assert b"Traceback" not in process.stderr.read()
+    assert Summary.load(tmp_path / "x.npz").samples >= stop
+
+
+def test_a_full_disk_keeps_the_old_output(capture):
+    (target := capture.parent / "x.npz").write_text("older")
+    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))  # noqa: E731
+    result = cli(capture, "--export", target, "--device", "fftw", preexec_fn=limit)
+    assert (result.returncode, f"{target}: File too large" in result.stderr) == (1, True)
+    assert (target.read_text(), len(list(capture.parent.iterdir()))) == ("older", 2)
+
+
+def test_a_closed_stdout_ends_quietly_with_the_export_written(capture):
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [
+        *support.COMMAND,
+        capture,
+        "--export",
+        capture.parent / "x.npz",
+        "--trigger-level",
+        "-15",
+        "--events",
+        "-",
+    ]
+    result = subprocess.run(command, stdout=writer, stderr=subprocess.PIPE, text=True)
+    os.close(writer)
+    assert result.returncode == 1
+    assert all(line.startswith("fosphorpy: ") for line in result.stderr.splitlines())
+    assert Summary.load(capture.parent / "x.npz").spectra
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    master, terminal = pty.openpty()
+    command = [*support.COMMAND, "--demo", "--device", "fftw", "--export", tmp_path / "x.csv"]
+    with (
+        subprocess.Popen(command, stderr=terminal, env=support.HEADLESS | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}),
+        open(master, "rb", 0) as screen,
+    ):
+        seen = b""
+        while b"wrote" not in seen:
+            seen += screen.read(999)
+    os.close(terminal)
+    assert b"%|" in seen
+
+
+def test_memory_does_not_grow_with_the_input(tmp_path, device):
+    code = """
+        import resource, sys, fosphorpy
+        for samples in (30, 300):
+            summary = fosphorpy.analyze("/dev/zero", format="cs8", duration=f"{samples}Msamples", overlap=0, device=sys.argv[1])
+            assert summary.samples == samples * 10**6
+            del summary
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+    """
+    short, long = map(int, python(code, device).stdout.split())
+    assert long - short < 60_000
+
+
+def test_help_and_version():
+    text = cli("--help").stdout
+    assert text.index("examples:") < text.index("input:") < text.index("triggers:")
+    assert cli("--version").stdout == f"fosphorpy {__version__}\n"
+
+
+def test_the_benchmark_reports_and_checks_itself(opencl):
+    code = """
+        from fosphorpy.benchmark import cases, drawing
+        from fosphorpy.cli.main import main
+        cases._CASE_S, cases._LEAST_ROUNDS, drawing._FRAMES = 0, 1, 12
+        assert main(["--benchmark", "--json"]) == 0
+        cases._signal = lambda *args, real=cases._signal: real(*args) // 2
+        assert main(["--benchmark"]) == 1
+    """
+    result = python(code)
+    report = json.JSONDecoder().raw_decode(result.stdout)[0]
+    assert all(
+        row["spectra_per_s"] == row["samples_per_s"] / (row["fft_size"] * (1 - row["overlap"])) > 0
+        for row in report["results"]
+    )
+    assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
+    assert report["drawing"]["python_ms"] > 0
+    assert "results are wrong" in result.stderr

@@ -1,0 +1,194 @@
+"""Real drivers, good and bad, each set in a process of its own."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import oracle
+import pytest
+import support
+from support import cli, python
+
+POCL = Path("/etc/OpenCL/vendors/pocl.icd")
+SHORT_LIMITS = """
+import sys
+from fosphorpy.cli.main import main
+from fosphorpy.devices import verdicts
+verdicts.TIME_LIMITS_S[sys.argv[1]] = 6
+sys.exit(main(sys.argv[2:]))
+"""
+
+
+class Machine:
+    def __init__(self, folder):
+        self.folder, self.vendors, self.cache = folder, folder / "vendors", folder / "cache"
+        self.vendors.mkdir()
+        pocl_cache = support.HEADLESS.get("POCL_CACHE_DIR", str(support.CACHE / "pocl" / "kcache"))
+        self.env = support.HEADLESS | {
+            "OCL_ICD_VENDORS": str(self.vendors),
+            "XDG_CACHE_HOME": str(self.cache),
+            "POCL_CACHE_DIR": pocl_cache,
+        }
+        oracle.scene(5000).tofile(folder / "x.cf32")
+        self.job = (folder / "x.cf32", "--export", folder / "x.npz")
+
+    def pocl(self):
+        support.require(POCL.exists(), "PoCL is not installed")
+        shutil.copy(POCL, self.vendors)
+
+    def fake(self, mode):
+        support.require(shutil.which("gcc"), "there is no C compiler")
+        library, source = self.folder / "libfake.so", Path(__file__).with_name("fake_driver.c")
+        subprocess.run(
+            ["gcc", "-shared", "-fPIC", "-Wl,-Bsymbolic", f"-DMODE={mode}", "-o", library, source], check=True
+        )
+        (self.vendors / "fake.icd").write_text(f"{library}\n")
+
+    def run(self, *args, **env):
+        return cli(*self.job, *args, env=self.env | env)
+
+    def devices(self):
+        return json.loads(cli("--list-devices", "--json", env=self.env).stdout)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path)
+
+
+@pytest.mark.parametrize("empty_platform", [False, True])
+def test_with_no_device_fftw_runs_and_a_hint_is_given(machine, empty_platform):
+    if empty_platform:
+        machine.fake(6)
+    result = machine.run()
+    assert result.returncode == 0
+    assert "pocl-opencl-icd" in result.stderr
+    assert "using FFTW" in result.stderr
+    assert [(d["id"], d["selected"]) for d in machine.devices()] == [("fftw", True)]
+
+
+def test_a_simulator_never_wins_and_a_twin_counts_once(machine):
+    machine.pocl()
+    shutil.copy(POCL, machine.vendors / "again.icd")
+    support.oclgrind_vendors(machine.folder)
+    devices = machine.devices()
+    assert sorted(d["type"] for d in devices) == ["cpu", "cpu", "simulator"]
+    assert all(d["usable"] for d in devices)
+    assert [d["type"] for d in devices if d["selected"]] == ["cpu"]
+    assert machine.run("--device", "gpu").returncode == 2
+
+
+@pytest.mark.parametrize(
+    ("mode", "task", "complaint"),
+    [
+        (1, "share", "fake.icd is left out: it ended the test process"),
+        (2, "load", "fake.icd is left out: it gave no answer"),
+        (3, "share", "Fake GPU .* cannot be used: ended the test process"),
+        (4, "compute", "Fake GPU .* cannot be used: gave no answer"),
+        (5, "share", "Fake GPU .* cannot be used: .*OUT_OF_RESOURCES"),
+    ],
+)
+def test_a_bad_driver_is_passed_over_with_one_line(machine, mode, task, complaint):
+    if mode != 4:  # the short limit is for the one that hangs
+        machine.pocl()
+    machine.fake(mode)
+    first = python(SHORT_LIMITS, task, *machine.job, env=machine.env).stderr
+    assert len(re.findall(complaint, first)) == 1
+    assert re.search(r"using .*\[\d:0\]", first) if mode != 4 else "using FFTW" in first
+    again = machine.run().stderr
+    assert re.search(complaint, again)
+    assert "testing" not in again
+
+
+def test_a_device_that_was_named_fails_loudly(machine):
+    machine.fake(3)
+    result = machine.run(FOSPHOR_CL_DEV="fake")
+    assert result.returncode == 1
+    assert "Fake GPU [0:0] cannot be used" in result.stderr
+    assert not machine.job[2].exists()
+    assert machine.run("--device", "fftw", FOSPHOR_CL_DEV="fake").returncode == 0
+    fake, _ = machine.devices()
+    assert (fake["usable"], fake["traits"]["compute_units"], fake["traits"]["clock_mhz"]) == (False, 64, None)
+    assert re.search(r"clock_mhz +unknown", cli("--list-devices", "--verbose", env=machine.env).stdout)
+
+
+@pytest.mark.parametrize(
+    ("broken", "reason"), [("syntax error", "BUILD_PROGRAM_FAILURE"), ("#define FULL_SCALE_CODE 25900.0f", "wrongly")]
+)
+def test_a_device_that_cannot_build_or_computes_wrongly(machine, broken, reason):
+    machine.pocl()
+    shutil.copytree(support.ROOT / "fosphorpy", machine.folder / "fosphorpy")
+    kernels = shutil.copytree(support.ROOT / "kernels", machine.folder / "kernels")
+    common = kernels / "common.cl"
+    common.write_text(common.read_text().replace("#define FULL_SCALE_CODE 25600.0f", broken))
+    result = python(SHORT_LIMITS, "share", *machine.job, env=machine.env, cwd=machine.folder)
+    assert re.search(f"cannot be used: .*{reason}", result.stderr)
+    assert "using FFTW" in result.stderr
+
+
+@pytest.mark.parametrize("spec", ["banana", "9:9"])
+def test_a_bad_spec_is_exit_2_with_the_list(opencl, spec):
+    result = cli("--demo", "--no-window", "--trigger-level", "0", env=support.HEADLESS | {"FOSPHOR_CL_DEV": spec})
+    assert result.returncode == 2
+    assert spec in result.stderr
+    assert opencl.name in result.stderr
+
+
+def test_a_damaged_or_unwritable_cache_is_harmless(machine):
+    machine.pocl()
+    assert "testing" in machine.run().stderr
+    files = list(machine.cache.rglob("*.json"))
+    assert len(files) == 2
+    files[0].write_bytes(b"\xff[")
+    files[1].write_text(files[1].read_text().replace("null", "7"))
+    assert machine.run().returncode == 0
+    shutil.rmtree(machine.cache)
+    machine.cache.write_text("a file where the folder should be")
+    assert machine.run().returncode == 0
+
+
+def test_fftw_never_loads_opencl_and_a_script_needs_no_main_guard(machine, tmp_path):
+    machine.pocl()
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import sys, numpy, fosphorpy\n"
+        "print('ran', fosphorpy.analyze(numpy.ones(2000, complex), device='fftw').device, 'pyopencl' in sys.modules)\n"
+        "print(fosphorpy.analyze(numpy.ones(2000, complex), device='pocl').spectra)\n"
+    )
+    result = python("import runpy, sys; runpy.run_path(sys.argv[1])", script, env=machine.env)
+    assert (result.stdout, result.stderr) == ("ran FFTW False\n4\n", "")
+
+
+def test_traits_agree_with_clinfo(machine):
+    machine.pocl()
+    support.require(shutil.which("clinfo"), "clinfo is not installed")
+    raw = subprocess.run(["clinfo", "--raw"], env=machine.env, capture_output=True, text=True, check=True).stdout
+    told = dict(re.findall(r"^\[\w+/0\]\s+CL_(?:DEVICE_)?(\w+) +(.*?)\s*$", raw, re.MULTILINE))
+    device = machine.devices()[0]
+    traits = device["traits"]
+    assert (device["name"], device["vendor"]) == (told["NAME"], told["VENDOR"])
+    for trait, name in {
+        "device_version": "VERSION",
+        "driver_version": "DRIVER_VERSION",
+        "opencl_c_version": "OPENCL_C_VERSION",
+        "compute_units": "MAX_COMPUTE_UNITS",
+        "clock_mhz": "MAX_CLOCK_FREQUENCY",
+        "global_memory_bytes": "GLOBAL_MEM_SIZE",
+        "local_memory_bytes": "LOCAL_MEM_SIZE",
+        "max_allocation_bytes": "MAX_MEM_ALLOC_SIZE",
+        "max_work_group_size": "MAX_WORK_GROUP_SIZE",
+        "float_vector_width": "NATIVE_VECTOR_WIDTH_FLOAT",
+    }.items():
+        assert str(traits[trait]) == told[name]
+    assert traits["unified_memory"] == (told["HOST_UNIFIED_MEMORY"] == "CL_TRUE")
+    flags = {name.replace("grained", "grain").upper() for name, has in traits["svm"].items() if has is True}
+    assert flags == set(re.findall(r"CL_DEVICE_SVM_(\w+)", told["SVM_CAPABILITIES"]))
+
+
+def test_forced_sharing_on_pocl_ends_only_the_child(machine, screen):
+    machine.pocl()
+    result = cli("--demo", "--gl-sharing", "on", "--device", "pocl", env=machine.env | {"DISPLAY": screen["DISPLAY"]})
+    assert result.returncode == 1
+    assert "cannot share buffers with" in result.stderr

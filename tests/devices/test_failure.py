@@ -1,0 +1,79 @@
+"""A device that fails in mid-run, and one that is too small."""
+
+from dataclasses import replace
+
+import numpy as np
+import oracle
+import pytest
+
+import fosphorpy
+from fosphorpy.engines.opencl.runtime import cl
+from fosphorpy.engines.opencl.shape import Limits
+
+
+def break_device(backend):
+    """Every later command gets a real error from the driver."""
+
+    def fail(*args, **options):
+        cl.Buffer(backend._context, cl.mem_flags.READ_WRITE, 0)
+
+    backend._program.launch = backend._fetch = fail
+
+
+def test_totals_go_on_from_the_checkpoint_and_the_loss_is_counted(opencl, caplog):
+    blocks = np.split(oracle.scene(4 * 10240), 4)
+    with fosphorpy.Analyzer(overlap=0, device=opencl.id) as analyzer:
+        analyzer._processor._checkpoint_due = 0
+        analyzer.feed(blocks[0])
+        analyzer.feed(blocks[1])
+        break_device(analyzer._processor.engine.backend)
+        analyzer.feed(blocks[2])
+        analyzer.feed(blocks[3])
+        summary = analyzer.summary()
+    assert "carrying on with FFTW" in caplog.text
+    assert (summary.device, summary.samples, summary.dropped_samples) == ("FFTW", 20480, 20480)
+    oracle.assert_agrees(summary, oracle.spectra_db(np.concatenate([blocks[0], blocks[3]]), hop=1024))
+
+
+def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
+    samples, events = oracle.scene(5_000_000), []
+    samples.tofile(tmp_path / "x.cf32")
+    real = fosphorpy.processor.Processor.process
+
+    def process(processor, block):
+        if block.position and processor.device.id != "fftw":
+            break_device(processor.engine.backend)
+        real(processor, block.part(0, block.samples))
+
+    options = {"overlap": 0, "trigger": fosphorpy.Trigger(level_db=-15), "on_event": events.append}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(fosphorpy.processor.Processor, "process", process)
+        patch.setattr(fosphorpy.pipeline.Pipeline, "_worth_reading", lambda self: 3_000_320)
+        summary = fosphorpy.analyze(tmp_path / "x.cf32", device=opencl.id, **options)
+    assert (summary.device, summary.dropped_samples, len(events)) == ("FFTW", 0, 1)
+    oracle.assert_agrees(summary, oracle.spectra_db(samples, hop=1024))
+
+
+def test_a_display_survives_a_failure_while_it_draws(opencl):
+    with fosphorpy.FosphorWidget(device=opencl.id) as widget:
+        widget.push(oracle.scene(9000))
+        widget.summary()
+        break_device(widget._core.processor.engine.backend)
+        widget.snapshot(400, 300)
+        widget.push(oracle.tone(9000, 0.25))
+        assert widget.summary().device == "FFTW"
+        assert widget.summary().peak()[1] == pytest.approx(-20, abs=0.01)
+
+
+def test_memory_is_sized_from_the_device(opencl, monkeypatch):
+    real = Limits.of(opencl.type, opencl.traits)
+    for mib in (1024, 256):
+        small = replace(real, global_bytes=mib << 20, allocation_bytes=mib << 18)
+        monkeypatch.setattr(Limits, "of", lambda kind, traits, small=small: small)
+        if mib == 256:
+            with pytest.raises(fosphorpy.DeviceError, match="MiB"):
+                fosphorpy.FosphorWidget(fft_size=65536, device=opencl.id)
+            continue
+        with fosphorpy.FosphorWidget(fft_size=65536, device=opencl.id) as widget:
+            widget.push(oracle.tone(200_000, 0.25))
+            assert widget.summary().device == opencl.name

@@ -1,0 +1,165 @@
+"""Pipes, pacing and playback."""
+
+import math
+import os
+import threading
+import time
+from contextlib import contextmanager, suppress
+
+import numpy as np
+import oracle
+import pytest
+from support import assert_same_totals, quantised, until
+
+from fosphorpy import FosphorWidget, InputError, Trigger, analyze
+from fosphorpy.pacing import TICK_S, Playback, Shedding, Smoother
+
+
+@contextmanager
+def fifo(folder, *pieces, name="pipe.cs16", pause_s=0.0):
+    def write():
+        with suppress(BrokenPipeError), open(folder / name, "wb", buffering=0) as file:
+            for piece in pieces:
+                file.write(piece)
+                time.sleep(pause_s)
+
+    os.mkfifo(folder / name)
+    writer = threading.Thread(target=write, daemon=True)
+    writer.start()
+    yield folder / name
+    writer.join()
+
+
+def test_reads_of_1_3_and_7_bytes_and_a_last_half_sample(tmp_path, device, caplog):
+    stored = quantised(oracle.scene(700), "cs16")[0]
+    pieces = np.split(np.append(stored.view(np.uint8), np.uint8([1, 2])), np.cumsum([1, 3, 7] * 250))
+    with fifo(tmp_path, *pieces, pause_s=1e-4) as path:
+        assert_same_totals(
+            analyze(path, fft_size=64, device=device), analyze(stored, format="cs16", fft_size=64, device=device)
+        )
+    assert "part of a sample" in caplog.text
+
+
+@pytest.mark.parametrize("rate", [None, 5e6])
+def test_a_pipe_loses_nothing_while_nobody_draws_and_its_end_is_marked(tmp_path, rate):
+    stored, events = quantised(oracle.scene(6_000_000), "cs16")[0], []
+    options = {"sample_rate": rate, "overlap": 0, "device": "fftw"}
+    with (
+        fifo(tmp_path, stored) as path,
+        FosphorWidget(path, trigger=Trigger(level_db=-30), on_event=events.append, **options) as widget,
+    ):
+        until(lambda: widget._core.status().ended and events)
+        assert_same_totals(widget.summary(), analyze(stored, format="cs16", **options))
+        assert widget.snapshot(400, 300).std() > 20
+
+
+def test_a_fifo_with_no_writer_says_so_and_closes(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with FosphorWidget(tmp_path / "pipe", device="fftw") as widget:
+        until(lambda: widget._core.status().silent_s)
+        widget.snapshot(800, 600)
+        assert any(
+            label.text.startswith("No data for") for layer in widget._core.last_scene.over for label in layer.labels
+        )
+        assert not widget._core.status().ended
+
+
+@pytest.mark.parametrize(
+    ("data", "complaint"),
+    [(b"", "empty"), (quantised(oracle.scene(9000), "cu8")[0], "--format cu8")],
+    ids=["empty", "mistyped"],
+)
+def test_a_pipes_errors_reach_the_caller(tmp_path, data, complaint):
+    with fifo(tmp_path, data, name="pipe") as path, FosphorWidget(path, sample_rate=1e6, device="fftw") as widget:
+        until(lambda: widget._core.pipeline.stopping)
+        with pytest.raises(InputError, match=complaint):
+            widget.summary()
+
+
+def test_a_pipe_that_stays_full_is_reported_and_paced(tmp_path, caplog):
+    began = time.monotonic()
+    with fifo(tmp_path, bytes(40 << 20)) as path, FosphorWidget(path, sample_rate=1e6, device="fftw") as widget:
+        until(lambda: "stays full" in caplog.text)
+        assert widget.summary().samples <= 1.1e6 * (time.monotonic() - began) + (1 << 18)
+
+
+def test_a_looping_tone_has_no_splatter(tmp_path, device):
+    samples = oracle.tone(10_001, 0.1234)
+    samples.tofile(tmp_path / "x.cfile")
+    with FosphorWidget(tmp_path / "x.cfile", device=device) as widget:
+        until(lambda: widget._core.processor.engine.samples > 100_000)
+        low, high = oracle.bounds(oracle.spectra_db(samples))
+        oracle.assert_between("max", widget.summary().max_db, low.max(axis=0), high.max(axis=0))
+
+
+def test_pause_step_seek_and_the_end(tmp_path):
+    oracle.scene(2_000_000).tofile(tmp_path / "x.cfile")
+    with FosphorWidget(tmp_path / "x.cfile", sample_rate=1e6, paused=True, loop=False, device="fftw") as widget:
+        pipeline = widget._core.pipeline
+        for key, position in ((".", 100_000), ("]", 200_000), ("]", 300_000), ("[", 200_000)):
+            widget.handle("key", key=key)
+            until(lambda position=position: pipeline.position == position)
+        assert widget.summary().samples == 100_000
+        widget.snapshot()
+        line = widget._core.last_scene.layout.timeline
+        widget.handle("press", line.x + 0.9 * line.width, line.y + 2)
+        until(lambda: pipeline.position == 1_800_000)
+        widget.configure(speed=math.inf, paused=False)
+        until(lambda: pipeline.ended)
+        assert widget.summary().samples == 300_000
+        widget.snapshot()
+        widget._painted = widget._signature()
+        assert not widget.needs_paint
+        widget.handle("key", key="l")
+        until(lambda: widget.summary().samples > 2_300_000)
+
+
+def test_playback_keeps_the_true_rate_and_never_sprints():
+    playback, played = Playback(), 0
+    for tick in range(600):
+        playback.took(count := playback.allowance(tick * TICK_S, 48_000))
+        played += count
+    assert played == pytest.approx(480_000, abs=1)
+    assert playback.allowance(100, 48_000) <= 12_000
+
+
+@pytest.mark.parametrize("head_start", [0, 200_000])
+def test_lumps_twice_a_second_scroll_smoothly_and_no_delay_stays(head_start):
+    smoother, backlog, taken = Smoother(), head_start, []
+    for tick in range(600):
+        backlog += 131_072 * (tick % 30 == 0)
+        smoother.took(count := min(backlog, smoother.due(tick * TICK_S, 262_144, backlog)))
+        backlog -= count
+        taken.append(count)
+    assert max(taken[240:]) < 1.15 * 262_144 * TICK_S
+    assert np.mean(np.array(taken[240:]) > 0) > 0.9
+    assert backlog == 0
+
+
+def test_overlap_is_shed_step_by_step_and_comes_back():
+    shedding = Shedding()
+    assert [shedding.hop(now, fill, 256, 1024) for now, fill in enumerate([0, 0.5, 0.6, 0.9])] == [256, 512, 1024, 1024]
+    assert [shedding.hop(now, 0, 256, 1024) for now in (5, 9, 15)] == [1024, 512, 256]
+
+
+def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
+    from fosphorpy.encoding import Encoding
+    from fosphorpy.settings import Tuning
+    from fosphorpy.sources.base import Source
+    from fosphorpy.stream import Block, Info
+
+    class Flood(Source):
+        kind, info, position = "live", Info("flood", Encoding.named("cs8"), Tuning()), 0
+
+        def read(self, buffer):
+            if self.interrupted.wait(0.001) or self.position > 4e8:
+                return None
+            self.position += len(buffer) // 2
+            return Block(buffer, self.info.encoding, self.info.tuning, self.position - len(buffer) // 2)
+
+    flood = Flood()
+    with FosphorWidget(flood, device="fftw") as widget:
+        until(lambda: widget._core.status().ended)
+        summary = widget.summary()
+    assert summary.max_hop > summary.hop
+    assert 0 < summary.dropped_samples == flood.position - summary.samples
