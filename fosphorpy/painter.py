@@ -51,7 +51,6 @@ class Painter:
                 scene = compose(instrument.scene(instrument.size, renderer.sharing), self.steady)
                 renderer.draw(scene, x, y)
                 instrument.last_scene = scene
-                instrument.pipeline.note_frame()
 
             try:
                 instrument.attempt(draw)

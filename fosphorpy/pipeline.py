@@ -136,7 +136,9 @@ class Pipeline:
         return _STREAM_BYTES // info.encoding.sample_bytes
 
     def note_frame(self) -> None:
-        self._frames.append(time.monotonic())
+        """A host has looked for a new picture. Its asking and its painting count as one look."""
+        if (now := time.monotonic()) - self._frames[-1] > TICK_S / 2:
+            self._frames.append(now)
 
     def _tick_s(self) -> float:
         """Small blocks cost mostly overhead, so they come at 60 a second only for a display that draws so often."""

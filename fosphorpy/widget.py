@@ -116,6 +116,7 @@ class FosphorWidget:
 
     def _signature(self) -> object:
         instrument = self._instrument
+        instrument.pipeline.note_frame()
         engine, view, status = instrument.processor.engine, instrument.view, instrument.status()
         return (
             id(engine),

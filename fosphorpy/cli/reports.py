@@ -68,7 +68,7 @@ def _trait_text(name: str, value: Any) -> str:
         return "yes" if value else "no"
     if value is None:
         return "unknown"
-    return f"{value} ({value / 2**20:.6g} MiB)" if name.endswith("_bytes") else str(value)
+    return f"{value:,}" if name.endswith("_bytes") else str(value)
 
 
 def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bool) -> None:
