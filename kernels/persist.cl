@@ -4,23 +4,33 @@
 /* Fading stops here, well before subnormal numbers slow a CPU down. */
 #define GONE 1e-20f
 
-/* A work-item owns W cells. `hits` runs on and wraps; `seen` is what it was at the last step. */
+/* `hits` runs on and wraps; `seen` is what it was at the last step.
+ * In the GPU form a work-item owns one cell. In the CPU form it owns a stripe, and leaves out the rows
+ * that the totals show were never hit, which are most of them. */
 __kernel void persist(__global const uintw *restrict hits, __global uintw *restrict seen,
                       __global floatw *restrict density, __global floatw *restrict glow, float keep,
-                      float per_hit, float fade)
+                      float per_hit, float fade, __global const float *restrict totals, int first_code, int shift)
 {
-    size_t cell = get_global_id(0);
-    uintw now = hits[cell], fresh = now - seen[cell];
-    floatw was_dense = density[cell], was_bright = glow[cell];
-#if W > 1
-    /* Most of the grid is dark, and memory that is only read costs a CPU half as much. */
-    if (!any((fresh | WIDE(as_uint)(was_dense) | WIDE(as_uint)(was_bright)) != 0))
-        return;
+#if W == 1
+    size_t first = get_global_id(0), stop = first + 1;
+#else
+    int bin = get_global_id(0) * STRIPE;
+    float peak = FLOOR_POWER, least = FLT_MAX;
+    for (int lane = bin; lane < bin + STRIPE; lane++) {
+        peak = HIGHER(peak, totals[PEAK * N + lane]);
+        least = LOWER(least, totals[LEAST * N + lane]);
+    }
+    int low = code_row(quick_log2(least, CODES_PER_OCTAVE, FULL_SCALE_CODE - 4), first_code, shift);
+    int high = code_row(quick_log2(peak, CODES_PER_OCTAVE, FULL_SCALE_CODE + 4), first_code, shift);
+    size_t first = CELL_AT(low, bin) / W, stop = CELL_AT(high + 1, bin) / W;
 #endif
-    floatw dense = keep * was_dense + per_hit * WIDE(convert_float)(fresh), bright = fade * was_bright;
-    seen[cell] = now;
-    density[cell] = dense > GONE ? dense : 0.0f;
-    glow[cell] = fresh != 0 ? (floatw)1.0f : bright > GONE ? bright : 0.0f;
+    for (size_t cell = first; cell < stop; cell++) {
+        uintw now = hits[cell], fresh = now - seen[cell];
+        floatw dense = keep * density[cell] + per_hit * WIDE(convert_float)(fresh), bright = fade * glow[cell];
+        seen[cell] = now;
+        density[cell] = dense > GONE ? dense : 0.0f;
+        glow[cell] = fresh != 0 ? (floatw)1.0f : bright > GONE ? bright : 0.0f;
+    }
 }
 
 enum { LIVE, AVERAGE, MAX_HOLD, MIN_HOLD };

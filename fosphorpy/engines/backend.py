@@ -87,6 +87,7 @@ class Step(NamedTuple):
     fade: float
     share: float
     hold: float
+    grid: Grid
 
 
 class Zone(NamedTuple):

@@ -99,7 +99,7 @@ class Display:
             fade = math.exp(-seconds / settings.persistence_s)
             keep = 1 - spectra / self._persisted if infinite else fade
             hold = 10 ** (-settings.hold_decay_db_s * seconds / 10)
-            engine.backend.step(Step(spectra, keep, fade, spectra / self._averaged, hold))
+            engine.backend.step(Step(spectra, keep, fade, spectra / self._averaged, hold, engine.grid))
             self._fresh_spectra = self._fresh_samples = 0
             self.version += 1
         if infinite and not self._was_infinite and self._persisted > spectra:

@@ -87,12 +87,12 @@ class Engine:
 
     def set_grid(self, grid: Grid) -> None:
         """Restarts the hits and the persistence on another grid."""
+        if self.display:
+            self.display.clear_persistence()
         self.grid = grid
         self._hits: NDArray[np.int64] | None = None
         self._unspilled_spectra = 0
         self.backend.clear("hits")
-        if self.display:
-            self.display.clear_persistence()
 
     def move(self, make_backend: MakeBackend, encoding: Encoding | None = None) -> None:
         """Carries all state over to another device, context or sample format."""

@@ -1,7 +1,7 @@
 """The backend that needs no OpenCL: FFTW and numpy, on pieces that fit the cache."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -225,7 +225,7 @@ class FftwBackend:
 
     def present(self, patches: Sequence[Patch], shared: Any = None) -> Callable[[], Floats | None]:
         # Spectra that arrive meanwhile touch only the newest row, which the next frame presents again.
-        return lambda: present_arrays(self._arrays, patches)
+        return partial(present_arrays, self._arrays, patches)
 
     def read(self, name: str, rows: int | None = None) -> Callable[[], NDArray[Any]]:
         values = self._arrays[name][:rows].copy()
@@ -253,6 +253,10 @@ class FftwBackend:
 
     def close(self) -> None:
         self._crew.close()
+        # Now, not when the collector gets to whoever still holds this backend.
+        self._arrays, self._workers = {}, []
+        self._block = self._buffer = np.empty(0, np.uint8)
+        self._levels, self._slices = np.empty(0, np.uint16), np.empty(0, np.float32)
 
 
 def _code_power(codes: NDArray[np.int32]) -> Floats:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...encoding import Bytes
 from ...errors import DeviceError
 from ...frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
-from ...settings import CODES_PER_DB, FLOOR_DB, LEVELS
+from ...settings import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
 from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, floor_power_of_two
 from .program import Program
 from .runtime import cl
@@ -23,6 +23,11 @@ from .sharing import SharedBuffer
 from .transfer import Slot, Transfer
 
 _CURSOR = struct.Struct("5q")
+
+
+def _grid_codes(grid: Grid) -> tuple[int, int]:
+    """The level code at which the first row starts, and the shift that takes codes to rows."""
+    return round((grid.bottom_db - FLOOR_DB) * CODES_PER_DB), int(math.log2(grid.step_db * CODES_PER_DB))
 
 
 class OpenClBackend:
@@ -116,8 +121,7 @@ class OpenClBackend:
         slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
         samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
         transform = (*samples, self._twiddles, self._codes, self._bad, self._scratch)
-        first_code = round((batch.grid.bottom_db - FLOOR_DB) * CODES_PER_DB)
-        tally = (self._codes, spectra, arrays["hits"], first_code, int(math.log2(batch.grid.step_db * CODES_PER_DB)))
+        tally = (self._codes, spectra, arrays["hits"], *_grid_codes(batch.grid))
         if self._shape.gpu_form:
             if d["SPLIT"] > 1:
                 split = (*samples, self._split_twiddles, self._bad, self._scratch)
@@ -177,7 +181,8 @@ class OpenClBackend:
     def step(self, step: Step) -> None:
         cells = [self._arrays[name] for name in CELL_ARRAYS]
         weights = float(step.keep), (1 - step.keep) / step.spectra, float(step.fade)
-        self._over("persist", LEVELS * self._size // self._shape.defines["W"], *cells, *weights)
+        owners = LEVELS * self._size if self._shape.gpu_form else self._size // STRIPE
+        self._over("persist", owners, *cells, *weights, self._arrays["totals"], *_grid_codes(step.grid))
         weights = 1 / step.spectra, float(step.share), float(step.hold)
         self._over("trace", self._size, self._arrays["recent"], self._arrays["traces"], *weights)
 
@@ -251,4 +256,6 @@ class OpenClBackend:
         with suppress(cl.Error):  # a device that has failed has nothing left to wait for
             self._queue.finish()
         self._transfer.close()
-        self._arrays.clear()
+        # Now, not when the collector gets to whoever still holds this backend.
+        self._arrays, self._growing, self._slot = {}, {}, Slot()
+        self._codes = self._slices = self._scratch = None

@@ -1,0 +1,151 @@
+"""The promises: which way imports run, what is public, and what stored files hold."""
+
+import ast
+import inspect
+import json
+import re
+from dataclasses import fields
+
+import numpy as np
+import oracle
+import pytest
+from support import ROOT, python, read_all
+
+import fosphorpy
+from fosphorpy.cli.arguments import make_parser
+from fosphorpy.frame import TRACES
+from fosphorpy.instrument import CHANGEABLE, RECORDING
+from fosphorpy.options import names_of
+from fosphorpy.sources.base import Options
+from fosphorpy.view.keys import HELP
+from fosphorpy.view.theme import THEMES
+from fosphorpy.view.view import PARTS
+from fosphorpy.windows import WINDOWS
+
+FIXTURES = ROOT / "tests" / "fixtures"
+ORDER = """errors resources threads options units files encoding windows settings frame measure export summary stream status
+    sources engines glcontext devices triggers processor pacing pipeline analyzer view render picture commands instrument
+    painter hosts widget benchmark qt gnuradio __init__ cli __main__""".split()  # noqa: SIM905
+AGAINST_THE_FLOW = {("summary", "picture")}
+
+
+def test_imports_run_one_way():
+    package, found = ROOT / "fosphorpy", set()
+    for path in package.rglob("*.py"):
+        parts = path.relative_to(package).with_suffix("").parts
+        tree = ast.parse(path.read_text())
+        tree.body = [
+            node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test))
+        ]
+        for node in ast.walk(tree):
+            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
+                names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
+                found |= {(parts[0], name) for name in names if name != "__version__"}
+    assert {(user, used) for user, used in found if ORDER.index(user) <= ORDER.index(used)} == AGAINST_THE_FLOW
+
+
+def test_import_loads_nothing_heavier_than_numpy():
+    code = "import sys; from fosphorpy import *; print(*{name.split('.')[0] for name in sys.modules})"
+    heavy = {"pyopencl", "pyfftw", "OpenGL", "glfw", "PIL", "scipy", "tqdm", "qtpy", "zmq", "sigmf"}
+    assert not heavy & set(python(code).stdout.split())
+
+
+def parameters(function):
+    return re.sub(
+        r"\s+",
+        " ",
+        str(
+            inspect.Signature([p.replace(annotation=p.empty) for p in inspect.signature(function).parameters.values()])
+        ),
+    )
+
+
+def surface():
+    lines = []
+    for name in fosphorpy.__all__:
+        thing = getattr(fosphorpy, name)
+        if inspect.isclass(thing) and issubclass(thing, Exception):
+            lines.append(f"{name}({thing.__base__.__name__})")
+            continue
+        data = [field.name for field in fields(thing)] if hasattr(thing, "__dataclass_fields__") else []
+        lines += [name + parameters(thing)] if not data or name == "Trigger" else [f"{name}.{each}" for each in data]
+        for member, value in vars(thing).items() if inspect.isclass(thing) else ():
+            if not member.startswith("_") and member not in data:
+                lines.append(
+                    f"{name}.{member}" + (parameters(getattr(thing, member)) if not isinstance(value, property) else "")
+                )
+    lines += [f"keyword {name}" for name in {*CHANGEABLE, *names_of(Options), *RECORDING}]
+    lines += [f"flag {flag}" for action in make_parser()._actions for flag in action.option_strings]
+    lines += [f"name {name}" for name in (*WINDOWS, *THEMES, *TRACES, *PARTS)]
+    for module in ("qt", "gnuradio"):
+        (kind,) = [
+            node
+            for node in ast.parse((ROOT / "fosphorpy" / f"{module}.py").read_text()).body
+            if isinstance(node, ast.ClassDef)
+        ]
+        members = [
+            node.name if isinstance(node, ast.FunctionDef) else node.targets[0].id
+            for node in kind.body
+            if isinstance(node, ast.FunctionDef | ast.Assign)
+        ]
+        lines += [
+            f"{module}.{kind.name}.{name}" for name in members if not re.search(r"^_|(Event|GL|Hint)$|^work$", name)
+        ]
+    return sorted(lines)
+
+
+def test_the_public_surface_is_as_promised():
+    """Lines may be added to the fixture, and never changed or removed."""
+    assert surface() == (FIXTURES / "public-surface.txt").read_text().splitlines()
+
+
+def test_the_docs_name_every_keyword_and_key():
+    embedding, display = ((ROOT / "docs" / name).read_text() for name in ("embedding.md", "display.md"))
+    assert [name for name in (*CHANGEABLE, *names_of(Options), *RECORDING) if f"`{name}`" not in embedding] == []
+    assert [keys for keys, words in HELP if f"| {keys} | {words} |" not in display.replace("`", "")] == []
+
+
+def test_links_in_the_docs_lead_somewhere():
+    for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+            assert (page.parent / target).exists(), (page, target)
+
+
+def test_a_version_1_export_opens_whole():
+    summary, stored = fosphorpy.Summary.load(FIXTURES / "v1.npz"), np.load(FIXTURES / "v1.npz", allow_pickle=False)
+    for name in stored.files:
+        np.testing.assert_array_equal(getattr(summary, name), stored[name])
+    samples = read_all(FIXTURES / "v1.sigmf-meta")[1]
+    oracle.assert_agrees(summary, oracle.spectra_db(samples, 64, 16))
+    table = np.genfromtxt(FIXTURES / "v1.csv", delimiter=",", names=True)
+    np.testing.assert_allclose(table["max_db"], summary.max_db, atol=1e-3)
+
+
+def test_a_later_export_or_another_file_is_refused_clearly(tmp_path):
+    np.savez(tmp_path / "x.npz", format_version=2)
+    with pytest.raises(fosphorpy.InputError, match="newer"):
+        fosphorpy.Summary.load(tmp_path / "x.npz")
+    with pytest.raises(fosphorpy.InputError, match="not a whole"):
+        fosphorpy.Summary.load(FIXTURES / "v1.csv")
+
+
+def test_a_version_1_recording_mask_and_event_agree():
+    stored, events = fosphorpy.Event(**json.loads((FIXTURES / "v1.jsonl").read_text())), []
+    trigger = fosphorpy.Trigger(mask=FIXTURES / "v1-mask.csv")
+    assert trigger.mask == ((433.6e6, -25), (434.2e6, -20))
+    summary = fosphorpy.analyze(
+        FIXTURES / "v1.sigmf-meta", fft_size=64, trigger=trigger, on_event=events.append, device="fftw"
+    )
+    (event,) = events
+    assert (summary.sample_rate, summary.center_hz, summary.start_time) == (
+        1e6,
+        433.92e6,
+        pytest.approx(1577934245, abs=1),
+    )
+    assert (event.peak_hz, event.peak_db, event.utc) == (
+        stored.peak_hz,
+        pytest.approx(stored.peak_db, abs=0.02),
+        stored.utc,
+    )
+    assert event.peak_db == pytest.approx(20 * np.log10(0.4 * 128 / 100), abs=0.2)
+    assert read_all(FIXTURES / "v1.sigmf-meta")[0].annotations[0][:2] == (event.start_sample, event.stop_sample)
