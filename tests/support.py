@@ -63,7 +63,7 @@ def python(code, *args, env=HEADLESS, interpreter=sys.executable, **options):
     return result
 
 
-def until(condition, seconds=int(os.environ.get("W", 60))):
+def until(condition, seconds=60):
     """Waits for something that must happen. The limit only keeps a failure from hanging the run."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

@@ -87,8 +87,8 @@ class FftwBackend:
         }
         self._crew = Crew(min(cores(), 8))  # beyond that the threads mostly wait for the GIL
         self._workers = [_Worker(job) for _ in range(self._crew.size)]
-        self._levels = np.empty((self.batch_spectra, size), np.uint16)
-        self._slices = np.empty((self.batch_slices, 3, size), np.float32)
+        self._levels: NDArray[np.uint16] = np.empty((self.batch_spectra, size), np.uint16)
+        self._slices: Floats = np.empty((self.batch_slices, 3, size), np.float32)
         self._block: Bytes = np.empty(0, np.uint8)
         self._buffer: Bytes = np.empty(0, np.uint8)
         self._lit_rows = (LEVELS, 0)

@@ -21,7 +21,7 @@ from .base import POLL_S, Header, Options, Source, settle
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
-_GATHER_S = 0.015
+_GATHER_S = 0.01
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 16
 _FULL_S = 2.0
