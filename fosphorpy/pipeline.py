@@ -32,11 +32,9 @@ _METER_S = 0.5
 class Pipeline:
     """`run` works on the caller's thread, `start` on one of its own. With `paced`, it keeps to the sample rate."""
 
-    def __init__(
-        self, source: Source, processor: Processor, paced: bool, loop: bool = False, speed: float = 1.0
-    ) -> None:
+    def __init__(self, source: Source, processor: Processor, paced: bool, loop: bool = False) -> None:
         self.source, self._processor, self._paced = source, processor, paced
-        self.loop, self.speed = loop, speed
+        self.loop, self.speed = loop, 1.0
         self.paused = self.ended = False
         self._error: BaseException | None = None
         self._error_raised = False
@@ -48,7 +46,7 @@ class Pipeline:
         # A stream gets a reader of its own, unless waiting for the engine harms nothing and can be interrupted.
         if source.kind == "live" or (source.kind == "pipe" and (paced or not CAN_POLL)):
             self._queue = BlockQueue(source.info, _QUEUE_BYTES[0])
-        source.in_real_time = paced and speed < math.inf
+        source.shown = paced
         self._playback, self._smoother, self._shedding = Playback(), Smoother(), Shedding()
         self._changed = threading.Condition()
         self._seek_to: int | None = None

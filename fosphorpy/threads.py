@@ -41,9 +41,9 @@ class Crew:
         for future in futures:
             future.result()
 
-    def over_bytes(self, job: Callable[[int, int], object], count: int) -> None:
+    def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
         """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
-        threads = max(1, min(self.size, count // _LEAST_PART_BYTES))
+        threads = max(1, min(int(self.size * share), count // _LEAST_PART_BYTES))
         piece = (
             max(1, count) if threads == 1 else max(_LEAST_PART_BYTES, count // (_PIECES_EACH * threads) + 4095 & -4096)
         )

@@ -27,8 +27,8 @@ class Source(ABC):
     """A file can wait and seek, a pipe can only wait, and a live source can do neither."""
     trouble = ""
     """What is wrong just now, for the status line."""
-    in_real_time = False
-    """Set by a reader that will take samples no faster than their rate."""
+    shown = False
+    """Set when it feeds a display."""
     tunable = False
     gain_db: float | None = None
     files: tuple[Path | int, ...] = ()

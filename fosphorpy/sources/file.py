@@ -73,7 +73,9 @@ class FileSource(Seekable):
         while done < len(buffer) and start + done < self._starts[-1]:
             extent = bisect.bisect_right(self._starts, start + done) - 1
             part = buffer[done : self._starts[extent + 1] - start]
-            count = self._storage.read_into(self._offsets[extent] + start + done - self._starts[extent], part)
+            offset = self._offsets[extent] + start + done - self._starts[extent]
+            # Were every core to copy, both the display and the slowest copy would wait for their turn.
+            count = self._storage.read_into(offset, part, 0.75 if self.shown else 1)
             done += count
             if count < len(part):
                 break

@@ -159,7 +159,7 @@ class PipeSource(Source):
         since, position = self._full_since
         if not full or now < since:
             self._full_since = now, self._position
-        elif now - since > _FULL_S and (self.in_real_time or self._position - position < (rate or 0) * (now - since)):
+        elif now - since > _FULL_S and (self.shown or self._position - position < (rate or 0) * (now - since)):
             log.warning("%s: the pipe stays full; if its writer is a radio, it may be losing samples", self.info.name)
             self._full_since = None
 
@@ -167,7 +167,7 @@ class PipeSource(Source):
         """Whether the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
         rate = self.info.tuning.sample_rate
         slow = rate and rate * self._packing.frame_bytes * _GATHER_S < self._stream.capacity / 8
-        return bool(slow and self.in_real_time)
+        return bool(slow and self.shown)
 
     def _check(self, data: Bytes) -> None:
         if self._sniffed is not None:

@@ -40,7 +40,7 @@ class Storage:
         buffer = np.empty(count, np.uint8)
         return buffer[: self.read_into(offset, buffer)].tobytes() if count else b""
 
-    def read_into(self, offset: int, buffer: Bytes) -> int:
+    def read_into(self, offset: int, buffer: Bytes, share_of_cores: float = 1) -> int:
         ends = [len(buffer)]
 
         def fill(start: int, stop: int) -> None:
@@ -49,7 +49,7 @@ class Storage:
             if start < stop:
                 ends.append(start)
 
-        self._crew.over_bytes(fill, len(buffer))
+        self._crew.over_bytes(fill, len(buffer), share_of_cores)
         return min(ends)
 
     def _read_some(self, offset: int, into: memoryview) -> int:

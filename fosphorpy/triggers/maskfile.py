@@ -14,6 +14,7 @@ from ..units import parse_db, parse_hz
 Points = tuple[tuple[float, float], ...]
 MAX_POINTS = 200_000
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?\s*(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
+_COMMENT = re.compile(r'[" ]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error value
 _FREQUENCY, _LEVEL = re.compile(r"freq|hz|cycles", re.IGNORECASE), re.compile(r"db|level|power|ampl", re.IGNORECASE)
 
 
@@ -33,7 +34,7 @@ def read_mask(path: Path) -> Points:
         lines = metadata.text(metadata.read_small(path)).splitlines()
     except OSError as error:
         raise InputError(f"{path}: {first_line(error)}") from error
-    numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip() and not line.lstrip('" ').startswith("#")]
+    numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip() and not _COMMENT.match(line)]
     sample = [re.sub(r'"[^"]*"', "", line) for _, line in numbered[-50:]]
     delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), " ")
     rows = [(n, _cells(path, n, line, delimiter)) for n, line in numbered]
@@ -50,7 +51,11 @@ def read_mask(path: Path) -> Points:
     points = []
     for number, cells in rows[start:]:
         try:
-            if len(cells) <= max(hz_at, level_at) or any(map(_NUMERIC.fullmatch, cells[width:])):
+            if (
+                len(cells) <= max(hz_at, level_at)
+                or not (cells[hz_at] and cells[level_at])
+                or any(map(_NUMERIC.fullmatch, cells[width:]))
+            ):
                 raise InputError(f"has {sum(map(bool, cells))} values, where a frequency and a level should be")
             text = _plain(cells[hz_at], comma_decimals, thousands=True)
             point = (
@@ -74,9 +79,10 @@ def _cells(path: Path, number: int, line: str, delimiter: str) -> list[str]:
 
 
 def _is_data(cells: list[str]) -> bool:
-    """A damaged first point must not pass for a title, so one leading number is enough."""
-    numeric = [bool(_NUMERIC.fullmatch(cell)) for cell in cells if cell]
-    return sum(numeric) > 1 or (len(numeric) > 1 and (numeric[0] or (any(numeric) and cells[0][:1].isdigit())))
+    """A damaged first point must not pass for a title, so a leading number is enough, and so is a level."""
+    filled = [cell for cell in cells if cell]
+    numbers = [cell for cell in filled if _NUMERIC.fullmatch(cell)]
+    return len(numbers) > 1 or filled[0] in numbers or any(cell[0] in "-\N{MINUS SIGN}" for cell in numbers)
 
 
 def _columns(path: Path, above: list[tuple[int, list[str]]], first: list[str]) -> tuple[int, int, str, int]:
@@ -87,7 +93,7 @@ def _columns(path: Path, above: list[tuple[int, list[str]]], first: list[str]) -
     levels = [i for i, name in enumerate(names) if _LEVEL.search(name) and i not in frequencies]
     if len(frequencies) > 1 or len(levels) > 1:
         raise InputError(f"{path}, line {headers[-1][0]}: has several frequency or level columns; keep one of each")
-    numbers = [i for i, cell in enumerate(first) if cell]
+    numbers = [i for i, cell in enumerate(first) if cell] + [len(first), len(first) + 1]
     hz_at = frequencies[0] if frequencies else next(i for i in numbers if i not in levels)
     level_at = levels[0] if levels else next(i for i in numbers if i != hz_at)
     prefix = re.search(r"(?<![a-z])([kmg])hz", names[hz_at] if frequencies else "", re.IGNORECASE)

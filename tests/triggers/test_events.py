@@ -170,6 +170,8 @@ def test_masks_as_spreadsheets_save_them(tmp_path, text, codec):
     [
         ("1000,-40\n2000,oops\n", "line 2: cannot read 'oops'"),
         ("1000,n/a\n2000,-40\n3000,-40\n", "line 1"),
+        ("Hz,dB\n1000,\n2000,-40\n3000,-40\n", "line 2: has 1 values"),
+        ("#N/A,-30\n2000,-40\n3000,-40\n", "line 1: cannot read '#N/A'"),
         ("1000,-40,5\n2000,-50,5\n", "line 1: has 3 values"),
         ("Hz;dB\n433.920;-40\n500;-50\n", "line 2.*decimals or thousands"),
         ("-40,433000000\n-50,434000000\n", "frequency comes first"),
