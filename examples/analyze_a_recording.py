@@ -4,6 +4,9 @@ import sys
 
 import fosphorpy
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
+
 summary = fosphorpy.analyze(sys.argv[1])
 hz, level_db = summary.peak()
 band = hz - 10 * summary.rbw_hz, hz + 10 * summary.rbw_hz

@@ -7,6 +7,9 @@ from OpenGL import GL
 
 import fosphorpy
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
+
 glfw.init()
 glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 3)
 glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, 3)

@@ -6,6 +6,9 @@ from qtpy import QtWidgets
 
 from fosphorpy.qt import QFosphorWidget
 
+if len(sys.argv) != 2:
+    sys.exit(__doc__)
+
 app = QtWidgets.QApplication(sys.argv)
 window, display = QtWidgets.QMainWindow(), QFosphorWidget(source=sys.argv[1])
 display.frequencyClicked.connect(lambda hz: window.statusBar().showMessage(f"{hz / 1e6:.4f} MHz"))

@@ -67,9 +67,8 @@ class Commands:
     def record(self, wanted: bool) -> None:
         instrument = self._instrument
         with instrument.processor.lock:
-            block = instrument.processor.last_block
-            if wanted and block and block.replay:
-                raise InputError("A file is recorded only on its first pass")
+            if wanted:
+                instrument.source.forget_played()
             if instrument.watch.recorder is None:
                 instrument.start_recorder(Path.cwd(), events=False)
             assert instrument.watch.recorder
@@ -86,7 +85,7 @@ class Commands:
             raise InputError("There is no mask to save; M draws one and L learns one")
         with write_new(Path.cwd(), stem, ".png" if what == "png" else ".csv") as path:
             if what == "png":
-                ui = replace(scene.ui, pointer=None, menu=None, help=False, notice="")
+                ui = replace(scene.ui, pointer=None, menu=None, help=0, notice="")
                 save_png(path, compose(replace(scene, ui=ui)))
             elif trigger and what == "mask":
                 write_mask(path, trigger.mask)

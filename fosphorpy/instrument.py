@@ -144,15 +144,16 @@ class Instrument:
             wanted = pick(options, SETTINGS)
             settings = replace(processor.engine.settings, **wanted) if wanted else None
             speed = checked("the speed", options.get("speed", pipeline.speed), 1e-6, math.inf)
-            rearm = "trigger" in options or view.level_offset_db != old.level_offset_db
-            rearm |= old.frozen and not view.frozen and self.watch.spent
             trigger = Watch(options.get("trigger", self.watch.trigger), None).trigger
+            rearm = trigger is not self.watch.trigger or view.level_offset_db != old.level_offset_db
+            rearm |= self.watch.spent and ("trigger" in options or (old.frozen and not view.frozen))
             self._tune(pick(options, ("sample_rate", "center_hz", "gain_db")))
             if settings:
                 processor.configure(settings)
             if rearm:
                 processor.flush()
                 self.watch.arm(trigger, view.level_offset_db)
+                self.source.forget_played()
                 if trigger and trigger.margin_db is not None:  # it learns from the totals
                     processor.clear()
             self.view = view

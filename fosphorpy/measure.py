@@ -35,10 +35,7 @@ class Band:
         centers = np.arange(axis.bins)
         share = np.minimum(centers + 0.5, axis.bin(high_hz)) - np.maximum(centers - 0.5, axis.bin(low_hz))
         if share.max() <= 0:
-            raise InputError(
-                f"the band {low_hz:.12g} to {high_hz:.12g} lies outside the spectrum, "
-                f"which covers {axis.hz(0):.12g} to {axis.hz(axis.bins - 1):.12g}"
-            )
+            raise InputError(f"the band {low_hz:.12g} to {high_hz:.12g} lies outside {axis.extent}")
         return cls(axis, mean_db, rbw_bins, np.maximum(share, 0))
 
     def _powers(self) -> NDArray[np.float64]:

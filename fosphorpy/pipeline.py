@@ -107,7 +107,8 @@ class Pipeline:
             started = time.monotonic()
             buffer = processor.buffer(wanted or self._worth_reading(), self.source.info.encoding)
             if processor.rewind_to is not None:
-                source.seek(processor.rewind_to, afresh=True)
+                source.seek(processor.rewind_to)
+                source.forget_played()
                 processor.rewind_to = None
             block = source.read(buffer)
             if block is None:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .units import checked, one_of
+from .units import checked, format_si, one_of
 from .windows import Window, noise_bandwidth_bins, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
@@ -123,6 +123,15 @@ class Axis:
 
     def bin(self, hz: float) -> float:
         return (hz - self.hz(0)) / self.step_hz
+
+    @property
+    def extent(self) -> str:
+        """For a message about frequencies that miss it."""
+        ends = self.hz(0), self.hz(self.bins - 1)
+        if self.tuning.sample_rate is None:
+            return "the spectrum, which covers {:.4g} to {:.4g} cycles per sample, as the rate is unknown".format(*ends)
+        low, high = (format_si(hz, "Hz", 7) for hz in ends)
+        return f"the spectrum, which covers {low} to {high}; frequencies are in Hz, not relative to the centre"
 
     @property
     def frequency_hz(self) -> NDArray[np.float64]:

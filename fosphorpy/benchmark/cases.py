@@ -152,7 +152,7 @@ class _Bench:
         source = self._stack.enter_context(closing(open_source(path, Options(sample_rate=self._tuning.sample_rate))))
 
         def work() -> int:
-            source.seek(0, afresh=True)
+            source.seek(0)
             return self._drain(source)
 
         return work

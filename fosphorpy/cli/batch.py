@@ -36,6 +36,17 @@ def numbered(path: str, number: int) -> Path:
     return file.with_name(f"{file.stem}-{number}{file.suffix}") if number > 1 else file
 
 
+class _Clipping:
+    """Looks at all of an ordinary recording, and after that only at a part of each block, to keep up with a GPU."""
+
+    def __init__(self) -> None:
+        self.seen, self._left = False, 64 << 20
+
+    def look_at(self, block: Block) -> None:
+        part = block.data[: max(self._left // 16 * 16, 1 << 18)]
+        self.seen, self._left = self.seen or block.encoding.clips(part), self._left - len(part)
+
+
 def run_batch(
     source: Source,
     given: dict[str, Any],
@@ -60,11 +71,12 @@ def run_batch(
         say(f"using {processor.device.name} [{processor.device.id}]")
         wanted = any(name in given for name in OUTPUTS)
         processor.keeps_tunings = wanted
-        failure = None
+        failure, clipping = None, _Clipping()
         with closing(Pipeline(source, processor, paced=False)) as pipeline, _progress(info) as bar:
 
             def on_block(block: Block) -> None:
                 bar.update(block.samples)
+                clipping.look_at(block)
                 if watch.spent and not wanted and not (recorder and recorder.busy):
                     pipeline.stop()
 
@@ -75,6 +87,10 @@ def run_batch(
                 failure = error
         if watch.trigger:
             say(f"{watch.count} event{'s' * (watch.count != 1)}")
+        if recorder:
+            say(f"recordings are in {recorder.writer.folder}")
+        if clipping.seen:
+            say("some samples reach full scale: the input clips, so levels may be wrong")
         if processor.engine.spectra or processor.has_earlier or not (signals.received or failure):
             try:
                 found = processor.summaries()
@@ -93,6 +109,18 @@ def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> Non
     if "measure" in given:
         _bands(info.axes(settings.fft_size), given["measure"])
     if "png" in given:
+        if Path(given["png"]).suffix.lower() in (
+            ".jpg",
+            ".jpeg",
+            ".gif",
+            ".bmp",
+            ".svg",
+            ".pdf",
+            ".webp",
+            ".npz",
+            ".csv",
+        ):
+            raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available()
 
 
@@ -104,9 +132,7 @@ def _bands(axes: list[Axis], band: tuple[float, float]) -> list[Axis]:
             Band.between(axis, axis.frequency_hz, 1, *band)
             found.append(axis)
         except InputError as error:
-            complaint = complaint or InputError(
-                f"--measure: {error}" + " cycles per sample; give --rate" * (not axis.tuning.sample_rate)
-            )
+            complaint = complaint or InputError(f"--measure: {error}")
     if complaint and not found:
         raise complaint
     return found

@@ -107,6 +107,9 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
     windowless = any(name in given for name in (*OUTPUTS, "no_window"))
     if "events" in given and windowless and "trigger" not in given:
         raise InputError("--events needs a trigger, such as --trigger-level")
+    for name in ("sample_rate", "center_hz"):
+        if 0 < given.get(name, 0) < 1000 and given[name] != 1:
+            say(f"{FLAG_OF[name]} {given[name]:g} is taken as Hz; for megahertz write {given[name]:g}M")
     with closing(_open(given, options)) as source:
         if windowless or "info" in given:
             source.identify()
@@ -174,5 +177,5 @@ def _run_window(source: Source, given: dict[str, Any], signals: Signals) -> None
         instrument = widget._instrument
         instrument.plays_once_shown = True
         signals.stop = instrument.pipeline.stop
-        with showing_log(instrument.notify, logging.WARNING):
+        with showing_log(lambda text: instrument.notify(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
             widget.show(*given.get("size", (1280, 800)))

@@ -101,9 +101,12 @@ def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bo
 def measurements(
     summary: Summary, band: tuple[float, float], offset_db: float, duty_level_db: float | None
 ) -> dict[str, Any]:
+    """The band is reported as far as the spectrum covers it."""
+    axis = axis_of(summary)
+    band = max(band[0], axis.hz(-0.5)), min(band[1], axis.hz(axis.bins - 0.5))
     peak_hz, peak_db = summary.peak(*band)
     if duty_level_db is None:
-        index = round(axis_of(summary).bin(summary.peak(*band, trace="mean")[0]))
+        index = round(axis.bin(summary.peak(*band, trace="mean")[0]))
         duty_level_db = round(measure.halfway_db(summary.mean_db, summary.max_db, index) + offset_db, 1)
     snr = summary.snr(*band)
     return {
@@ -134,9 +137,12 @@ def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> Non
         [
             ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
             ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
-            ("noise density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
+            ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
             ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-            ("SNR", "none" if found["snr_db"] is None else f"{found['snr_db']:.2f} dB"),
+            (
+                "SNR",
+                "none above the noise outside the band" if found["snr_db"] is None else f"{found['snr_db']:.2f} dB",
+            ),
             ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
             ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
         ]

@@ -47,8 +47,10 @@ class Source(ABC):
     def interrupt(self) -> None:
         self.interrupted.set()
 
-    def seek(self, position: int, afresh: bool = False) -> None:
-        """With `afresh`, nothing counts as played before."""
+    def forget_played(self) -> None:  # noqa: B027 (only a file plays anything twice)
+        """Makes what follows a first pass again. Any thread may call it."""
+
+    def seek(self, position: int) -> None:
         raise InputError(f"{self.info.name}: only a file can seek")
 
     def tune(self, center_hz: float | None = None, gain_db: float | None = None) -> None:
@@ -67,16 +69,20 @@ class Seekable(Source):
         super().__init__()
         self.position = self._first = first
         self._stop = stop
+        self._forget = False
         self._edges: list[int] = []
         """The starts and stops of the played stretches, in turn."""
 
-    def seek(self, position: int, afresh: bool = False) -> None:
+    def forget_played(self) -> None:
+        self._forget = True
+
+    def seek(self, position: int) -> None:
         self.position = min(max(position, self._first), self._stop)
-        if afresh:
-            self._edges.clear()
 
     def ahead(self) -> tuple[int, bool]:
         """How many samples may be read as one block, and whether they are a replay."""
+        if self._forget:
+            self._forget, self._edges = False, []
         index = bisect.bisect_right(self._edges, self.position)
         stop = min([self._stop, *self._edges[index : index + 1]])
         return 0 if self.interrupted.is_set() else stop - self.position, index % 2 == 1

@@ -14,6 +14,7 @@ from .storage import Storage
 
 log = logging.getLogger(__name__)
 _ENDLESS = 1 << 62
+_SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
 
 
 class FileSource(Seekable):
@@ -31,7 +32,7 @@ class FileSource(Seekable):
             log.warning("%s: ends in part of a sample, which is left out", name)
         first, stop = options.stretch(info.tuning.sample_rate)
         if first and first >= total:
-            raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}")
+            raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}" + _SECONDS_HINT)
         super().__init__(first, min(total, stop or total))
         self._capture_starts = [capture.start_sample for capture in self._captures]
         within = self._captures[self._capture_index(first) : self._capture_index(max(first, self._stop - 1)) + 1]

@@ -38,6 +38,9 @@ def open_source(target: PathLike, options: Options) -> Source:
         path = Path(name)
         if path.is_fifo() or path.is_char_device():
             return PipeSource(name, path, options, read_name(path))
+        if path.is_dir() and not metadata.beside(path, path.name + sigmf.META):
+            inside = next(iter(sorted(path.glob(f"*{sigmf.META}"))), None)
+            raise InputError(f"{name}: Is a directory" + f"; name a recording in it, such as {inside}" * bool(inside))
         return _open_file(name, path, options)
     except OSError as error:
         culprit = error.filename if isinstance(error.filename, str | Path) else "stdin" if name == "-" else name

@@ -37,9 +37,7 @@ def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
     """Refuses a trigger that could never fire, as when a mask is in MHz or the centre was not given."""
     armed = trigger if trigger.margin_db is None else replace(trigger, margin_db=None, level_db=0)
     if not any(np.isfinite(thresholds_db(armed, axis)).any() for axis in axes):
-        low, high = axes[0].hz(0), axes[0].hz(axes[0].bins - 1)
-        unit = "Hz" if axes[0].tuning.sample_rate else "cycles per sample, as the rate is unknown"
-        raise InputError(f"the trigger lies outside the spectrum, which covers {low:.12g} to {high:.12g} {unit}")
+        raise InputError(f"the trigger lies outside {axes[0].extent}")
 
 
 class Watch:

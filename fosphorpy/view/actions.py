@@ -10,6 +10,8 @@ from ..frame import TRACES
 from ..settings import FLOOR_DB
 from ..triggers.trigger import Trigger
 from ..triggers.watch import learnt_mask
+from .bars import help_panel
+from .keys import HELP
 from .layout import within
 from .scene import Interaction, Scene
 from .view import DB_PER_DIV, LEVEL_LIMIT_DB, MAX_MARKERS, Range, View
@@ -235,6 +237,7 @@ class Actions:
 
     def disarm(self) -> None:
         self.set(trigger=None)
+        self.ui.editing_mask = False
 
     def toggle_single(self) -> None:
         trigger = self.scene.trigger
@@ -250,10 +253,11 @@ class Actions:
         self.command("host", request)
 
     def toggle_help(self) -> None:
-        self.ui.help = not self.ui.help
+        pages = help_panel(self.scene.layout, self.view.colormap, HELP, 1)[1]
+        self.ui.help = self.ui.help + 1 if self.ui.help < pages else 0
 
     def escape(self) -> None:
         ui = self.ui
         if not (ui.help or ui.menu or ui.editing_mask):
             self.ask_host("quit")
-        ui.help, ui.menu, ui.editing_mask = False, None, False
+        ui.help, ui.menu, ui.editing_mask = 0, None, False

@@ -135,7 +135,7 @@ def _time_text(tuning: Tuning, value: float, step: float) -> str:
     if tuning.sample_rate:
         return duration_text(value, step)
     size, prefix = next(pair for pair in ((1e9, "G"), (1e6, "M"), (1e3, "k"), (1, "")) if step * 10 >= pair[0])
-    return f"{fixed(value / size, decimals(step / size))} {prefix}S"
+    return f"{fixed(value / size, decimals(step / size))} {prefix}Sa"
 
 
 @lru_cache(maxsize=8)

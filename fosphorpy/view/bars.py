@@ -11,7 +11,6 @@ from ..settings import FFT_SIZES
 from ..units import format_seconds, format_si
 from ..windows import WINDOWS
 from .canvas import Canvas, Rect
-from .font import font as font_of
 from .layout import Layout
 from .scene import Scene
 from .theme import THEMES, faded, theme, trace_inks
@@ -96,6 +95,10 @@ def legend(layout: Layout, view: View, clickable: bool) -> Canvas:
     for name in reversed(TRACES) if layout.spectrum.height > 30 * scale else ():
         shown, width = name in view.traces, layout.font.width(name)
         if (shown or clickable) and x - width > layout.spectrum.x:
+            canvas.box(
+                Rect(x - width - 6 * scale, y - 9 * scale, width + 12 * scale, 18 * scale),
+                faded(ink["ground"], 0.6 * shown),
+            )
             canvas.text(x, y, name, faded(ink[name], 1) if shown else faded(ink["dim"], 0.5), 1)
             canvas.targets.append(
                 (Rect(x - width - 5 * scale, y - 10 * scale, width + 10 * scale, 20 * scale), ("trace", name))
@@ -133,7 +136,7 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, status.ended and "Ended", "accent"),
         (0, status.paused and "Paused", "accent"),
         (0, view.frozen and "Frozen", "accent"),
-        (0, scene.ui.editing_mask and "Drawing the mask", "mask"),
+        (0, scene.ui.editing_mask and "Drag to draw the mask; M ends", "mask"),
         (0, status.recording and "Recording", "alert"),
         (0, status.clipping and "Clipping", "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
@@ -190,22 +193,23 @@ def status_line(layout: Layout, colormap: str, items: tuple[tuple[int, str, str]
 
 
 @lru_cache(maxsize=2)
-def help_panel(layout: Layout, colormap: str, entries: tuple[tuple[str, str], ...]) -> Canvas:
-    """In as many columns, and as small a type, as it takes to fit."""
-    ink = theme(colormap).ink
-    for size in range(layout.font.size, 4, -1):
-        font, row = font_of(size), round(1.4 * size)
-        columns = max(2, math.ceil(len(entries) / max(1, layout.height // row - 2)))
-        keys_width = max(font.width(keys) for keys, _ in entries) + size
-        column_width = keys_width + max(font.width(words) for _, words in entries) + 1.5 * size
-        if columns * column_width + size <= layout.width:
-            break
-    canvas, rows = Canvas(font), math.ceil(len(entries) / columns)
-    width, height = columns * column_width + size, (rows + 2) * row
-    left, top = (layout.width - width) / 2, (layout.height - height) / 2
+def help_panel(layout: Layout, colormap: str, entries: tuple[tuple[str, str], ...], page: int) -> tuple[Canvas, int]:
+    """One page of the help, counted from 1, and how many pages it takes."""
+    ink, font = theme(colormap).ink, layout.font
+    size, row = font.size, round(1.4 * font.size)
+    keys_width = max(font.width(keys) for keys, _ in entries) + size
+    column_width = keys_width + max(font.width(words) for _, words in entries) + 1.5 * size
+    columns = min(max(1, int((layout.width - size) // column_width)), 2 + (layout.height < 24 * row))
+    rows = min(math.ceil(len(entries) / columns), max(1, layout.height // row - 3))
+    pages = math.ceil(len(entries) / (rows * columns))
+    entries = entries[(min(page, pages) - 1) * rows * columns :][: rows * columns]
+    canvas, width, height = Canvas(font), columns * column_width + size, (rows + 2 + (pages > 1) / 2) * row
+    left, top = max(0, layout.width - width) / 2, (layout.height - height) / 2
     canvas.box(Rect(left, top, width, height), faded(ink["panel"], 0.97), size / 2)
+    if pages > 1:
+        canvas.text(left + width / 2, top + height - 0.8 * row, f"{page} of {pages}; ? turns the page", ink["dim"], 0.5)
     for number, (keys, words) in enumerate(entries):
         x, y = left + size + number // rows * column_width + keys_width, top + (number % rows + 1.5) * row
         canvas.text(x - size, y, keys, ink["accent"], 1)
         canvas.text(x, y, words, ink["text"])
-    return canvas
+    return canvas, pages

@@ -51,7 +51,7 @@ def compose(scene: Scene, steady: Steady | None = None) -> Scene:
     if layout.toolbar.height:
         layers += _toolbar(scene)
     if ui.help:
-        layers.append(bars.help_panel(layout, view.colormap, HELP))
+        layers.append(bars.help_panel(layout, view.colormap, HELP, ui.help)[0])
     elif (place := ui.pointer) and not ui.menu and layout.pane_at(*place):
         layers += steady.get("pointer", scene, (place, ui.scroll_s), lambda: [readouts.pointer(scene, *place)])
     scene.over = [layer for layer in layers if layer]

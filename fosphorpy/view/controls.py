@@ -39,7 +39,7 @@ class Controls:
         target, menu = _target(do, x, y), ui.menu
         self._pressed, self._drag, self._moved, ui.menu = None, None, False, None
         if ui.help:
-            ui.help = False
+            do.toggle_help()
         elif target:
             self._use(do, target, x, secondary, menu)
         elif not menu:

@@ -27,7 +27,8 @@ class Interaction:
 
     pointer: tuple[float, float] | None = None
     menu: str | None = None
-    help: bool = False
+    help: int = 0
+    """The page of the help that is open, from 1."""
     editing_mask: bool = False
     delta: bool = False
     marker_trace: str = "max"

@@ -201,3 +201,11 @@ def test_the_benchmark_reports_and_checks_itself(opencl):
     assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
     assert report["drawing"]["python_ms"] > 0
     assert "results are wrong" in result.stderr
+
+
+def test_clipping_and_a_band_wider_than_the_spectrum_are_reported():
+    samples = oracle.scene(9000)
+    for gain, clips in ((1, False), (4, True)):
+        stored = np.clip(np.rint(samples.view(np.float32) * 128 * gain), -128, 127).astype(np.int8)
+        result = cli("--format", "cs8", "--rate", "1024k", "--measure", "0:9M", "--json", input=stored.tobytes())
+        assert ("clips" in result.stderr, json.loads(result.stdout)["high_hz"]) == (clips, 511_500)

@@ -139,6 +139,11 @@ def test_the_strip_and_the_legend(widget):
         assert widget.options[name] == value
     click_on(widget, ("help",))
     assert set(KEYS) <= set(" ".join(texts(composed(widget))).split())
+    words = []
+    while widget._core.ui.help:
+        words += " ".join(texts(composed(widget, 400, 300))).split()
+        widget.handle("key", key="?")
+    assert set(KEYS) <= set(words)
 
 
 def test_a_frozen_display_keeps_reading_and_scrolls_back(widget):
