@@ -31,6 +31,9 @@ __all__ = ["qt_sink_c"]
 
 _WINDOWS = ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", "bartlett", "flattop", "nuttall")
 """In the order of GNU Radio's constants. It builds the later ones itself."""
+_BUFFER_SAMPLES = 1 << 19
+"""Each call of `work` waits for the GIL, so calls must be able to be long. GNU Radio sizes the buffer before the
+sink from its output multiple; once that is done the multiple goes back to 1, so that a slow stream is not held up."""
 
 
 def _tuning_in(tag: Any) -> dict[str, float]:
@@ -45,11 +48,20 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
 
     def __init__(self, parent: Any = None, **options: Any) -> None:
         gr.sync_block.__init__(self, "fosphorpy_qt_sink_c", [np.complex64], None)
+        self.set_output_multiple(_BUFFER_SAMPLES)
         self._widget = QFosphorWidget(parent, **options)
         self._display = self._widget.fosphor
         self._port = pmt.intern("freq")
         self.message_port_register_out(self._port)
         self._widget.frequencyClicked.connect(self._publish)
+
+    def start(self) -> bool:
+        self.set_output_multiple(1)
+        return True
+
+    def stop(self) -> bool:
+        self.set_output_multiple(_BUFFER_SAMPLES)
+        return True
 
     def _publish(self, hz: float) -> None:
         self.message_port_pub(self._port, pmt.cons(self._port, pmt.from_double(hz)))

@@ -16,12 +16,11 @@ typedef struct {
     long row;
 } Pen;
 
-INLINE Pen pick_up(__global const floatw *waterfall, Cursor at)
+INLINE void pick_up(__global const floatw *waterfall, Cursor at, Pen *pen)
 {
-    Pen pen = {(floatw)0.0f, (float)at.filled, at.row};
-    if (at.rows && at.filled)
-        pen.value = waterfall[at.row * (N / W)];
-    return pen;
+    pen->value = at.rows && at.filled ? waterfall[at.row * (N / W)] : (floatw)0.0f;
+    pen->filled = at.filled;
+    pen->row = at.row;
 }
 
 INLINE void draw(__global floatw *waterfall, Cursor at, Pen *pen, int start, int stop, bool last, int mean,
@@ -62,7 +61,9 @@ __kernel void fold(__global const floatw *restrict slices, int spectra, int leng
                    __global floatw *restrict history, Cursor in_overview, Cursor in_history)
 {
     size_t bins = get_global_id(0);
-    Pen whole = pick_up(overview + bins, in_overview), ring = pick_up(history + bins, in_history);
+    Pen whole, ring;
+    pick_up(overview + bins, in_overview, &whole);
+    pick_up(history + bins, in_history, &ring);
     floatw all_peak = 0.0f, all_least = FLT_MAX, all_sum = 0.0f;
     int count = (spectra + phase + length - 1) / length;
     for (int first = 0; first < count; first += SLICES_AHEAD) {

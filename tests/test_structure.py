@@ -89,7 +89,9 @@ def surface():
             if isinstance(node, ast.FunctionDef | ast.Assign)
         ]
         lines += [
-            f"{module}.{kind.name}.{name}" for name in members if not re.search(r"^_|(Event|GL|Hint)$|^work$", name)
+            f"{module}.{kind.name}.{name}"
+            for name in members
+            if not re.search(r"^_|(Event|GL|Hint)$|^(work|start|stop)$", name)
         ]
     return sorted(lines)
 

@@ -173,5 +173,8 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
             patches = [Patch(x, np.int32([0, 62]), 2, np.int32([[0, 2]])) for x in ("density", "traces", "history")]
             assert len(engine.backend.present(patches)()) == 6
     """
-    result = support.python(code, env=support.HEADLESS | {"OCL_ICD_VENDORS": str(vendors), "OCLGRIND_DATA_RACES": "1"})
+    checks = {"OCL_ICD_VENDORS": str(vendors), "OCLGRIND_DATA_RACES": "1"}
+    if limits.startswith("True"):  # optimised, the CPU form needs LLVM intrinsics that Oclgrind lacks
+        checks["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable"
+    result = support.python(code, env=support.HEADLESS | checks)
     assert result.stderr == ""
