@@ -1,5 +1,6 @@
 """The .npz and .csv export formats."""
 
+import io
 import math
 import zipfile
 import zlib
@@ -26,8 +27,10 @@ def write(path: Path, values: Mapping[str, Any]) -> None:
         traces = {name: values[name] for name in ("mean_db", "max_db", "min_db")}
         write_csv(path, values["frequency_hz"], not math.isnan(values["sample_rate"]), traces)
     else:
+        packed = io.BytesIO()  # older numpy leaves its archive open when a write fails
+        np.savez_compressed(packed, **values)
         with write_whole(path) as file:
-            np.savez_compressed(file, **values)
+            file.write(packed.getbuffer())
 
 
 def write_csv(path: Path, frequencies: Any, in_hz: bool, levels: Mapping[str, Any]) -> None:
