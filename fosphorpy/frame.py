@@ -1,6 +1,5 @@
 """What there is to draw now, and how a renderer asks for it at the size of its pixels."""
 
-import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -79,11 +78,6 @@ class Frame:
 def brightness(density: NDArray[Any], glow: NDArray[Any]) -> Floats:
     scaled = 1 + to_db(density) / (10 * DENSITY_DECADES)
     return np.maximum(scaled, glow * np.float32(GLOW_BRIGHTNESS))
-
-
-def density_of(value: float) -> float:
-    """The density that a brightness stands for, where no glow has raised it."""
-    return math.pow(10, (value - 1) * DENSITY_DECADES)
 
 
 def present_arrays(layers: Mapping[str, NDArray[Any]], patches: Sequence[Patch]) -> Floats:
