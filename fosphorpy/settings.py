@@ -124,6 +124,10 @@ class Axis:
     def bin(self, hz: float) -> float:
         return (hz - self.hz(0)) / self.step_hz
 
+    def nearest_bin(self, hz: float) -> int:
+        """Beyond the band, the bin at its edge."""
+        return min(max(round(self.bin(hz)), 0), self.bins - 1)
+
     @property
     def extent(self) -> str:
         """For a message about frequencies that miss it."""

@@ -156,7 +156,7 @@ class Actions:
         trace = self.scene.trace_db(self.scene.marker_trace)
         peaks = [peak for peak in measure.find_peaks(trace) if main.low_hz <= axis.hz(peak) <= main.high_hz]
         if onward and self.view.markers:
-            here = min(max(round(axis.bin(self.view.markers[-1])), 0), axis.bins - 1)
+            here = axis.nearest_bin(self.view.markers[-1])
             peaks = peaks[peaks.index(here) + 1 :] if here in peaks else [p for p in peaks if trace[p] < trace[here]]
         if not peaks:
             raise InputError("No further peak")

@@ -130,7 +130,7 @@ def _target(do: Actions, x: float, y: float) -> tuple[Any, ...] | None:
 def _peak_near(do: Actions, pane: Pane, x: float) -> float:
     """A pixel can hide many bins, so a click takes the strongest within a few pixels."""
     axis, reach = do.scene.frame.axis, 3 * do.scene.layout.scale
-    first, last = (min(max(round(axis.bin(pane.hz(x + side))), 0), axis.bins - 1) for side in (-reach, reach))
+    first, last = (axis.nearest_bin(pane.hz(x + side)) for side in (-reach, reach))
     return axis.hz(first + int(do.scene.trace_db(do.scene.marker_trace)[first : last + 1].argmax()))
 
 
@@ -188,7 +188,7 @@ def _trigger_level(do: Actions, y: float) -> float:
 def _on_trigger(do: Actions, pane: Pane, x: float, y: float) -> bool:
     axis, reach = do.scene.frame.axis, 6 * do.scene.layout.scale
     assert do.scene.trigger
-    level = thresholds_db(do.scene.trigger, axis)[min(max(round(axis.bin(pane.hz(x))), 0), axis.bins - 1)]
+    level = thresholds_db(do.scene.trigger, axis)[axis.nearest_bin(pane.hz(x))]
     return bool(_trigger_level(do, y + reach) <= level <= _trigger_level(do, y - reach))
 
 

@@ -2,8 +2,6 @@
 
 import math
 
-import numpy as np
-
 from .. import measure
 from ..errors import InputError
 from ..settings import LEVELS
@@ -19,7 +17,7 @@ Line = tuple[str, str, Color]
 def marker_reading(scene: Scene, hz: float) -> tuple[float, float]:
     """The frequency and the level shown. On a peak they are interpolated between bins."""
     axis = scene.frame.axis
-    index = min(max(round(axis.bin(hz)), 0), axis.bins - 1)
+    index = axis.nearest_bin(hz)
     window = scene.settings.window_name if scene.settings else "custom"
     place, level = measure.refine_peak(scene.trace_db(scene.marker_trace), index, window)
     return axis.hz(place), level + scene.shift_db
@@ -113,7 +111,7 @@ def pointer_text(scene: Scene, x: float, y: float) -> str:
         parts.append(f"{fixed(level, 1 + (layout.db_per_div < 2))} {scene.view.unit}")
         row = math.floor((level - scene.shift_db - frame.grid.bottom_db) / frame.grid.step_db)
         if scene.column and 0 < row < LEVELS - 1:
-            share = 100 * float(scene.column("density", int(np.clip(round(axis.bin(hz)), 0, axis.bins - 1)))[row])
+            share = 100 * float(scene.column("density", axis.nearest_bin(hz))[row])
             parts.append(f"{share:.3g}%" if share >= 1e-4 else "<0.0001%" if share else "0%")
         return "   ".join(parts)
     time, rate = scene.time, axis.tuning.sample_rate
