@@ -6,10 +6,10 @@ import typing as _typing
 
 if _typing.TYPE_CHECKING:
     from .analyzer import Analyzer, analyze
+    from .core.errors import DeviceError, InputError
+    from .core.summary import Summary
     from .devices.choose import list_devices
     from .devices.device import Device
-    from .errors import DeviceError, InputError
-    from .summary import Summary
     from .triggers.trigger import Event, Trigger
     from .widget import FosphorWidget
 
@@ -26,7 +26,7 @@ __all__ = [
     "analyze",
     "list_devices",
 ]
-_HOMES = ("errors", "summary", "devices.device", "triggers.trigger", "devices.choose", "analyzer", "widget")
+_HOMES = ("core.errors", "core.summary", "devices.device", "triggers.trigger", "devices.choose", "analyzer", "widget")
 
 _logging.getLogger(__name__).addHandler(_logging.NullHandler())
 

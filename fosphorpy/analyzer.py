@@ -6,16 +6,16 @@ from contextlib import closing
 from types import TracebackType
 from typing import Any, Self
 
-from .encoding import Encoding, encode_array
-from .errors import InputError
-from .options import names_of, pick, refuse_unknown
+from .core.block import Block
+from .core.encoding import Encoding, encode_array
+from .core.errors import InputError
+from .core.options import names_of, pick, refuse_unknown
+from .core.settings import Axis, Settings, Tuning
+from .core.summary import Summary
 from .pipeline import Pipeline
 from .processor import Processor
-from .settings import Axis, Settings, Tuning
 from .sources.base import Options
 from .sources.opening import open_source
-from .stream import Block
-from .summary import Summary
 from .triggers.trigger import Event, Trigger
 from .triggers.watch import Watch, check_reach
 

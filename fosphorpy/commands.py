@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import export
-from .errors import InputError
-from .files import write_new
-from .frame import TRACES
+from .core import export
+from .core.errors import InputError
+from .core.files import write_new
+from .core.frame import TRACES
 from .picture import save_png
 from .triggers.maskfile import write_mask
 from .view.autorange import AutoRange

@@ -22,9 +22,9 @@ except ImportError as error:
 
 import PyQt5.QtWidgets  # noqa: F401 (GNU Radio's binding must be the one that QtPy finds loaded)
 
-from .files import write_whole
+from .core.files import write_whole
+from .core.resources import ASSETS
 from .qt import QFosphorWidget
-from .resources import ASSETS
 from .sources import metadata
 
 __all__ = ["qt_sink_c"]

@@ -15,22 +15,22 @@ from numpy.typing import NDArray
 
 from .analyzer import SAMPLE_OPTIONS, Feeder
 from .commands import Commands
+from .core.block import Info
+from .core.errors import DeviceError, InputError, printable
+from .core.frame import TRACES, Floats, Frame, Patch
+from .core.options import check_callback, names_of, pick, refuse_unknown
+from .core.settings import LEVELS, Grid, Settings, Tuning, to_db
+from .core.status import Status
+from .core.units import checked
 from .engines.backend import HUGE
 from .engines.engine import Engine
-from .errors import DeviceError, InputError, printable
-from .frame import TRACES, Floats, Frame, Patch
-from .options import check_callback, names_of, pick, refuse_unknown
 from .pipeline import Pipeline
 from .processor import Processor
-from .settings import LEVELS, Grid, Settings, Tuning, to_db
 from .sources.base import Options, Source
 from .sources.opening import open_source
 from .sources.queue import BlockQueue
-from .status import Status
-from .stream import Info
 from .triggers.recorder import Recorder
 from .triggers.watch import Watch
-from .units import checked
 from .view.autorange import AutoRange
 from .view.layout import Layout, arrange
 from .view.scene import Interaction, Scene, time_scale

@@ -7,14 +7,14 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from .encoding import Encoding
-from .files import PathLike, write_whole
-from .frame import TRACES, Frame, Rows, present_arrays
+from .core.block import Info
+from .core.encoding import Encoding
+from .core.files import PathLike, write_whole
+from .core.frame import TRACES, Frame, Rows, present_arrays
+from .core.settings import FLOOR_DB, Grid, to_power
+from .core.status import Status
+from .core.summary import Summary, axis_of
 from .render import offscreen
-from .settings import FLOOR_DB, Grid, to_power
-from .status import Status
-from .stream import Info
-from .summary import Summary, axis_of
 from .triggers.watch import Watch
 from .view.autorange import AutoRange
 from .view.compose import compose

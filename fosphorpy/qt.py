@@ -14,8 +14,8 @@ except ImportError as error:
         "fosphorpy.qt needs QtPy and one of PySide6, PyQt6 and PyQt5: pip install QtPy PySide6-Essentials"
     ) from error
 
+from .core.summary import Summary
 from .hosts.frames import frame_interval_s
-from .summary import Summary
 from .widget import FosphorWidget
 
 __all__ = ["QFosphorWidget"]

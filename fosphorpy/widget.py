@@ -10,14 +10,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .errors import DeviceError, InputError, first_line
+from .core.errors import DeviceError, InputError, first_line
+from .core.summary import Summary
+from .core.units import checked, one_of
 from .instrument import Instrument
 from .painter import SHARING_MODES, Painter
 from .picture import encode_png
 from .render import offscreen
 from .sources.queue import BlockQueue
-from .summary import Summary
-from .units import checked, one_of
 from .view.compose import compose
 from .view.controls import Controls
 from .view.layout import Layout

@@ -143,10 +143,10 @@ def test_overlap_is_shed_step_by_step_and_comes_back():
 
 
 def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
-    from fosphorpy.encoding import Encoding
-    from fosphorpy.settings import Tuning
+    from fosphorpy.core.block import Block, Info
+    from fosphorpy.core.encoding import Encoding
+    from fosphorpy.core.settings import Tuning
     from fosphorpy.sources.base import Source
-    from fosphorpy.stream import Block, Info
 
     class Flood(Source):
         kind, info, position = "live", Info("flood", Encoding.named("cs8"), Tuning()), 0

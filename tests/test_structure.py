@@ -13,14 +13,14 @@ from support import ROOT, python, read_all
 
 import fosphorpy
 from fosphorpy.cli.arguments import make_parser
-from fosphorpy.frame import TRACES
+from fosphorpy.core.frame import TRACES
+from fosphorpy.core.options import names_of
+from fosphorpy.core.windows import WINDOWS
 from fosphorpy.instrument import CHANGEABLE, RECORDING
-from fosphorpy.options import names_of
 from fosphorpy.sources.base import Options
 from fosphorpy.view.keys import HELP
 from fosphorpy.view.theme import THEMES
 from fosphorpy.view.view import PARTS
-from fosphorpy.windows import WINDOWS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 ORDER = """errors resources threads options units files encoding windows settings frame measure export summary stream status

@@ -14,16 +14,16 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.block import Block
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import DeviceError
+from ..core.settings import FFT_SIZES, Settings, Tuning, to_power
 from ..devices.device import FFTW, Device
-from ..encoding import Bytes, Encoding
-from ..errors import DeviceError
 from ..pipeline import Pipeline
 from ..processor import Processor
-from ..settings import FFT_SIZES, Settings, Tuning, to_power
 from ..sources.base import Options, Source
 from ..sources.opening import open_source
 from ..sources.pipe import PipeSource
-from ..stream import Block
 from ..triggers.trigger import Trigger
 from ..triggers.watch import Watch
 from . import yardsticks

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frame import TRACES
+from ..core.frame import TRACES
 from ..glcontext.gl import GL
 from ..render import offscreen
 from ..sources.base import Options

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.threads import cores
 from ..engines.backend import Backend
-from ..threads import cores
 
 Work = Callable[[], int]
 

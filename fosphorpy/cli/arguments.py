@@ -7,15 +7,16 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .. import __version__, units
-from ..errors import InputError, first_line
-from ..frame import TRACES
+from .. import __version__
+from ..core import units
+from ..core.errors import InputError, first_line
+from ..core.frame import TRACES
+from ..core.windows import WINDOWS, Window
 from ..painter import SHARING_MODES
 from ..render.offscreen import check_size
 from ..sources import metadata
 from ..triggers.trigger import Trigger
 from ..view.theme import THEMES
-from ..windows import WINDOWS, Window
 
 _EXAMPLES = """A real-time spectrum display for SDR.
 

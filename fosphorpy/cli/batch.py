@@ -6,23 +6,23 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-from .. import export
-from ..errors import InputError
+from ..core import export
+from ..core.block import Block, Info
+from ..core.errors import InputError
+from ..core.measure import Band
+from ..core.options import pick
+from ..core.settings import Axis, Settings, Tuning
+from ..core.summary import Summary, axis_of
+from ..core.units import format_si
 from ..instrument import RECORDING
-from ..measure import Band
-from ..options import pick
 from ..picture import save_png, summary_scene
 from ..pipeline import Pipeline
 from ..processor import MAX_TUNINGS, Processor
 from ..render import offscreen
-from ..settings import Axis, Settings, Tuning
 from ..sources.base import Source
-from ..stream import Block, Info
-from ..summary import Summary, axis_of
 from ..triggers.recorder import Recorder
 from ..triggers.trigger import Event
 from ..triggers.watch import Watch
-from ..units import format_si
 from ..view.view import View
 from . import reports
 from .terminal import Signals, say

@@ -3,10 +3,10 @@
 from dataclasses import asdict
 
 from ..benchmark import cases, drawing
+from ..core.errors import DeviceError, InputError, printable
+from ..core.threads import cores
+from ..core.units import format_si
 from ..devices.choose import candidates
-from ..errors import DeviceError, InputError, printable
-from ..threads import cores
-from ..units import format_si
 from .reports import print_json
 from .terminal import say
 

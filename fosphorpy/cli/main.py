@@ -9,21 +9,21 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from ..core.errors import DeviceError, InputError, first_line, printable
+from ..core.files import check_writable
+from ..core.options import names_of, pick
+from ..core.settings import Settings
+from ..core.units import checked, one_of
 from ..devices.choose import list_devices
 from ..engines.engine import too_short
-from ..errors import DeviceError, InputError, first_line, printable
-from ..files import check_writable
 from ..glcontext import window
 from ..instrument import RECORDING, SETTINGS, VIEW
-from ..options import names_of, pick
 from ..painter import SHARING_MODES
 from ..processor import is_device_fault
-from ..settings import Settings
 from ..sources.base import Options, Source
 from ..sources.demo import DemoSource
 from ..sources.opening import open_source
 from ..triggers.watch import check_reach
-from ..units import checked, one_of
 from ..view.view import View
 from ..widget import FosphorWidget
 from . import reports

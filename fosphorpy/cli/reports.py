@@ -6,13 +6,13 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from .. import measure
+from ..core import measure
+from ..core.block import Info
+from ..core.errors import printable
+from ..core.summary import Summary, axis_of
+from ..core.units import format_seconds, format_si, format_utc
 from ..devices.choose import INSTALL_HINT
 from ..devices.device import Device
-from ..errors import printable
-from ..stream import Info
-from ..summary import Summary, axis_of
-from ..units import format_seconds, format_si, format_utc
 
 
 def print_json(value: object) -> None:

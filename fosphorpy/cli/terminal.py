@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from ..errors import printable
+from ..core.errors import printable
 from ..triggers.trigger import Event, event_line
 
 

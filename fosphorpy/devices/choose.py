@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
+from ..core.errors import DeviceError, InputError
+from ..core.resources import KERNELS, PACKAGE
 from ..engines.backend import MakeBackend
-from ..errors import DeviceError, InputError
-from ..resources import KERNELS, PACKAGE
 from . import filters
 from .device import FFTW, Device
 from .drivers import survey

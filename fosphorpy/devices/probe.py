@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Encoding
+from ..core.encoding import Encoding
+from ..core.errors import DeviceError, first_line
+from ..core.frame import Patch
+from ..core.settings import Settings, Tuning
+from ..core.windows import window_values
 from ..engines.backend import MakeBackend
 from ..engines.engine import Engine
-from ..errors import DeviceError, first_line
-from ..frame import Patch
 from ..glcontext.gl import GL, generate
-from ..settings import Settings, Tuning
-from ..windows import window_values
 from .choose import backend_for
 from .device import FFTW, Device
 from .drivers import load

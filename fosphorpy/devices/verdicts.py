@@ -14,9 +14,9 @@ from typing import Any
 
 import platformdirs
 
-from ..errors import first_line, printable
-from ..files import write_whole
-from ..resources import PACKAGE
+from ..core.errors import first_line, printable
+from ..core.files import write_whole
+from ..core.resources import PACKAGE
 
 TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "share": 45.0}
 _FAILURE_KEPT_S = 86400

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..encoding import Bytes, Encoding
-from ..frame import TRACES, Floats, Patch
-from ..settings import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, Settings
-from ..summary import overview_rows
-from ..windows import window_values
+from ..core.encoding import Bytes, Encoding
+from ..core.frame import TRACES, Floats, Patch
+from ..core.settings import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, Settings
+from ..core.summary import overview_rows
+from ..core.windows import window_values
 
 PEAK, LEAST, SUM, SUM_ERROR = range(4)
 """The rows of the arrays "totals" and "recent"."""

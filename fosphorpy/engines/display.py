@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..frame import TRACES, Rows
+from ..core.frame import TRACES, Rows
 from .backend import HUGE, Cursor, Step, floor_power_of_two, history_rows
 from .rows import History
 

@@ -9,10 +9,10 @@ import pyfftw
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from ..encoding import Bytes
-from ..frame import Floats, Patch, present_arrays
-from ..settings import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
-from ..threads import Crew, cores
+from ..core.encoding import Bytes
+from ..core.frame import Floats, Patch, present_arrays
+from ..core.settings import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
+from ..core.threads import Crew, cores
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, Matches, Step, Zone, floor_power_of_two
 
 _PIECE_POINTS = 1 << 17

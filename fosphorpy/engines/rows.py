@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..frame import Rows
+from ..core.frame import Rows
 from .backend import Cursor
 
 

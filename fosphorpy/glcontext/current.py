@@ -5,7 +5,7 @@ import sys
 from functools import cache
 from typing import Any, NamedTuple
 
-from ..errors import DeviceError
+from ..core.errors import DeviceError
 from .gl import GL
 
 

@@ -7,7 +7,7 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_uint, c_void_p
 from functools import cache
 from typing import Any
 
-from ..errors import DeviceError
+from ..core.errors import DeviceError
 from . import current
 
 _PLATFORM_DEVICE, _PLATFORM_SURFACELESS = 0x313F, 0x31DD

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from ..errors import DeviceError, first_line
+from ..core.errors import DeviceError, first_line
 
 
 class NoDisplayError(DeviceError):

@@ -3,7 +3,7 @@
 import time
 from typing import Any, Protocol
 
-from ..errors import printable
+from ..core.errors import printable
 from ..glcontext import window
 from ..instrument import Instrument
 from .frames import frame_interval_s

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DeviceError
+from ..core.errors import DeviceError
 from ..glcontext.gl import GL, delete, generate, integers
 
 _SHADERS = Path(__file__).parent / "shaders"

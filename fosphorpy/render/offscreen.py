@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import DeviceError, InputError
+from ..core.errors import DeviceError, InputError
 from ..glcontext import egl, window
 from ..glcontext.gl import GL, generate
 from ..view.scene import Scene

@@ -7,7 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..frame import Floats
+from ..core.frame import Floats
 from ..glcontext.gl import GL, delete, generate
 from ..view.canvas import GLYPH, Canvas
 from ..view.font import Font

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from ..frame import TRACES, Patch
+from ..core.frame import TRACES, Patch
 from ..glcontext.gl import GL, delete, generate
 from ..view import patches
 from ..view.canvas import Rect

@@ -9,11 +9,11 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..encoding import Bytes, Encoding
-from ..errors import InputError
-from ..settings import Tuning
-from ..stream import Annotation, Block, Info
-from ..units import checked, parse_samples
+from ..core.block import Annotation, Block, Info
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import InputError
+from ..core.settings import Tuning
+from ..core.units import checked, parse_samples
 
 POLL_S = 0.1
 """The longest that a source waits before it looks whether it has been interrupted."""

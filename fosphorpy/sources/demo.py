@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from ..encoding import Bytes, Encoding
-from ..stream import Block
+from ..core.block import Block
+from ..core.encoding import Bytes, Encoding
 from .base import Capture, Header, Options, Seekable, settle
 
 _RATE = 2.4e6

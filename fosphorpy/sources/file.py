@@ -5,10 +5,10 @@ import itertools
 import logging
 from dataclasses import replace
 
-from ..encoding import Bytes
-from ..errors import InputError
-from ..settings import Tuning
-from ..stream import Block
+from ..core.block import Block
+from ..core.encoding import Bytes
+from ..core.errors import InputError
+from ..core.settings import Tuning
 from .base import Capture, Header, Options, Seekable, settle
 from .storage import Storage
 

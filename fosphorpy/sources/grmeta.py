@@ -3,8 +3,8 @@
 import logging
 from typing import Any
 
-from ..encoding import Encoding
-from ..errors import InputError
+from ..core.encoding import Encoding
+from ..core.errors import InputError
 from . import metadata, pmt
 from .base import Capture, Header
 from .storage import Storage

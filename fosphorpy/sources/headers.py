@@ -12,8 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..encoding import Encoding
-from ..errors import InputError, first_line
+from ..core.encoding import Encoding
+from ..core.errors import InputError, first_line
 from . import metadata
 from .base import Capture, Header
 from .storage import Storage

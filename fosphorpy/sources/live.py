@@ -11,10 +11,10 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
-from ..encoding import Bytes, Encoding
-from ..errors import InputError, first_line
-from ..settings import Tuning
-from ..stream import Block
+from ..core.block import Block
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import InputError, first_line
+from ..core.settings import Tuning
 from .base import Capture, Header, Options, Source, settle
 
 log = logging.getLogger(__name__)

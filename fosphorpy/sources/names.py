@@ -4,9 +4,9 @@ import re
 from datetime import datetime
 from pathlib import Path
 
-from ..encoding import Encoding
-from ..errors import InputError
-from ..units import parse_hz
+from ..core.encoding import Encoding
+from ..core.errors import InputError
+from ..core.units import parse_hz
 from . import metadata
 from .base import Capture, Header
 from .storage import COMPRESSORS

@@ -6,9 +6,9 @@ import re
 from contextlib import ExitStack
 from pathlib import Path
 
-from ..encoding import Encoding
-from ..errors import InputError, first_line
-from ..files import PathLike
+from ..core.encoding import Encoding
+from ..core.errors import InputError, first_line
+from ..core.files import PathLike
 from . import grmeta, headers, metadata, sigmf, sniff, wav
 from .base import Header, Options, Source
 from .file import FileSource

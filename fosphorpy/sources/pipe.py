@@ -13,9 +13,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..encoding import Bytes, Encoding
-from ..errors import InputError
-from ..stream import Block
+from ..core.block import Block
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import InputError
 from . import sniff, wav
 from .base import POLL_S, Header, Options, Source, settle
 

@@ -4,8 +4,8 @@ import threading
 from collections import deque
 from dataclasses import replace
 
-from ..encoding import Bytes
-from ..stream import Block, Info
+from ..core.block import Block, Info
+from ..core.encoding import Bytes
 from .base import Source
 
 _PIECE_BYTES = 4 << 20

@@ -11,9 +11,9 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..encoding import Encoding
-from ..errors import InputError, first_line
-from ..stream import Annotation
+from ..core.block import Annotation
+from ..core.encoding import Encoding
+from ..core.errors import InputError, first_line
 from . import metadata
 from .base import Capture, Header
 from .storage import COMPRESSORS, Compressed, Storage, open_storage

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..encoding import Encoding
-from ..errors import InputError
+from ..core.encoding import Encoding
+from ..core.errors import InputError
 
 log = logging.getLogger(__name__)
 _RUN_BYTES = 512

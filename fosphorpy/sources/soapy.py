@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, first_line
-from ..settings import Tuning
-from ..units import format_si
+from ..core.errors import InputError, first_line
+from ..core.settings import Tuning
+from ..core.units import format_si
 from .base import POLL_S, Capture, Options
 from .live import Arrival, LiveSource
 

@@ -13,9 +13,9 @@ from typing import Any
 
 import numpy as np
 
-from ..encoding import Bytes
-from ..errors import InputError, first_line
-from ..threads import Crew, movers
+from ..core.encoding import Bytes
+from ..core.errors import InputError, first_line
+from ..core.threads import Crew, movers
 
 log = logging.getLogger(__name__)
 COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

@@ -4,8 +4,8 @@ import socket
 import struct
 import time
 
-from ..errors import InputError
-from ..settings import Tuning
+from ..core.errors import InputError
+from ..core.settings import Tuning
 from .base import POLL_S, Capture, Options
 from .live import Arrival, LiveSource, address
 

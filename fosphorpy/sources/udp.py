@@ -5,8 +5,8 @@ import struct
 import time
 from collections import deque
 
-from ..errors import InputError, first_line
-from ..units import one_of
+from ..core.errors import InputError, first_line
+from ..core.units import one_of
 from .base import POLL_S, Options
 from .live import Arrival, LiveSource, address
 

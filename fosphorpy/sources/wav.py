@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from ..encoding import Encoding
-from ..errors import InputError
+from ..core.encoding import Encoding
+from ..core.errors import InputError
 from . import metadata
 from .base import Capture, Header
 from .storage import Storage

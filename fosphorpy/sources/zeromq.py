@@ -4,7 +4,7 @@ import logging
 from collections import deque
 from typing import Any
 
-from ..errors import InputError, first_line
+from ..core.errors import InputError, first_line
 from . import metadata, pmt
 from .base import POLL_S, Options
 from .live import Arrival, LiveSource, address

@@ -5,11 +5,11 @@ import itertools
 import re
 from pathlib import Path
 
-from ..errors import InputError, first_line
-from ..files import write_whole
-from ..settings import MAX_HZ
+from ..core.errors import InputError, first_line
+from ..core.files import write_whole
+from ..core.settings import MAX_HZ
+from ..core.units import parse_db, parse_hz
 from ..sources import metadata
-from ..units import parse_db, parse_hz
 
 Points = tuple[tuple[float, float], ...]
 MAX_POINTS = 200_000

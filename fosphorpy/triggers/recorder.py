@@ -5,12 +5,12 @@ from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..encoding import Encoding
-from ..errors import InputError
-from ..files import PathLike
-from ..settings import Tuning
-from ..stream import Block
-from ..units import checked
+from ..core.block import Block
+from ..core.encoding import Encoding
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..core.settings import Tuning
+from ..core.units import checked
 from .trigger import Event
 from .writer import Recording, Writer
 

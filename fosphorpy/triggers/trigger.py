@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..errors import InputError
-from ..settings import MAX_HZ, Axis
-from ..units import checked, checked_range
+from ..core.errors import InputError
+from ..core.settings import MAX_HZ, Axis
+from ..core.units import checked, checked_range
 from .maskfile import MAX_POINTS, Points, ordered, read_mask
 
 _LEVEL_LIMIT_DB = 1000

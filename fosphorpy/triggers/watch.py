@@ -10,13 +10,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.block import Block
+from ..core.errors import InputError
+from ..core.options import check_callback
+from ..core.settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB, Axis, Tuning
+from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Engine
-from ..errors import InputError
-from ..options import check_callback
-from ..settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB, Axis, Tuning
-from ..stream import Block
-from ..units import format_utc
 from .detector import Detector, Rules, Run
 from .maskfile import Points
 from .recorder import Recorder

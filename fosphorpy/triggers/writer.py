@@ -10,10 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError, first_line
-from ..files import claim_name, write_whole
-from ..stream import Block
-from ..units import format_utc
+from ..core.block import Block
+from ..core.errors import InputError, first_line
+from ..core.files import claim_name, write_whole
+from ..core.units import format_utc
 from .trigger import Event
 
 log = logging.getLogger(__name__)

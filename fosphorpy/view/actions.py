@@ -4,10 +4,10 @@ import math
 from dataclasses import replace
 from typing import Any, Protocol
 
-from .. import measure
-from ..errors import InputError
-from ..frame import TRACES
-from ..settings import FLOOR_DB
+from ..core import measure
+from ..core.errors import InputError
+from ..core.frame import TRACES
+from ..core.settings import FLOOR_DB
 from ..triggers.trigger import Trigger
 from ..triggers.watch import learnt_mask
 from .bars import help_panel

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from ..errors import printable
-from ..frame import TRACES
-from ..settings import FFT_SIZES
-from ..units import format_seconds, format_si
-from ..windows import WINDOWS
+from ..core.errors import printable
+from ..core.frame import TRACES
+from ..core.settings import FFT_SIZES
+from ..core.units import format_seconds, format_si
+from ..core.windows import WINDOWS
 from .canvas import Canvas, Rect
 from .layout import Layout
 from .scene import Scene

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..frame import TRACES
+from ..core.frame import TRACES
 from ..triggers.trigger import thresholds_db
 from .actions import Actions, Instrument, next_of
 from .bars import CHIPS, chip_value

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..frame import Rows
-from ..settings import LEVELS, Axis, Grid
+from ..core.frame import Rows
+from ..core.settings import LEVELS, Axis, Grid
 from .layout import Pane, TimeScale
 
 

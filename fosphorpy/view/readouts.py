@@ -2,10 +2,10 @@
 
 import math
 
-from .. import measure
-from ..errors import InputError
-from ..settings import LEVELS
-from ..units import format_si
+from ..core import measure
+from ..core.errors import InputError
+from ..core.settings import LEVELS
+from ..core.units import format_si
 from .canvas import Canvas, Rect
 from .scene import Scene
 from .theme import Color, faded

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..frame import TRACES, Frame
-from ..settings import FLOOR_DB, Settings
-from ..status import Status
+from ..core.frame import TRACES, Frame
+from ..core.settings import FLOOR_DB, Settings
+from ..core.status import Status
 from ..triggers.trigger import Event, Trigger
 from .canvas import Canvas
 from .layout import Layout, TimeScale

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..resources import ASSETS
+from ..core.resources import ASSETS
 
 Color = tuple[float, float, float, float]
 THEMES = ("fosphor", "uniform", "grey", "print")

@@ -2,8 +2,8 @@
 
 import math
 
-from ..settings import Axis
-from ..units import format_utc, si_scale
+from ..core.settings import Axis
+from ..core.units import format_utc, si_scale
 
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
 

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError
-from ..frame import TRACES
-from ..settings import MAX_HZ
-from ..units import checked, checked_range, one_of
+from ..core.errors import InputError
+from ..core.frame import TRACES
+from ..core.settings import MAX_HZ
+from ..core.units import checked, checked_range, one_of
 from .theme import THEMES
 
 PARTS = (

@@ -5,13 +5,13 @@ from types import SimpleNamespace
 import pytest
 
 from fosphorpy import DeviceError, InputError, list_devices
+from fosphorpy.core.settings import FFT_SIZES
 from fosphorpy.devices import choose, filters, traits
 from fosphorpy.devices.device import Device
 from fosphorpy.devices.drivers import Survey, without_twins
 from fosphorpy.devices.score import ranked, scored
 from fosphorpy.engines.opencl.shape import Limits, choose_shape
 from fosphorpy.engines.opencl.sharing import context_properties
-from fosphorpy.settings import FFT_SIZES
 
 
 def device(place, name, vendor, kind, units, mhz, gib, unified=False, **more):

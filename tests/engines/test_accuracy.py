@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from support import assert_same_totals, quantised
 
 from fosphorpy import Analyzer, InputError, analyze
+from fosphorpy.core.encoding import Encoding
+from fosphorpy.core.settings import FFT_SIZES, Settings, Tuning
+from fosphorpy.core.windows import WINDOWS
 from fosphorpy.devices.choose import backend_for
 from fosphorpy.devices.device import FFTW
-from fosphorpy.encoding import Encoding
 from fosphorpy.engines.engine import Engine
-from fosphorpy.settings import FFT_SIZES, Settings, Tuning
-from fosphorpy.windows import WINDOWS
 
 CF32 = Encoding.named("cf32")
 A_GPU = {"vector_unit": False, "work_group": 1024, "local_bytes": 32768}

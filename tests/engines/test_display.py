@@ -8,12 +8,12 @@ import oracle
 import pytest
 import support
 
+from fosphorpy.core.encoding import Encoding
+from fosphorpy.core.frame import Patch, present_arrays
+from fosphorpy.core.settings import Grid, Settings, Tuning, to_db
 from fosphorpy.devices.choose import backend_for, candidates
 from fosphorpy.devices.device import FFTW
-from fosphorpy.encoding import Encoding
 from fosphorpy.engines.engine import Engine
-from fosphorpy.frame import Patch, present_arrays
-from fosphorpy.settings import Grid, Settings, Tuning, to_db
 
 CF32 = Encoding.named("cf32")
 
@@ -148,12 +148,12 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
     code = f"""
         import numpy as np, oracle
         from functools import partial
-        from fosphorpy.encoding import Encoding
+        from fosphorpy.core.encoding import Encoding
         from fosphorpy.engines.backend import Zone
         from fosphorpy.engines.engine import Engine
         from fosphorpy.engines.opencl.backend import Limits, OpenClBackend, cl
-        from fosphorpy.frame import Patch
-        from fosphorpy.settings import Settings, Tuning
+        from fosphorpy.core.frame import Patch
+        from fosphorpy.core.settings import Settings, Tuning
 
         platform, = cl.get_platforms()
         assert platform.name == "Oclgrind"

@@ -46,7 +46,7 @@ def test_tags_windows_and_gr_fosphors_methods(screen):
         from gnuradio.fft import window
         from PyQt5 import Qt, sip
         from fosphorpy.gnuradio import qt_sink_c
-        from fosphorpy.windows import window_values
+        from fosphorpy.core.windows import window_values
 
         app, graph, sink = Qt.QApplication([]), gr.top_block(), qt_sink_c()
         widget = sink.widget()

@@ -13,9 +13,9 @@ import pytest
 from support import quantised, read_all
 
 from fosphorpy import InputError, analyze
+from fosphorpy.core.units import parse_hz, parse_samples
 from fosphorpy.sources.base import Options
 from fosphorpy.sources.opening import open_source
-from fosphorpy.units import parse_hz, parse_samples
 
 STATED = ("g001", "signal_sidelink", "Q5", "20171127", "is7spino", "offset_tone", "V16", "sigmf_logo", "sin.tmp")
 

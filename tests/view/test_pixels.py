@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from fosphorpy import FosphorWidget, Trigger, analyze
-from fosphorpy.frame import TRACES
+from fosphorpy.core.frame import TRACES
 from fosphorpy.picture import summary_scene
 from fosphorpy.render import offscreen
 from fosphorpy.sources.base import Options

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ...encoding import Encoding
-from ...resources import KERNELS
-from ...settings import LEVELS
+from ...core.encoding import Encoding
+from ...core.resources import KERNELS
+from ...core.settings import LEVELS
 from .runtime import cl
 from .shape import Shape
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...frame import Floats
-from ...settings import LEVELS
+from ...core.frame import Floats
+from ...core.settings import LEVELS
 from ..backend import floor_power_of_two
 
 STRIPE = 32

@@ -8,7 +8,7 @@ from ctypes import POINTER, byref, c_int32, c_ssize_t, c_uint32, c_uint64, c_voi
 from functools import cache
 from typing import Any
 
-from ...errors import DeviceError
+from ...core.errors import DeviceError
 from .runtime import cl, loader
 
 _CL_CONTEXT_PLATFORM = 0x1084

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...encoding import Bytes
-from ...threads import movers
+from ...core.encoding import Bytes
+from ...core.threads import movers
 from .runtime import cl
 
 _SMALL_BYTES = 2 << 20

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from .stream import Info
+from .block import Info
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = PACKAGE if (PACKAGE / "kernels").is_dir() else PACKAGE.parent
 KERNELS = _ROOT / "kernels"
 ASSETS = _ROOT / "assets"
