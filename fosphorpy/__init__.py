@@ -8,8 +8,8 @@ if _typing.TYPE_CHECKING:
     from .analyzer import Analyzer, analyze
     from .core.errors import DeviceError, InputError
     from .core.summary import Summary
-    from .devices.choose import list_devices
-    from .devices.device import Device
+    from .engines.devices.choose import list_devices
+    from .engines.devices.device import Device
     from .triggers.trigger import Event, Trigger
     from .widget import FosphorWidget
 
@@ -26,7 +26,15 @@ __all__ = [
     "analyze",
     "list_devices",
 ]
-_HOMES = ("core.errors", "core.summary", "devices.device", "triggers.trigger", "devices.choose", "analyzer", "widget")
+_HOMES = (
+    "core.errors",
+    "core.summary",
+    "engines.devices.device",
+    "triggers.trigger",
+    "engines.devices.choose",
+    "analyzer",
+    "widget",
+)
 
 _logging.getLogger(__name__).addHandler(_logging.NullHandler())
 

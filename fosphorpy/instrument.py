@@ -28,7 +28,7 @@ from .pipeline import Pipeline
 from .processor import Processor
 from .sources.base import Options, Source
 from .sources.opening import open_source
-from .sources.queue import BlockQueue
+from .sources.streams.queue import BlockQueue
 from .triggers.recorder import Recorder
 from .triggers.watch import Watch
 from .view.autorange import AutoRange

@@ -4,9 +4,9 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from .core.errors import DeviceError
-from .devices.choose import verdict_on
-from .devices.device import FFTW, Device
-from .devices.drivers import survey
+from .engines.devices.choose import verdict_on
+from .engines.devices.device import FFTW, Device
+from .engines.devices.drivers import survey
 from .glcontext import current
 from .instrument import Instrument
 from .view.compose import Steady, compose

@@ -18,8 +18,8 @@ from .engines.engine import too_short
 from .pacing import PIPE_HEADROOM, TICK_S, Playback, Shedding, Smoother
 from .processor import Processor
 from .sources.base import Source
-from .sources.pipe import CAN_POLL
-from .sources.queue import BlockQueue
+from .sources.streams.pipe import CAN_POLL
+from .sources.streams.queue import BlockQueue
 
 _READ_BYTES = 1 << 20
 _STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20

@@ -13,8 +13,8 @@ from .core.errors import DeviceError, InputError, first_line
 from .core.settings import Axis, Settings, Tuning
 from .core.summary import Summary
 from .core.threads import FairLock
-from .devices.choose import backend_for, candidates
-from .devices.device import FFTW
+from .engines.devices.choose import backend_for, candidates
+from .engines.devices.device import FFTW
 from .engines.engine import Engine
 
 log = logging.getLogger(__name__)

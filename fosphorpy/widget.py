@@ -17,7 +17,7 @@ from .instrument import Instrument
 from .painter import SHARING_MODES, Painter
 from .picture import encode_png
 from .render import offscreen
-from .sources.queue import BlockQueue
+from .sources.streams.queue import BlockQueue
 from .view.compose import compose
 from .view.controls import Controls
 from .view.layout import Layout

@@ -110,7 +110,7 @@ def test_the_routes_for_systems_without_linuxs_calls(screen, tmp_path):
         import os, sys, subprocess
         del os.preadv, os.sched_getaffinity
         sys.modules["fcntl"] = None
-        from fosphorpy.sources import pipe
+        from fosphorpy.sources.streams import pipe
         from fosphorpy.glcontext import egl
         pipe.CAN_POLL, pipe.select, egl.library = False, None, lambda: None
         from fosphorpy.cli.main import main

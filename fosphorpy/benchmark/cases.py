@@ -18,12 +18,12 @@ from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError
 from ..core.settings import FFT_SIZES, Settings, Tuning, to_power
-from ..devices.device import FFTW, Device
+from ..engines.devices.device import FFTW, Device
 from ..pipeline import Pipeline
 from ..processor import Processor
 from ..sources.base import Options, Source
 from ..sources.opening import open_source
-from ..sources.pipe import PipeSource
+from ..sources.streams.pipe import PipeSource
 from ..triggers.trigger import Trigger
 from ..triggers.watch import Watch
 from . import yardsticks

@@ -6,7 +6,7 @@ from ..benchmark import cases, drawing
 from ..core.errors import DeviceError, InputError, printable
 from ..core.threads import cores
 from ..core.units import format_si
-from ..devices.choose import candidates
+from ..engines.devices.choose import candidates
 from .reports import print_json
 from .terminal import say
 

@@ -14,7 +14,7 @@ from ..core.files import check_writable
 from ..core.options import names_of, pick
 from ..core.settings import Settings
 from ..core.units import checked, one_of
-from ..devices.choose import list_devices
+from ..engines.devices.choose import list_devices
 from ..engines.engine import too_short
 from ..glcontext import window
 from ..instrument import RECORDING, SETTINGS, VIEW

@@ -11,8 +11,8 @@ from ..core.block import Info
 from ..core.errors import printable
 from ..core.summary import Summary, axis_of
 from ..core.units import format_seconds, format_si, format_utc
-from ..devices.choose import INSTALL_HINT
-from ..devices.device import Device
+from ..engines.devices.choose import INSTALL_HINT
+from ..engines.devices.device import Device
 
 
 def print_json(value: object) -> None:

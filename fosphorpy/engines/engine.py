@@ -14,9 +14,9 @@ from ..core.errors import InputError
 from ..core.settings import LEVELS, Axis, Grid, Settings, Tuning, to_db
 from ..core.summary import Summary, overview_rows
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, MakeBackend, Matches, Zone
-from .dc import DcRemover
-from .display import Display
 from .rows import Overview
+from .running import Display
+from .stages import DcRemover
 
 _SMALL_BLOCK_BYTES = 1 << 20
 _DECODE_SAMPLES = 1 << 20

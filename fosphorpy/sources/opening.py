@@ -9,12 +9,13 @@ from pathlib import Path
 from ..core.encoding import Encoding
 from ..core.errors import InputError, first_line
 from ..core.files import PathLike
-from . import grmeta, headers, metadata, sigmf, sniff, wav
+from . import metadata, sniff
 from .base import Header, Options, Source
+from .containers import grmeta, headers, sigmf, wav
 from .file import FileSource
 from .names import read_name
-from .pipe import PipeSource
 from .storage import Compressed, Storage, open_storage
+from .streams.pipe import PipeSource
 
 log = logging.getLogger(__name__)
 _SNIFF_PLACES, _SNIFF_BYTES = 16, 8192
@@ -28,7 +29,7 @@ def open_source(target: PathLike, options: Options) -> Source:
         raise InputError("the input's name is empty")
     try:
         if isinstance(target, str) and re.match(r"[a-zA-Z][\w+.-]+://", name):
-            from .live import open_live
+            from .streams.live import open_live
 
             return open_live(name, options)
         if options.gain_db is not None:

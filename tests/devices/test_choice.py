@@ -6,10 +6,10 @@ import pytest
 
 from fosphorpy import DeviceError, InputError, list_devices
 from fosphorpy.core.settings import FFT_SIZES
-from fosphorpy.devices import choose, filters, traits
-from fosphorpy.devices.device import Device
-from fosphorpy.devices.drivers import Survey, without_twins
-from fosphorpy.devices.score import ranked, scored
+from fosphorpy.engines.devices import choose, filters, traits
+from fosphorpy.engines.devices.device import Device
+from fosphorpy.engines.devices.drivers import Survey, without_twins
+from fosphorpy.engines.devices.score import ranked, scored
 from fosphorpy.engines.opencl.shape import Limits, choose_shape
 from fosphorpy.engines.opencl.sharing import context_properties
 

@@ -15,7 +15,7 @@ POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 SHORT_LIMITS = """
 import sys
 from fosphorpy.cli.main import main
-from fosphorpy.devices import verdicts
+from fosphorpy.engines.devices import verdicts
 verdicts.TIME_LIMITS_S[sys.argv[1]] = 6
 sys.exit(main(sys.argv[2:]))
 """

@@ -15,8 +15,8 @@ from fosphorpy import Analyzer, InputError, analyze
 from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.settings import FFT_SIZES, Settings, Tuning
 from fosphorpy.core.windows import WINDOWS
-from fosphorpy.devices.choose import backend_for
-from fosphorpy.devices.device import FFTW
+from fosphorpy.engines.devices.choose import backend_for
+from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
 
 CF32 = Encoding.named("cf32")

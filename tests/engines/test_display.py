@@ -11,8 +11,8 @@ import support
 from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.frame import Patch, present_arrays
 from fosphorpy.core.settings import Grid, Settings, Tuning, to_db
-from fosphorpy.devices.choose import backend_for, candidates
-from fosphorpy.devices.device import FFTW
+from fosphorpy.engines.devices.choose import backend_for, candidates
+from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
 
 CF32 = Encoding.named("cf32")

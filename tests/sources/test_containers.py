@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from support import cli, quantised, read_all
 
 from fosphorpy import InputError, Summary, analyze
-from fosphorpy.sources.zeromq import split_tags
+from fosphorpy.sources.streams.zeromq import split_tags
 from fosphorpy.triggers.maskfile import read_mask
 
 SIGNAL = oracle.scene(3000)

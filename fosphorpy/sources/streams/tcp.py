@@ -4,9 +4,9 @@ import socket
 import struct
 import time
 
-from ..core.errors import InputError
-from ..core.settings import Tuning
-from .base import POLL_S, Capture, Options
+from ...core.errors import InputError
+from ...core.settings import Tuning
+from ..base import POLL_S, Capture, Options
 from .live import Arrival, LiveSource, address
 
 _CONNECT_S = 1.5

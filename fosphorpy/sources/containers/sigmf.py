@@ -11,12 +11,12 @@ from datetime import datetime
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from ..core.block import Annotation
-from ..core.encoding import Encoding
-from ..core.errors import InputError, first_line
-from . import metadata
-from .base import Capture, Header
-from .storage import COMPRESSORS, Compressed, Storage, open_storage
+from ...core.block import Annotation
+from ...core.encoding import Encoding
+from ...core.errors import InputError, first_line
+from .. import metadata
+from ..base import Capture, Header
+from ..storage import COMPRESSORS, Compressed, Storage, open_storage
 
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.zip", *(f".sigmf{suffix}" for suffix in COMPRESSORS))

@@ -55,7 +55,7 @@ def _fingerprint() -> list[object]:
 
 def load(vendors: list[str] | None) -> Survey:
     """Loads drivers into this process, whatever comes of it."""
-    from ..engines.opencl.runtime import cl
+    from ..opencl.runtime import cl
 
     with contextlib.ExitStack() as stack:
         if vendors is not None:

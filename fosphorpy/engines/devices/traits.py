@@ -19,7 +19,7 @@ def version_of(text: str | None) -> tuple[int, int]:
 
 
 def _arm_svm(device: Any) -> int:
-    from ..engines.opencl.runtime import loader
+    from ..opencl.runtime import loader
 
     bits, handle = ctypes.c_uint64(), ctypes.c_void_p(device.int_ptr)
     if loader().clGetDeviceInfo(handle, _CL_DEVICE_SVM_CAPABILITIES_ARM, ctypes.c_size_t(8), ctypes.byref(bits), None):

@@ -3,11 +3,11 @@
 import logging
 from typing import Any
 
-from ..core.encoding import Encoding
-from ..core.errors import InputError
-from . import metadata, pmt
-from .base import Capture, Header
-from .storage import Storage
+from ...core.encoding import Encoding
+from ...core.errors import InputError
+from .. import metadata, pmt
+from ..base import Capture, Header
+from ..storage import Storage
 
 log = logging.getLogger(__name__)
 _HEADER_BYTES = 149

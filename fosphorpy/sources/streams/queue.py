@@ -4,9 +4,9 @@ import threading
 from collections import deque
 from dataclasses import replace
 
-from ..core.block import Block, Info
-from ..core.encoding import Bytes
-from .base import Source
+from ...core.block import Block, Info
+from ...core.encoding import Bytes
+from ..base import Source
 
 _PIECE_BYTES = 4 << 20
 

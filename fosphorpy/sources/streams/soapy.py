@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..core.errors import InputError, first_line
-from ..core.settings import Tuning
-from ..core.units import format_si
-from .base import POLL_S, Capture, Options
+from ...core.errors import InputError, first_line
+from ...core.settings import Tuning
+from ...core.units import format_si
+from ..base import POLL_S, Capture, Options
 from .live import Arrival, LiveSource
 
 log = logging.getLogger(__name__)

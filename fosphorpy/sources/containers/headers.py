@@ -12,11 +12,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.encoding import Encoding
-from ..core.errors import InputError, first_line
-from . import metadata
-from .base import Capture, Header
-from .storage import Storage
+from ...core.encoding import Encoding
+from ...core.errors import InputError, first_line
+from .. import metadata
+from ..base import Capture, Header
+from ..storage import Storage
 
 log = logging.getLogger(__name__)
 _BLUE_TYPES = {"B": "i1", "I": "i2", "L": "i4", "F": "f4", "D": "f8", "U": "u2", "V": "u4", "O": "u1"}

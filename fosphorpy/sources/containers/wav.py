@@ -7,11 +7,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
-from ..core.encoding import Encoding
-from ..core.errors import InputError
-from . import metadata
-from .base import Capture, Header
-from .storage import Storage
+from ...core.encoding import Encoding
+from ...core.errors import InputError
+from .. import metadata
+from ..base import Capture, Header
+from ..storage import Storage
 
 log = logging.getLogger(__name__)
 _COMPONENTS = {(1, 8): "u1", (1, 16): "i2", (1, 24): "i4", (1, 32): "i4", (3, 32): "f4", (3, 64): "f8"}

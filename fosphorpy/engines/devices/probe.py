@@ -8,14 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from ..core.encoding import Encoding
-from ..core.errors import DeviceError, first_line
-from ..core.frame import Patch
-from ..core.settings import Settings, Tuning
-from ..core.windows import window_values
-from ..engines.backend import MakeBackend
-from ..engines.engine import Engine
-from ..glcontext.gl import GL, generate
+from ...core.encoding import Encoding
+from ...core.errors import DeviceError, first_line
+from ...core.frame import Patch
+from ...core.settings import Settings, Tuning
+from ...core.windows import window_values
+from ...glcontext.gl import GL, generate
+from ..backend import MakeBackend
+from ..engine import Engine
 from .choose import backend_for
 from .device import FFTW, Device
 from .drivers import load
@@ -70,8 +70,8 @@ def _compute(device: Device, context: Any) -> dict[str, Any]:
 
 
 def _share(device: Device, handle: Any, api: str, renderer: str) -> dict[str, Any]:
-    from ..engines.opencl.sharing import SharedBuffer
-    from ..glcontext import current, egl, window
+    from ...glcontext import current, egl, window
+    from ..opencl.sharing import SharedBuffer
 
     with egl.surfaceless(renderer) if api == "egl" else window.hidden():
         context = current.current()
@@ -94,7 +94,7 @@ def _share(device: Device, handle: Any, api: str, renderer: str) -> dict[str, An
 
 
 def _answer(task: str, vendors: list[str] | None, device: str = "", **details: str) -> dict[str, Any]:
-    from ..engines.opencl.runtime import cl
+    from ..opencl.runtime import cl
 
     found = load(vendors)
     if task == "load":

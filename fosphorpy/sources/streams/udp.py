@@ -5,9 +5,9 @@ import struct
 import time
 from collections import deque
 
-from ..core.errors import InputError, first_line
-from ..core.units import one_of
-from .base import POLL_S, Options
+from ...core.errors import InputError, first_line
+from ...core.units import one_of
+from ..base import POLL_S, Options
 from .live import Arrival, LiveSource, address
 
 _HEADER_BYTES = {"none": 0, "seq": 8, "seq-size": 16}

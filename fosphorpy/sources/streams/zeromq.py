@@ -4,9 +4,9 @@ import logging
 from collections import deque
 from typing import Any
 
-from ..core.errors import InputError, first_line
-from . import metadata, pmt
-from .base import POLL_S, Options
+from ...core.errors import InputError, first_line
+from .. import metadata, pmt
+from ..base import POLL_S, Options
 from .live import Arrival, LiveSource, address
 
 log = logging.getLogger(__name__)

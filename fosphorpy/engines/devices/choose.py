@@ -8,9 +8,9 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from ..core.errors import DeviceError, InputError
-from ..core.resources import KERNELS, PACKAGE
-from ..engines.backend import MakeBackend
+from ...core.errors import DeviceError, InputError
+from ...core.resources import KERNELS, PACKAGE
+from ..backend import MakeBackend
 from . import filters
 from .device import FFTW, Device
 from .drivers import survey
@@ -105,7 +105,7 @@ def list_devices(spec: str | None = None) -> list[Device]:
 
 @cache
 def _context(device_id: str) -> Any:
-    from ..engines.opencl.runtime import cl
+    from ..opencl.runtime import cl
 
     return cl.Context([survey().handles[device_id]])
 
@@ -113,11 +113,11 @@ def _context(device_id: str) -> Any:
 def backend_for(device: Device, context: Any = None) -> MakeBackend:
     """How to build backends on a device: in its plain context, which all engines share, or in the one given."""
     if device.id == FFTW.id:
-        from ..engines.fftw import FftwBackend
+        from ..fftw import FftwBackend
 
         return FftwBackend
-    from ..engines.opencl.backend import OpenClBackend
-    from ..engines.opencl.shape import Limits
+    from ..opencl.backend import OpenClBackend
+    from ..opencl.shape import Limits
 
     return partial(
         OpenClBackend,

@@ -14,9 +14,9 @@ from typing import Any
 
 import platformdirs
 
-from ..core.errors import first_line, printable
-from ..core.files import write_whole
-from ..core.resources import PACKAGE
+from ...core.errors import first_line, printable
+from ...core.files import write_whole
+from ...core.resources import PACKAGE
 
 TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "share": 45.0}
 _FAILURE_KEPT_S = 86400
@@ -31,7 +31,7 @@ def run_child(task: str, **details: Any) -> Verdict:
     if not sys.executable or getattr(sys, "frozen", False):
         return {"error": "cannot be tested, because there is no Python interpreter to start"}
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
-    command = [sys.executable, "-P", "-m", "fosphorpy.devices.probe", json.dumps({"task": task, **details})]
+    command = [sys.executable, "-P", "-m", "fosphorpy.engines.devices.probe", json.dumps({"task": task, **details})]
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
         with tempfile.TemporaryFile() as output:

@@ -13,11 +13,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.block import Block
-from ..core.encoding import Bytes, Encoding
-from ..core.errors import InputError
-from . import sniff, wav
-from .base import POLL_S, Header, Options, Source, settle
+from ...core.block import Block
+from ...core.encoding import Bytes, Encoding
+from ...core.errors import InputError
+from .. import sniff
+from ..base import POLL_S, Header, Options, Source, settle
+from ..containers import wav
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"

@@ -1,0 +1,1 @@
+"""File formats that describe their samples."""

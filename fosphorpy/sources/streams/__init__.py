@@ -1,0 +1,1 @@
+"""Inputs that can be read only once: pipes, networks, radios and pushed samples."""
