@@ -5,11 +5,11 @@ import logging as _logging
 import typing as _typing
 
 if _typing.TYPE_CHECKING:
-    from .analyzer import Analyzer, analyze
     from .core.errors import DeviceError, InputError
     from .core.summary import Summary
     from .engines.devices.choose import list_devices
     from .engines.devices.device import Device
+    from .pipeline.analyzer import Analyzer, analyze
     from .triggers.trigger import Event, Trigger
     from .widget import FosphorWidget
 
@@ -32,7 +32,7 @@ _HOMES = (
     "engines.devices.device",
     "triggers.trigger",
     "engines.devices.choose",
-    "analyzer",
+    "pipeline.analyzer",
     "widget",
 )
 

@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .analyzer import SAMPLE_OPTIONS, Feeder
 from .commands import Commands
 from .core.block import Info
 from .core.errors import DeviceError, InputError, printable
@@ -24,12 +23,13 @@ from .core.status import Status
 from .core.units import checked
 from .engines.backend import HUGE
 from .engines.engine import Engine
-from .pipeline import Pipeline
-from .processor import Processor
+from .pipeline.analyzer import SAMPLE_OPTIONS, Feeder
+from .pipeline.processor import Processor
+from .pipeline.pump import Pipeline
+from .pipeline.recorder import Recorder
 from .sources.base import Options, Source
 from .sources.opening import open_source
 from .sources.streams.queue import BlockQueue
-from .triggers.recorder import Recorder
 from .triggers.watch import Watch
 from .view.autorange import AutoRange
 from .view.layout import Layout, arrange

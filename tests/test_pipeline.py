@@ -12,7 +12,7 @@ import pytest
 from support import assert_same_totals, quantised, until
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
-from fosphorpy.pacing import TICK_S, Playback, Shedding, Smoother
+from fosphorpy.pipeline.pacing import TICK_S, Playback, Shedding, Smoother
 
 
 @contextmanager

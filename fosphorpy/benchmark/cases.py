@@ -19,8 +19,8 @@ from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError
 from ..core.settings import FFT_SIZES, Settings, Tuning, to_power
 from ..engines.devices.device import FFTW, Device
-from ..pipeline import Pipeline
-from ..processor import Processor
+from ..pipeline.processor import Processor
+from ..pipeline.pump import Pipeline
 from ..sources.base import Options, Source
 from ..sources.opening import open_source
 from ..sources.streams.pipe import PipeSource

@@ -16,11 +16,11 @@ from ..core.summary import Summary, axis_of
 from ..core.units import format_si
 from ..instrument import RECORDING
 from ..picture import save_png, summary_scene
-from ..pipeline import Pipeline
-from ..processor import MAX_TUNINGS, Processor
+from ..pipeline.processor import MAX_TUNINGS, Processor
+from ..pipeline.pump import Pipeline
+from ..pipeline.recorder import Recorder
 from ..render import offscreen
 from ..sources.base import Source
-from ..triggers.recorder import Recorder
 from ..triggers.trigger import Event
 from ..triggers.watch import Watch
 from ..view.view import View

@@ -19,7 +19,7 @@ from ..engines.engine import too_short
 from ..glcontext import window
 from ..instrument import RECORDING, SETTINGS, VIEW
 from ..painter import SHARING_MODES
-from ..processor import is_device_fault
+from ..pipeline.processor import is_device_fault
 from ..sources.base import Options, Source
 from ..sources.demo import DemoSource
 from ..sources.opening import open_source

@@ -17,9 +17,9 @@ from ..core.settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB, Axis, Tuning
 from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Engine
+from ..pipeline.recorder import Recorder
 from .detector import Detector, Rules, Run
 from .maskfile import Points
-from .recorder import Recorder
 from .trigger import Event, Trigger, kind_of, thresholds_db
 
 log = logging.getLogger(__name__)

@@ -38,7 +38,7 @@ def test_totals_go_on_from_the_checkpoint_and_the_loss_is_counted(opencl, caplog
 def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
     samples, events = oracle.scene(5_000_000), []
     samples.tofile(tmp_path / "x.cf32")
-    real = fosphorpy.processor.Processor.process
+    real = fosphorpy.pipeline.processor.Processor.process
 
     def process(processor, block):
         if block.position and processor.device.id != "fftw":
@@ -47,8 +47,8 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
 
     options = {"overlap": 0, "trigger": fosphorpy.Trigger(level_db=-15), "on_event": events.append}
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fosphorpy.processor.Processor, "process", process)
-        patch.setattr(fosphorpy.pipeline.Pipeline, "_worth_reading", lambda self: 3_000_320)
+        patch.setattr(fosphorpy.pipeline.processor.Processor, "process", process)
+        patch.setattr(fosphorpy.pipeline.pump.Pipeline, "_worth_reading", lambda self: 3_000_320)
         summary = fosphorpy.analyze(tmp_path / "x.cf32", device=opencl.id, **options)
     assert (summary.device, summary.dropped_samples, len(events)) == ("FFTW", 0, 1)
     oracle.assert_agrees(summary, oracle.spectra_db(samples, hop=1024))

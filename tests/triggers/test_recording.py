@@ -13,7 +13,7 @@ import support
 from support import cli, quantised, read_all, until
 
 from fosphorpy import FosphorWidget, Trigger
-from fosphorpy.triggers import writer
+from fosphorpy.pipeline import writer
 
 STARTS = (3000, 100_000, 130_000, 290_000)
 JOB = "--no-window", "--rate", "1M", "--freq", "433M", "--device", "fftw"

@@ -14,7 +14,7 @@ from ..core.block import Block
 from ..core.errors import InputError, first_line
 from ..core.files import claim_name, write_whole
 from ..core.units import format_utc
-from .trigger import Event
+from ..triggers.trigger import Event
 
 log = logging.getLogger(__name__)
 FORMAT_VERSION = 1

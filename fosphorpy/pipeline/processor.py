@@ -7,15 +7,15 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, Protocol
 
-from .core.block import Block
-from .core.encoding import Bytes, Encoding
-from .core.errors import DeviceError, InputError, first_line
-from .core.settings import Axis, Settings, Tuning
-from .core.summary import Summary
-from .core.threads import FairLock
-from .engines.devices.choose import backend_for, candidates
-from .engines.devices.device import FFTW
-from .engines.engine import Engine
+from ..core.block import Block
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import DeviceError, InputError, first_line
+from ..core.settings import Axis, Settings, Tuning
+from ..core.summary import Summary
+from ..core.threads import FairLock
+from ..engines.devices.choose import backend_for, candidates
+from ..engines.devices.device import FFTW
+from ..engines.engine import Engine
 
 log = logging.getLogger(__name__)
 MAX_TUNINGS = 64

@@ -11,7 +11,7 @@ from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.settings import Tuning
 from ..core.units import checked
-from .trigger import Event
+from ..triggers.trigger import Event
 from .writer import Recording, Writer
 
 log = logging.getLogger(__name__)

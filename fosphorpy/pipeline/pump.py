@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from .core.block import Block
-from .core.errors import InputError
-from .core.settings import Tuning
-from .core.status import Status
-from .engines.engine import too_short
+from ..core.block import Block
+from ..core.errors import InputError
+from ..core.settings import Tuning
+from ..core.status import Status
+from ..engines.engine import too_short
+from ..sources.base import Source
+from ..sources.streams.pipe import CAN_POLL
+from ..sources.streams.queue import BlockQueue
 from .pacing import PIPE_HEADROOM, TICK_S, Playback, Shedding, Smoother
 from .processor import Processor
-from .sources.base import Source
-from .sources.streams.pipe import CAN_POLL
-from .sources.streams.queue import BlockQueue
 
 _READ_BYTES = 1 << 20
 _STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20

@@ -6,18 +6,18 @@ from contextlib import closing
 from types import TracebackType
 from typing import Any, Self
 
-from .core.block import Block
-from .core.encoding import Encoding, encode_array
-from .core.errors import InputError
-from .core.options import names_of, pick, refuse_unknown
-from .core.settings import Axis, Settings, Tuning
-from .core.summary import Summary
-from .pipeline import Pipeline
+from ..core.block import Block
+from ..core.encoding import Encoding, encode_array
+from ..core.errors import InputError
+from ..core.options import names_of, pick, refuse_unknown
+from ..core.settings import Axis, Settings, Tuning
+from ..core.summary import Summary
+from ..sources.base import Options
+from ..sources.opening import open_source
+from ..triggers.trigger import Event, Trigger
+from ..triggers.watch import Watch, check_reach
 from .processor import Processor
-from .sources.base import Options
-from .sources.opening import open_source
-from .triggers.trigger import Event, Trigger
-from .triggers.watch import Watch, check_reach
+from .pump import Pipeline
 
 _SETTINGS = ("fft_size", "window", "overlap", "waterfall_mode", "remove_dc")
 SAMPLE_OPTIONS = ("format", "sample_rate", "center_hz", "full_scale", "swap_iq")

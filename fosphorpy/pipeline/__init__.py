@@ -1,0 +1,1 @@
+"""A running analysis: one Pipeline behind every way in."""
