@@ -7,11 +7,11 @@ import typing as _typing
 if _typing.TYPE_CHECKING:
     from .core.errors import DeviceError, InputError
     from .core.summary import Summary
+    from .display.widget import FosphorWidget
     from .engines.devices.choose import list_devices
     from .engines.devices.device import Device
     from .pipeline.analyzer import Analyzer, analyze
     from .triggers.trigger import Event, Trigger
-    from .widget import FosphorWidget
 
 __version__ = "1.0.0"
 __all__ = [
@@ -33,7 +33,7 @@ _HOMES = (
     "triggers.trigger",
     "engines.devices.choose",
     "pipeline.analyzer",
-    "widget",
+    "display.widget",
 )
 
 _logging.getLogger(__name__).addHandler(_logging.NullHandler())

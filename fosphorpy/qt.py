@@ -15,8 +15,8 @@ except ImportError as error:
     ) from error
 
 from .core.summary import Summary
-from .hosts.frames import frame_interval_s
-from .widget import FosphorWidget
+from .display.hosts.frames import frame_interval_s
+from .display.widget import FosphorWidget
 
 __all__ = ["QFosphorWidget"]
 

@@ -16,11 +16,11 @@ from fosphorpy.cli.arguments import make_parser
 from fosphorpy.core.frame import TRACES
 from fosphorpy.core.options import names_of
 from fosphorpy.core.windows import WINDOWS
-from fosphorpy.instrument import CHANGEABLE, RECORDING
+from fosphorpy.display.view.keys import HELP
+from fosphorpy.display.view.theme import THEMES
+from fosphorpy.display.view.view import PARTS
+from fosphorpy.display.viewer import CHANGEABLE, RECORDING
 from fosphorpy.sources.base import Options
-from fosphorpy.view.keys import HELP
-from fosphorpy.view.theme import THEMES
-from fosphorpy.view.view import PARTS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 ORDER = """errors resources threads options units files encoding windows settings frame measure export summary stream status

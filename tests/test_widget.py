@@ -111,7 +111,7 @@ def test_the_routes_for_systems_without_linuxs_calls(screen, tmp_path):
         del os.preadv, os.sched_getaffinity
         sys.modules["fcntl"] = None
         from fosphorpy.sources.streams import pipe
-        from fosphorpy.glcontext import egl
+        from fosphorpy.display.gl import egl
         pipe.CAN_POLL, pipe.select, egl.library = False, None, lambda: None
         from fosphorpy.cli.main import main
         assert main([sys.argv[1], "--device", "fftw", "--export", "file.npz", "--png", "x.png"]) == 0

@@ -12,11 +12,11 @@ from ..core import units
 from ..core.errors import InputError, first_line
 from ..core.frame import TRACES
 from ..core.windows import WINDOWS, Window
-from ..painter import SHARING_MODES
-from ..render.offscreen import check_size
+from ..display.gl.offscreen import check_size
+from ..display.painter import SHARING_MODES
+from ..display.view.theme import THEMES
 from ..sources import metadata
 from ..triggers.trigger import Trigger
-from ..view.theme import THEMES
 
 _EXAMPLES = """A real-time spectrum display for SDR.
 

@@ -14,16 +14,16 @@ from ..core.options import pick
 from ..core.settings import Axis, Settings, Tuning
 from ..core.summary import Summary, axis_of
 from ..core.units import format_si
-from ..instrument import RECORDING
-from ..picture import save_png, summary_scene
+from ..display.gl import offscreen
+from ..display.picture import save_png, summary_scene
+from ..display.view.view import View
+from ..display.viewer import RECORDING
 from ..pipeline.processor import MAX_TUNINGS, Processor
 from ..pipeline.pump import Pipeline
 from ..pipeline.recorder import Recorder
-from ..render import offscreen
 from ..sources.base import Source
 from ..triggers.trigger import Event
 from ..triggers.watch import Watch
-from ..view.view import View
 from . import reports
 from .terminal import Signals, say
 

@@ -14,22 +14,22 @@ from ..core.files import check_writable
 from ..core.options import names_of, pick
 from ..core.settings import Settings
 from ..core.units import checked, one_of
+from ..display.gl import window
+from ..display.painter import SHARING_MODES
+from ..display.view.view import View
+from ..display.viewer import RECORDING, SETTINGS, VIEW
+from ..display.widget import FosphorWidget
 from ..engines.devices.choose import list_devices
 from ..engines.engine import too_short
-from ..glcontext import window
-from ..instrument import RECORDING, SETTINGS, VIEW
-from ..painter import SHARING_MODES
 from ..pipeline.processor import is_device_fault
 from ..sources.base import Options, Source
 from ..sources.demo import DemoSource
 from ..sources.opening import open_source
 from ..triggers.watch import check_reach
-from ..view.view import View
-from ..widget import FosphorWidget
 from . import reports
 from .arguments import FLAG_OF, parse
 from .batch import OUTPUTS, numbered, run_batch
-from .benchmark import run_benchmark
+from .benchmark.report import run_benchmark
 from .terminal import Signals, event_log, say, showing_log
 
 _MODES = ("info", "list_devices", "benchmark")

@@ -134,7 +134,7 @@ class Summary:
         return measure.Band.between(axis, self.mean_db, self.rbw_hz / axis.step_hz, low_hz, high_hz)
 
     def _repr_png_(self) -> bytes:
-        from ..picture import scene_png, summary_scene
+        from ..display.picture import scene_png, summary_scene
 
         return scene_png(summary_scene(self, 960, 600))
 

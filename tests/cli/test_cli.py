@@ -185,7 +185,7 @@ def test_help_and_version():
 
 def test_the_benchmark_reports_and_checks_itself(opencl):
     code = """
-        from fosphorpy.benchmark import cases, drawing
+        from fosphorpy.cli.benchmark import cases, drawing
         from fosphorpy.cli.main import main
         cases._CASE_S, cases._LEAST_ROUNDS, drawing._FRAMES = 0, 1, 12
         assert main(["--benchmark", "--json"]) == 0

@@ -117,7 +117,7 @@ def test_qt_keeps_its_history_through_docking_hiding_and_scaling(screen, binding
 GL_LOOP = """
 import ctypes, gc, os, sys, threading, numpy as np, oracle, glfw, fosphorpy
 from OpenGL import GL
-from fosphorpy.glcontext import window
+from fosphorpy.display.gl import window
 
 def pixels(width, height):
     return np.frombuffer(bytes(GL.glReadPixels(0, 0, width, height, GL.GL_RGB, GL.GL_UNSIGNED_BYTE)), np.uint8).reshape(height, width, 3)[::-1]

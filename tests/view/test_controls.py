@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fosphorpy import FosphorWidget, InputError, Trigger
+from fosphorpy.display.view.canvas import Rect
+from fosphorpy.display.view.compose import compose
+from fosphorpy.display.view.keys import KEYS
 from fosphorpy.triggers.maskfile import read_mask
-from fosphorpy.view.canvas import Rect
-from fosphorpy.view.compose import compose
-from fosphorpy.view.keys import KEYS
 
 
 def composed(widget, width=1280, height=800, scale=1.0):

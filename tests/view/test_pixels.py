@@ -11,12 +11,12 @@ from PIL import Image
 
 from fosphorpy import FosphorWidget, Trigger, analyze
 from fosphorpy.core.frame import TRACES
-from fosphorpy.picture import summary_scene
-from fosphorpy.render import offscreen
+from fosphorpy.display.gl import offscreen
+from fosphorpy.display.picture import summary_scene
+from fosphorpy.display.view.theme import theme
+from fosphorpy.display.view.view import View
 from fosphorpy.sources.base import Options
 from fosphorpy.sources.demo import DemoSource
-from fosphorpy.view.theme import theme
-from fosphorpy.view.view import View
 
 PLAIN = {"colormap": "grey", "ref_level_db": 0, "db_per_div": 10, "hide": ("grid", "legend")}
 

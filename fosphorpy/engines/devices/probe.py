@@ -13,7 +13,7 @@ from ...core.errors import DeviceError, first_line
 from ...core.frame import Patch
 from ...core.settings import Settings, Tuning
 from ...core.windows import window_values
-from ...glcontext.gl import GL, generate
+from ...display.gl.gl import GL, generate
 from ..backend import MakeBackend
 from ..engine import Engine
 from .choose import backend_for
@@ -70,7 +70,7 @@ def _compute(device: Device, context: Any) -> dict[str, Any]:
 
 
 def _share(device: Device, handle: Any, api: str, renderer: str) -> dict[str, Any]:
-    from ...glcontext import current, egl, window
+    from ...display.gl import current, egl, window
     from ..opencl.sharing import SharedBuffer
 
     with egl.surfaceless(renderer) if api == "egl" else window.hidden():

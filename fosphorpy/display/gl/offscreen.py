@@ -1,0 +1,74 @@
+"""Drawing a scene with no window."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.errors import DeviceError, InputError
+from ..view.scene import Scene
+from . import egl, window
+from .gl import GL, generate
+
+T = TypeVar("T")
+MAX_PIXELS = 8192
+_one_at_a_time = threading.Lock()
+
+
+def check_size(width: int, height: int) -> None:
+    if not all(isinstance(side, int | np.integer) and 16 <= side <= MAX_PIXELS for side in (width, height)):
+        raise InputError(f"a picture's sides must be whole numbers from 16 to {MAX_PIXELS}, not {width}x{height}")
+
+
+def render(scene: Scene) -> NDArray[np.uint8]:
+    """Rows of RGB, from the top."""
+    return in_context(lambda: _draw(scene))
+
+
+def check_available() -> None:
+    """Raises now what `render` would raise after a long run."""
+    in_context(lambda: None)
+
+
+def in_context(work: Callable[[], T]) -> T:
+    """Runs `work` with a new context current."""
+
+    def through_egl() -> T:
+        with egl.surfaceless():
+            return work()
+
+    with _one_at_a_time:
+        try:
+            # A thread has one current context, and the caller's may be in use.
+            with ThreadPoolExecutor(1, "fosphorpy-picture") as thread:
+                return thread.submit(through_egl).result()
+        except egl.NoEglError as error:
+            try:
+                with window.hidden():  # Windows and macOS have no EGL
+                    return work()
+            except window.NoDisplayError:
+                raise DeviceError(str(error)) from None
+
+
+def bind_target(width: int, height: int) -> None:
+    """A framebuffer to draw into. It goes with the context."""
+    GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, generate("Framebuffers"))
+    GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, target := generate("Renderbuffers"))
+    GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_RGBA8, width, height)
+    GL.glFramebufferRenderbuffer(GL.GL_FRAMEBUFFER, GL.GL_COLOR_ATTACHMENT0, GL.GL_RENDERBUFFER, target)
+
+
+def _draw(scene: Scene) -> NDArray[np.uint8]:
+    from .renderer import Renderer
+    from .state import borrowed
+
+    width, height = scene.layout.width, scene.layout.height
+    bind_target(width, height)
+    with borrowed():
+        Renderer().draw(scene)
+    pixels = np.empty((height, width, 4), np.uint8)
+    GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
+    return np.ascontiguousarray(pixels[::-1, :, :3])

@@ -1,0 +1,139 @@
+"""A window of the widget's own, through GLFW."""
+
+import time
+from typing import Any, Protocol
+
+from ...core.errors import printable
+from ..gl import window
+from ..viewer import Instrument
+from .frames import frame_interval_s
+
+_NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "backspace", "escape", "f1", "f11")
+_IDLE_S = 0.25
+
+
+class Widget(Protocol):
+    @property
+    def needs_paint(self) -> bool: ...
+
+    def paint(self, width: int, height: int, *, scale: float) -> None: ...
+
+    def handle(self, event: str, x: float = 0, y: float = 0, **details: Any) -> bool: ...
+
+    def release_gl(self) -> None: ...
+
+
+def run_window(widget: Any, instrument: Instrument, width: int, height: int) -> None:
+    with window.opened(width, height, f"{printable(instrument.source.info.name, 200)} - fosphorpy") as handle:
+        try:
+            _Host(widget, instrument, handle).run()
+        finally:
+            instrument.calls = None
+            widget.release_gl()
+
+
+class _Host:
+    def __init__(self, widget: Widget, instrument: Instrument, handle: Any) -> None:
+        import glfw
+
+        self._glfw, self._widget, self._instrument, self._window = glfw, widget, instrument, handle
+        self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
+        self._calls = instrument.listen()
+        self._damaged = True
+        self._windowed: tuple[int, ...] | None = None
+        self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
+        self._pointer = glfw.get_cursor_pos(handle)
+        glfw.set_key_callback(handle, self._on_key)
+        glfw.set_char_callback(handle, lambda _, code: self._queue("key", key="space" if code == 32 else chr(code)))
+        glfw.set_cursor_pos_callback(handle, self._on_move)
+        glfw.set_cursor_enter_callback(handle, lambda _, entered: None if entered else self._queue("leave"))
+        glfw.set_mouse_button_callback(handle, self._on_button)
+        glfw.set_scroll_callback(handle, lambda _, x, y: self._queue("wheel", steps=y, shift=self._shift()))
+        for register in (
+            glfw.set_window_refresh_callback,
+            glfw.set_framebuffer_size_callback,
+            glfw.set_window_content_scale_callback,
+        ):
+            register(handle, self._on_damage)
+
+    def _queue(self, event: str, **details: Any) -> None:
+        """Events are handled outside GLFW's callbacks, where an exception can travel."""
+        if event == "move" and self._events and self._events[-1][0] == "move":
+            self._events.pop()
+        glfw = self._glfw
+        sizes = zip(
+            self._pointer, glfw.get_framebuffer_size(self._window), glfw.get_window_size(self._window), strict=True
+        )
+        x, y = ((place + 0.5) * pixels / max(1, points) for place, pixels, points in sizes)
+        self._events.append((event, (x, y), details))
+
+    def _shift(self) -> bool:
+        return any(
+            self._glfw.get_key(self._window, key) for key in (self._glfw.KEY_LEFT_SHIFT, self._glfw.KEY_RIGHT_SHIFT)
+        )
+
+    def _on_key(self, _: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
+        if action != self._glfw.RELEASE and key in self._names:
+            self._queue("key", key=self._names[key])
+
+    def _on_move(self, _: Any, x: float, y: float) -> None:
+        self._pointer = x, y
+        self._queue("move")
+
+    def _on_button(self, _: Any, button: int, action: int, modifiers: int) -> None:
+        name = "right" if button == self._glfw.MOUSE_BUTTON_RIGHT else "left"
+        self._queue("press" if action else "release", button=name, shift=bool(modifiers & self._glfw.MOD_SHIFT))
+
+    def _on_damage(self, *_: Any) -> None:
+        self._damaged = True
+
+    def _request(self, request: str) -> None:
+        glfw, handle = self._glfw, self._window
+        if request == "quit":
+            glfw.set_window_should_close(handle, True)
+        elif self._windowed:
+            glfw.set_window_monitor(handle, None, *self._windowed, glfw.DONT_CARE)
+            self._windowed = None
+        elif monitors := glfw.get_monitors():
+            placed = glfw.get_platform() != glfw.PLATFORM_WAYLAND  # Wayland does not tell a window where it is
+            place = glfw.get_window_pos(handle) if placed else (0, 0)
+            self._windowed = (*place, *glfw.get_window_size(handle))
+            monitor = max(
+                monitors, key=lambda each: [(a <= b, a) for a, b in zip(glfw.get_monitor_pos(each), place, strict=True)]
+            )
+            mode = glfw.get_video_mode(monitor)
+            glfw.set_window_monitor(handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
+
+    def run(self) -> None:
+        glfw, handle, pipeline = self._glfw, self._window, self._instrument.pipeline
+        glfw.swap_interval(1)
+        interval, due, busy_until = frame_interval_s(), 0.0, 0.0
+        while not (glfw.window_should_close(handle) or pipeline.stopping):
+            now = time.monotonic()
+            idle = (pipeline.paused or pipeline.ended) and now > busy_until
+            if idle or now < due:
+                glfw.wait_events_timeout(_IDLE_S if idle else due - now)
+            else:
+                glfw.poll_events()
+            events, self._events = self._events, []
+            for event, place, details in events:
+                self._widget.handle(event, *place, **details)
+            while self._calls:
+                name, args = self._calls.popleft()
+                if name == "host":
+                    self._request(*args)
+            now = time.monotonic()
+            if events or self._damaged or not (pipeline.paused or pipeline.ended):
+                busy_until = now + 0.5
+            if now >= due:
+                due = max(due + interval, now + interval / 4)
+                if self._damaged or self._widget.needs_paint:
+                    self._draw()
+        pipeline.raise_error()
+
+    def _draw(self) -> None:
+        glfw, handle = self._glfw, self._window
+        self._damaged = False
+        if not glfw.get_window_attrib(handle, glfw.ICONIFIED):
+            self._widget.paint(*glfw.get_framebuffer_size(handle), scale=glfw.get_window_content_scale(handle)[0])
+            glfw.swap_buffers(handle)

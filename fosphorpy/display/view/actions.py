@@ -1,0 +1,263 @@
+"""What the keys do."""
+
+import math
+from dataclasses import replace
+from typing import Any, Protocol
+
+from ...core import measure
+from ...core.errors import InputError
+from ...core.frame import TRACES
+from ...core.settings import FLOOR_DB
+from ...triggers.trigger import Trigger
+from ...triggers.watch import learnt_mask
+from .bars import help_panel
+from .keys import HELP
+from .layout import within
+from .scene import Interaction, Scene
+from .view import DB_PER_DIV, LEVEL_LIMIT_DB, MAX_MARKERS, Range, View
+
+_SPEEDS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4, 16, math.inf)
+_HOLD_DECAY_DB_S = 10.0
+_LEARNT_MARGIN_DB = 6.0
+
+
+class Instrument(Protocol):
+    """What the controls may do to the display they belong to."""
+
+    view: View
+    ui: Interaction
+
+    def scene_now(self) -> Scene:
+        """The last picture, laid out for the view as it is now."""
+
+    def configure(self, **options: Any) -> None: ...
+
+    def command(self, name: str, *args: Any) -> None:
+        """Anything that is not an option: clearing, playback, tuning, saving, and requests to the host."""
+
+
+def next_of(values: Any, current: float, direction: int) -> Any:
+    """The neighbour of a value that need not be in the list."""
+    beyond = [value for value in values if (value - current) * direction > 0]
+    return beyond[0 if direction > 0 else -1] if beyond else current
+
+
+class Actions:
+    def __init__(self, instrument: Instrument) -> None:
+        self.set, self.command, self.ui = instrument.configure, instrument.command, instrument.ui
+        self.view, self.scene = instrument.view, instrument.scene_now()
+
+    def set_levels(self, top_db: float, db_per_div: float) -> None:
+        self.set(ref_level_db=min(max(top_db, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB), db_per_div=db_per_div)
+
+    def move_reference(self, direction: int) -> None:
+        layout = self.scene.layout
+        self.set_levels(layout.top_db + direction * layout.db_per_div, layout.db_per_div)
+
+    def step_division(self, direction: int) -> None:
+        self.set_levels(self.scene.layout.top_db, next_of(DB_PER_DIV, self.scene.layout.db_per_div, direction))
+
+    def auto_range(self) -> None:
+        self.set(ref_level_db=None, db_per_div=None)
+        self.command("refit")
+
+    def reset_view(self) -> None:
+        self.auto_range()
+        self.set(frequency_range=None, zoom_range=None, split=View().split)
+        self.ui.scroll_s = 0
+
+    def set_range(self, pane: int, wanted: Range) -> None:
+        axis = self.scene.frame.axis
+        whole = pane == 0 and wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
+        self.set(**{("frequency_range", "zoom_range")[pane]: None if whole else within(axis, wanted)})
+
+    def toggle_zoom(self) -> None:
+        if self.view.zoom_range:
+            self.set(zoom_range=None)
+            return
+        main = self.scene.layout.panes[0]
+        middle = self.view.markers[-1] if self.view.markers else (main.low_hz + main.high_hz) / 2
+        half = (main.high_hz - main.low_hz) / 10
+        self.set_range(1, (middle - half, middle + half))
+
+    def _change_zoom(self, move: float, stretch: float) -> None:
+        """Without a zoom pane, the main pane."""
+        panes = self.scene.layout.panes
+        low, high = panes[-1].low_hz, panes[-1].high_hz
+        middle, half = (low + high) / 2 + move * (high - low), stretch * (high - low) / 2
+        self.set_range(len(panes) - 1, (middle - half, middle + half))
+
+    def move_zoom(self, direction: int) -> None:
+        self._change_zoom(direction / 8, 1)
+
+    def widen_zoom(self, direction: int) -> None:
+        self._change_zoom(0, 2.0**direction)
+
+    def set_split(self, split: float) -> None:
+        self.set(split=min(max(split, 0.1), 0.9))
+
+    def move_split(self, direction: int) -> None:
+        self.set_split(self.view.split - 0.05 * direction)
+
+    def toggle_freeze(self) -> None:
+        self.set(frozen=not self.view.frozen)
+
+    def scroll_history(self, seconds: float) -> None:
+        scene = self.scene
+        rows, rate = scene.frame.rows, scene.frame.axis.tuning.clock_rate
+        kept = rows.stop_clock - int(rows.start_clock[0]) if len(rows.start_clock) else 0
+        self.ui.scroll_s = min(max(0, self.ui.scroll_s + seconds), max(0, kept - scene.time.span) / rate)
+
+    def page_history(self, direction: int) -> None:
+        self.set(frozen=True)
+        self.scroll_history(direction * self.scene.time.span / self.scene.frame.axis.tuning.clock_rate / 2)
+
+    def toggle_trace(self, number: int) -> None:
+        name = TRACES[number]
+        if name == "reference" and self.scene.trace_db(name).max() <= FLOOR_DB + 0.01:
+            self.store_reference()
+        else:
+            self.set(traces=tuple(each for each in TRACES if (each in self.view.traces) != (each == name)))
+
+    def store_reference(self) -> None:
+        self.command("store_reference", self.scene.marker_trace if self.scene.marker_trace != "reference" else "live")
+        self.set(traces=tuple(each for each in TRACES if each in self.view.traces or each == "reference"))
+
+    def toggle_hold_decay(self) -> None:
+        decaying = bool(self.scene.settings and self.scene.settings.hold_decay_db_s)
+        self.set(hold_decay_db_s=0 if decaying else _HOLD_DECAY_DB_S)
+        self.command("notify", "The max hold is infinite" if decaying else "The max hold decays")
+
+    def clear(self) -> None:
+        self.command("clear")
+
+    def toggle_per_hz(self) -> None:
+        if self.scene.frame.axis.tuning.sample_rate is None:
+            raise InputError("Levels per Hz need the sample rate")
+        view = replace(self.view, per_hz=not self.view.per_hz)
+        self.set(per_hz=view.per_hz)
+        if view.ref_level_db is not None:  # the picture stays where it is
+            self.set_levels(
+                view.ref_level_db + view.shift_db(self.scene.rbw_hz) - self.scene.shift_db, self.scene.layout.db_per_div
+            )
+
+    def place_marker(self, hz: float) -> None:
+        """Moves the newest marker."""
+        self.set(markers=(*self.view.markers[:-1], hz))
+
+    def add_marker(self) -> None:
+        layout, pointer = self.scene.layout, self.ui.pointer
+        pane = pointer and layout.pane_at(*pointer)
+        hz = pane.hz(pointer[0]) if pane and pointer else (layout.panes[0].low_hz + layout.panes[0].high_hz) / 2
+        self.set(markers=(*self.view.markers[: MAX_MARKERS - 1], hz))
+
+    def peak_search(self, onward: bool) -> None:
+        axis, main = self.scene.frame.axis, self.scene.layout.panes[0]
+        trace = self.scene.trace_db(self.scene.marker_trace)
+        peaks = [peak for peak in measure.find_peaks(trace) if main.low_hz <= axis.hz(peak) <= main.high_hz]
+        if onward and self.view.markers:
+            here = axis.nearest_bin(self.view.markers[-1])
+            peaks = peaks[peaks.index(here) + 1 :] if here in peaks else [p for p in peaks if trace[p] < trace[here]]
+        if not peaks:
+            raise InputError("No further peak")
+        self.place_marker(axis.hz(peaks[0]))
+
+    def toggle_delta(self) -> None:
+        self.ui.delta = not self.ui.delta
+        if self.ui.delta and len(self.view.markers) == 1:
+            self.set(markers=self.view.markers * 2)
+
+    def next_marker_trace(self) -> None:
+        shown = self.view.traces or TRACES
+        self.ui.marker_trace = shown[(shown.index(self.scene.marker_trace) + 1) % len(shown)]
+        self.command("notify", f"Markers read the {self.ui.marker_trace} trace")
+
+    def remove_marks(self) -> None:
+        self.set(markers=(), band=None)
+
+    def save(self, what: str) -> None:
+        self.command("save", what)
+
+    def _require_file(self) -> None:
+        if self.scene.status.kind != "file":
+            raise InputError("Only a file can be paused or moved through; space freezes the picture")
+
+    def toggle_pause(self) -> None:
+        self._require_file()
+        self.set(paused=not self.scene.status.paused)
+
+    def step(self) -> None:
+        """A fiftieth of the waterfall, and never less than a spectrum."""
+        self._require_file()
+        self.command("step", max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
+
+    def seek(self, direction: int) -> None:
+        self._require_file()
+        status = self.scene.status
+        stride = (status.info.samples or 0) / 20 or self.scene.time.span
+        self.command("seek", status.position + direction * math.ceil(stride))
+
+    def change_speed(self, direction: int) -> None:
+        self._require_file()
+        self.set(speed=next_of(_SPEEDS, min(self.scene.status.speed, 1e9), direction))
+
+    def toggle_loop(self) -> None:
+        self._require_file()
+        self.set(loop=not self.scene.status.loop)
+        self.command("notify", "Loop off" if self.scene.status.loop else "Loop on")
+
+    def tune(self, direction: int) -> None:
+        tuning = self.scene.status.info.tuning
+        self.command("tune", (tuning.center_hz or 0) + direction * tuning.clock_rate / 4, None)
+
+    def tune_to_marker(self) -> None:
+        if not self.view.markers:
+            raise InputError("Click to place a marker first")
+        self.command("tune", round(self.view.markers[-1]), None)
+
+    def change_gain(self, direction: int) -> None:
+        gain = self.scene.status.gain_db
+        self.command("tune", None, 20.0 if gain is None else gain + 3 * direction)
+
+    def set_mask(self, points: Any) -> None:
+        """Keeps the timing of the trigger that it replaces."""
+        old = self.scene.trigger or Trigger(level_db=0)
+        self.set(
+            trigger=replace(old, level_db=None, margin_db=None, density=None, levels_db=None, band=None, mask=points)
+        )
+
+    def toggle_mask_editing(self) -> None:
+        self.ui.editing_mask = not self.ui.editing_mask
+
+    def learn_mask(self) -> None:
+        if not self.scene.frame.spectra:
+            raise InputError("There is no max hold to learn from yet")
+        margin = _LEARNT_MARGIN_DB + self.view.level_offset_db
+        self.set_mask(learnt_mask(self.scene.frame.axis, self.scene.trace_db("max"), margin))
+
+    def disarm(self) -> None:
+        self.set(trigger=None)
+        self.ui.editing_mask = False
+
+    def toggle_single(self) -> None:
+        trigger = self.scene.trigger
+        if trigger is None:
+            raise InputError("There is no trigger; M draws a mask and L learns one")
+        self.set(trigger=replace(trigger, single=not trigger.single))
+        self.command("notify", "Single shot off" if trigger.single else "Single shot on")
+
+    def toggle_recording(self) -> None:
+        self.command("record", not self.scene.status.recording)
+
+    def ask_host(self, request: str) -> None:
+        self.command("host", request)
+
+    def toggle_help(self) -> None:
+        pages = help_panel(self.scene.layout, self.view.colormap, HELP, 1)[1]
+        self.ui.help = self.ui.help + 1 if self.ui.help < pages else 0
+
+    def escape(self) -> None:
+        ui = self.ui
+        if not (ui.help or ui.menu or ui.editing_mask):
+            self.ask_host("quit")
+        ui.help, ui.menu, ui.editing_mask = 0, None, False

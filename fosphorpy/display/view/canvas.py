@@ -1,0 +1,79 @@
+"""A list of flat shapes and text, in pixels from the top left, with the places that can be clicked."""
+
+import math
+from typing import Any, NamedTuple
+
+from .font import Font
+from .theme import Color
+
+BOX, GLYPH, LINE, BAR = range(4)
+"""The kinds of quad in display/gl/shaders/quad.frag."""
+
+
+class Rect(NamedTuple):
+    x: float
+    y: float
+    width: float
+    height: float
+
+    @property
+    def right(self) -> float:
+        return self.x + self.width
+
+    @property
+    def bottom(self) -> float:
+        return self.y + self.height
+
+    def holds(self, x: float, y: float) -> bool:
+        return self.x <= x < self.right and self.y <= y < self.bottom
+
+    def meets(self, other: "Rect") -> bool:
+        return self.x < other.right and other.x < self.right and self.y < other.bottom and other.y < self.bottom
+
+
+class Label(NamedTuple):
+    text: str
+    x: int
+    baseline: int
+    color: Color
+
+
+class Canvas:
+    """Shapes are drawn in order, and then all text."""
+
+    def __init__(self, font: Font) -> None:
+        self.font = font
+        self.shapes: list[tuple[float, ...]] = []
+        self.labels: list[Label] = []
+        self.targets: list[tuple[Rect, tuple[Any, ...]]] = []
+
+    def box(self, rect: Rect, color: Color, radius: float = 0) -> None:
+        x, y, width, height = rect
+        self.shapes.append((round(x), round(y), round(x + width), round(y + height), BOX, radius, 0, 0, *color))
+
+    def outline(self, rect: Rect, color: Color, thickness: int) -> None:
+        """Just outside the rectangle."""
+        x, y, width, height = map(round, rect)
+        for edge in (y - thickness, y + height):
+            self.box(Rect(x - thickness, edge, width + 2 * thickness, thickness), color)
+        for edge in (x - thickness, x + width):
+            self.box(Rect(edge, y, thickness, height), color)
+
+    def line(self, x0: float, y0: float, x1: float, y1: float, color: Color, width: float) -> None:
+        self.shapes.append((x0, y0, x1, y1, LINE, width / 2, 0, 0, *color))
+
+    def color_bar(self, rect: Rect, which: int) -> None:
+        self.shapes.append((rect.x, rect.y, rect.right, rect.bottom, BAR, which, 0, 0, 1, 1, 1, 1))
+
+    def text(self, x: float, y: float, text: str, color: Color, align: float = 0) -> float:
+        """Centred on `y`. An `align` of 0 starts at `x`, 0.5 centres on it and 1 ends at it. Returns where it ends."""
+        width = self.font.width(text)
+        left = round(x - align * width)
+        if text:
+            self.labels.append(Label(text, left, math.floor(y + self.font.cap_height / 2 + 0.5), color))
+        return left + width
+
+    def bounds(self, label: Label) -> Rect:
+        return Rect(
+            label.x, label.baseline - self.font.cap_height, self.font.width(label.text), self.font.cap_height + 2
+        )

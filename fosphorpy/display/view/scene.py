@@ -1,0 +1,112 @@
+"""One picture in plain values: all that the parts which draw it need to know, and all that a renderer gets."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.frame import TRACES, Frame
+from ...core.settings import FLOOR_DB, Settings
+from ...core.status import Status
+from ...triggers.trigger import Event, Trigger
+from .canvas import Canvas
+from .layout import Layout, TimeScale
+from .theme import Color, trace_inks
+from .view import View
+
+_MOST_STRETCHES = 32
+
+
+@dataclass
+class Interaction:
+    """What the user is in the middle of. Unlike the view, a program has no say in it."""
+
+    pointer: tuple[float, float] | None = None
+    menu: str | None = None
+    help: int = 0
+    """The page of the help that is open, from 1."""
+    editing_mask: bool = False
+    delta: bool = False
+    marker_trace: str = "max"
+    duty_level_db: float | None = None
+    """In dBFS."""
+    scroll_s: float = 0.0
+    notice: str = ""
+    notice_until: float = 0.0
+
+
+@dataclass
+class Scene:
+    frame: Frame
+    view: View
+    layout: Layout
+    status: Status
+    time: TimeScale
+    settings: Settings | None = None
+    """None for the picture of a summary, in which nothing can change."""
+    ui: Interaction = field(default_factory=Interaction)
+    trigger: Trigger | None = None
+    events: Sequence[Event] = ()
+    column: Callable[[str, int], NDArray[Any]] | None = None
+    """One bin's "density" or "hits"."""
+    under: list[Canvas] = field(default_factory=list)
+    over: list[Canvas] = field(default_factory=list)
+    """Drawn before and after the traces."""
+
+    @property
+    def ink(self) -> dict[str, Color]:
+        return trace_inks(self.view.colormap, self.settings is not None)
+
+    @property
+    def rbw_hz(self) -> float:
+        return self.frame.rbw_bins * self.frame.axis.step_hz
+
+    @property
+    def shift_db(self) -> float:
+        return self.view.shift_db(self.rbw_hz)
+
+    def trace_db(self, name: str) -> NDArray[np.float32]:
+        return self.frame.traces_db[TRACES.index(name)]
+
+    @cached_property
+    def traces(self) -> list[str]:
+        """Those that are switched on and have something in them, back to front."""
+        return [
+            name
+            for name in reversed(TRACES)
+            if name in self.view.traces and self.trace_db(name).max() > FLOOR_DB + 0.01
+        ]
+
+    @property
+    def marker_trace(self) -> str:
+        shown = self.view.traces
+        return self.ui.marker_trace if self.ui.marker_trace in shown or not shown else shown[0]
+
+    @cached_property
+    def stretches(self) -> list[tuple[float, float, int]]:
+        """The waterfall's visible stretches without a jump: first and last clock, and what makes a clock a sample.
+
+        Empty when a short loop makes too many of them to mark anything on.
+        """
+        rows, time = self.frame.rows, self.time
+        first, last = np.searchsorted(
+            rows.start_clock, (math.floor(time.top - time.span), math.ceil(time.top)), "right"
+        )
+        clocks = rows.start_clock[max(0, first - 1) : last]
+        offsets = rows.start_sample[max(0, first - 1) : last] - clocks
+        if not len(clocks) or len(jumps := np.flatnonzero(np.diff(offsets)) + 1) >= _MOST_STRETCHES:
+            return []
+        edges = [max(int(clocks[0]), time.top - time.span), *clocks[jumps].tolist(), min(time.top, rows.stop_clock)]
+        return list(zip(edges, edges[1:], offsets[[0, *jumps]].tolist(), strict=False))
+
+
+def time_scale(layout: Layout, frame: Frame, head: float, span: float) -> TimeScale:
+    """Where a pixel holds a row or more, the picture moves by whole pixels, so that nothing shimmers."""
+    pixel = span / max(1, layout.waterfall.height)
+    return TimeScale(
+        layout.waterfall, math.ceil(head / pixel - 1e-6) * pixel if pixel >= frame.rows.usual_length else head, span
+    )

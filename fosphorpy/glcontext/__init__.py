@@ -1,1 +1,0 @@
-"""Getting a GL context, and telling which one is current."""
