@@ -7,11 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from ..core import export
+from ..core.axis import Axis, Tuning
 from ..core.block import Block, Info
 from ..core.errors import InputError
 from ..core.measure import Band
 from ..core.options import pick
-from ..core.settings import Axis, Settings, Tuning
+from ..core.settings import Settings
 from ..core.summary import Summary, axis_of
 from ..core.units import format_si
 from ..display.gl import offscreen

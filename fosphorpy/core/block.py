@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .axis import Axis, Tuning
 from .encoding import Bytes, Encoding
-from .settings import Axis, Tuning
 
 
 class Annotation(NamedTuple):

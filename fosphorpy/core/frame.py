@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .settings import Axis, Grid, to_db
+from .axis import Axis
+from .settings import Grid, to_db
 
 TRACES = ("live", "average", "max", "min", "reference")
 DENSITY_DECADES = 4

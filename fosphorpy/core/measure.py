@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .axis import Axis
 from .errors import InputError
-from .settings import FLOOR_DB, FLOOR_POWER, Axis, to_power
+from .settings import FLOOR_DB, FLOOR_POWER, to_power
 from .units import checked, checked_range
 from .windows import window_values
 

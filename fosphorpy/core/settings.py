@@ -8,13 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .units import checked, format_si, one_of
+from .units import checked, one_of
 from .windows import Window, noise_bandwidth_bins, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
-ASSUMED_RATE = 2e6
-"""Samples a second, for playback and time constants, when the true rate is unknown."""
-MAX_HZ = 1e12
 FLOOR_DB = -200.0
 FLOOR_POWER = 1e-20
 CODES_PER_DB = 128
@@ -81,65 +78,6 @@ class Settings:
         """Whether totals taken with `other` can go on with these settings."""
         names = ("fft_size", "window", "waterfall_mode", "remove_dc")
         return all(getattr(self, name) == getattr(other, name) for name in names)
-
-
-@dataclass(frozen=True)
-class Tuning:
-    """Where the samples were taken. Either value may be unknown."""
-
-    sample_rate: float | None = None
-    center_hz: float | None = None
-
-    def __post_init__(self) -> None:
-        if self.sample_rate is not None:
-            object.__setattr__(self, "sample_rate", checked("the sample rate", self.sample_rate, 1e-3, MAX_HZ))
-        if self.center_hz is not None:
-            object.__setattr__(self, "center_hz", checked("the centre frequency", self.center_hz, -MAX_HZ, MAX_HZ))
-
-    @property
-    def clock_rate(self) -> float:
-        return self.sample_rate or ASSUMED_RATE
-
-
-@dataclass(frozen=True)
-class Axis:
-    """The frequency of every bin: in Hz, or in cycles per sample when the rate is unknown."""
-
-    tuning: Tuning
-    fft_size: int
-    real: bool
-
-    @property
-    def bins(self) -> int:
-        return self.fft_size // 2 + 1 if self.real else self.fft_size
-
-    @property
-    def step_hz(self) -> float:
-        return (self.tuning.sample_rate or 1.0) / self.fft_size
-
-    def hz(self, bin_index: float) -> float:
-        center = (self.tuning.center_hz or 0.0) if self.tuning.sample_rate else 0.0
-        return center + (bin_index - (0 if self.real else self.fft_size // 2)) * self.step_hz
-
-    def bin(self, hz: float) -> float:
-        return (hz - self.hz(0)) / self.step_hz
-
-    def nearest_bin(self, hz: float) -> int:
-        """Beyond the band, the bin at its edge."""
-        return min(max(round(self.bin(hz)), 0), self.bins - 1)
-
-    @property
-    def extent(self) -> str:
-        """For a message about frequencies that miss it."""
-        ends = self.hz(0), self.hz(self.bins - 1)
-        if self.tuning.sample_rate is None:
-            return "the spectrum, which covers {:.4g} to {:.4g} cycles per sample, as the rate is unknown".format(*ends)
-        low, high = (format_si(hz, "Hz", 7) for hz in ends)
-        return f"the spectrum, which covers {low} to {high}; frequencies are in Hz, not relative to the centre"
-
-    @property
-    def frequency_hz(self) -> NDArray[np.float64]:
-        return self.hz(0) + np.arange(self.bins, dtype=np.float64) * self.step_hz
 
 
 def to_db(power: NDArray[np.floating]) -> NDArray[np.floating]:

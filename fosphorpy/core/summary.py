@@ -9,9 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import export, measure
+from .axis import Axis, Tuning
 from .errors import InputError
 from .files import PathLike
-from .settings import Axis, Tuning, to_db, to_power
+from .settings import to_db, to_power
 from .units import checked, one_of
 
 

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.axis import Tuning
 from ..core.block import Info
 from ..core.errors import DeviceError, InputError, printable
 from ..core.frame import TRACES, Floats, Frame, Patch
 from ..core.options import check_callback, names_of, pick, refuse_unknown
-from ..core.settings import LEVELS, Grid, Settings, Tuning, to_db
+from ..core.settings import LEVELS, Grid, Settings, to_db
 from ..core.status import Status
 from ..core.units import checked
 from ..engines.backend import HUGE

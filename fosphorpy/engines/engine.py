@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.axis import Axis, Tuning
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
-from ..core.settings import LEVELS, Axis, Grid, Settings, Tuning, to_db
+from ..core.settings import LEVELS, Grid, Settings, to_db
 from ..core.summary import Summary, overview_rows
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, MakeBackend, Matches, Zone
 from .rows import Overview

@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
+from ..core.axis import Tuning
 from ..core.block import Block
 from ..core.errors import InputError
-from ..core.settings import Tuning
 from ..core.status import Status
 from ..engines.engine import too_short
 from ..sources.base import Source

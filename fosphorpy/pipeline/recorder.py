@@ -5,11 +5,11 @@ from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ..core.axis import Tuning
 from ..core.block import Block
 from ..core.encoding import Encoding
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..core.settings import Tuning
 from ..core.units import checked
 from ..triggers.trigger import Event
 from .writer import Recording, Writer

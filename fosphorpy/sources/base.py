@@ -3,16 +3,16 @@
 import bisect
 import threading
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
-from ..core.block import Annotation, Block, Info
+from ..core.axis import Tuning
+from ..core.block import Block, Info
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
-from ..core.settings import Tuning
 from ..core.units import checked, parse_samples
 
 POLL_S = 0.1
@@ -131,111 +131,3 @@ class Options:
         if not (count := parse_samples(str(self.duration), sample_rate)):
             raise InputError("the duration is less than one sample")
         return start, start + count
-
-
-@dataclass(frozen=True)
-class Capture:
-    """A stretch of a recording with one tuning and no gap."""
-
-    start_sample: int = 0
-    sample_rate: float | None = None
-    center_hz: float | None = None
-    time: float | None = None
-    dropped: int = 0
-    gap: bool = False
-
-
-@dataclass
-class Header:
-    """What a container, a sidecar or a name says. Whatever is None, it does not say."""
-
-    origin: str
-    container: str = "raw"
-    encoding: Encoding | None = None
-    captures: list[Capture] = field(default_factory=lambda: [Capture()])
-    channels: int = 1
-    packed_24: bool = False
-    """Components take three bytes, and are widened to the four of `encoding`."""
-    extents: list[tuple[int, int]] | None = None
-    """The offset and size of each run of sample bytes; None for the whole file."""
-    annotations: list[Annotation] = field(default_factory=list)
-
-
-@dataclass(frozen=True)
-class Packing:
-    """How to get one channel's samples out of what is stored."""
-
-    encoding: Encoding
-    channels: int = 1
-    channel: int = 0
-    packed_24: bool = False
-
-    @property
-    def plain(self) -> bool:
-        return self.channels == 1 and not self.packed_24
-
-    @property
-    def frame_bytes(self) -> int:
-        return self.channels * self.encoding.sample_bytes * (3 if self.packed_24 else 4) // 4
-
-    def unpack(self, stored: Bytes, into: Bytes) -> Bytes:
-        """Whole frames to samples. Plain samples must have been read into place."""
-        count = len(stored) // self.frame_bytes
-        samples = into[: count * self.encoding.sample_bytes]
-        if not self.plain and count:
-            mine = stored[: count * self.frame_bytes].reshape(count, self.channels, -1)[:, self.channel]
-            if self.packed_24:
-                wide, big_endian = samples.reshape(-1, 4), self.encoding.dtype.str[0] == ">"
-                wide[:] = 0
-                wide[:, 1 - big_endian : 4 - big_endian] = mine.reshape(-1, 3)
-            else:
-                samples.reshape(count, -1)[:] = mine
-        return samples
-
-    def room(self, buffer: Bytes, most_frames: int | None = None) -> Bytes:
-        """Where to read the frames whose samples are to end up in `buffer`."""
-        count = len(buffer) // self.encoding.sample_bytes
-        count = count if most_frames is None else min(count, most_frames)
-        if self.plain:
-            return buffer[: count * self.frame_bytes]
-        return np.empty(min(count, 1 + (8 << 20) // self.frame_bytes) * self.frame_bytes, np.uint8)
-
-
-def settle(name: str, options: Options, *headers: Header) -> tuple[Info, Packing, list[Capture]]:
-    """Takes each value from the options or else the first header that has it. The first header gives the layout."""
-    origins: dict[str, str] = {}
-
-    def pick(key: str, option: Any, values: list[Any]) -> Any:
-        for origin, value in (("option", option), *zip((header.origin for header in headers), values, strict=True)):
-            if value is not None:
-                origins[key] = origin
-                return value
-        return None
-
-    layout, firsts = headers[0], [header.captures[0] for header in headers]
-    pick("format", options.format, [header.encoding for header in headers])
-    encoding = options.encoding(next((h.encoding for h in headers if h.encoding), Encoding.named("cf32")))
-    rate = pick("sample_rate", options.sample_rate, [first.sample_rate for first in firsts])
-    center = pick("center_hz", options.center_hz, [first.center_hz for first in firsts])
-    time = pick("start_time", None, [first.time for first in firsts])
-    channels = layout.channels
-    if layout.container == "WAV" and layout.encoding and encoding.real and not layout.encoding.real:
-        channels *= 2  # stereo sound, not I and Q
-    if options.channel >= channels:
-        raise InputError(f"{name}: has no channel {options.channel}; it has {channels}, numbered from 0")
-    if layout.packed_24 and encoding.dtype.itemsize != 4:
-        raise InputError(f"{name}: holds 24-bit samples, which cannot be read as {encoding.name}")
-    captures = [replace(firsts[0], sample_rate=rate, center_hz=center, time=time)]
-    for capture in layout.captures[1:]:
-        # An option corrects the first centre, and later ones move with it.
-        known = capture.center_hz is not None and firsts[0].center_hz is not None
-        moved = center + (capture.center_hz - firsts[0].center_hz) if known else capture.center_hz  # type: ignore[operator]
-        if moved is None and firsts[0].center_hz is None:
-            moved = center
-        captures.append(
-            replace(capture, sample_rate=options.sample_rate or capture.sample_rate or rate, center_hz=moved)
-        )
-    info = Info(
-        name, encoding, Tuning(rate, center), None, 0, time, layout.container, origins, tuple(layout.annotations)
-    )
-    return info, Packing(encoding, channels, options.channel, layout.packed_24), captures

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
-from .base import Capture, Header, Options, Seekable, settle
+from .base import Options, Seekable
+from .header import Capture, Header, settle
 
 _RATE = 2.4e6
 _SLOT = 48000

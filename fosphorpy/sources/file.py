@@ -5,11 +5,12 @@ import itertools
 import logging
 from dataclasses import replace
 
+from ..core.axis import Tuning
 from ..core.block import Block
 from ..core.encoding import Bytes
 from ..core.errors import InputError
-from ..core.settings import Tuning
-from .base import Capture, Header, Options, Seekable, settle
+from .base import Options, Seekable
+from .header import Capture, Header, settle
 from .storage import Storage
 
 log = logging.getLogger(__name__)

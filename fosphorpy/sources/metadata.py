@@ -6,8 +6,8 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from ..core.axis import MAX_HZ
 from ..core.errors import InputError
-from ..core.settings import MAX_HZ
 
 MAX_METADATA_BYTES = 32 << 20
 MAX_PIECES = 1_000_000

@@ -8,7 +8,7 @@ from ..core.encoding import Encoding
 from ..core.errors import InputError
 from ..core.units import parse_hz
 from . import metadata
-from .base import Capture, Header
+from .header import Capture, Header
 from .storage import COMPRESSORS
 
 _EXTENSIONS = {

@@ -10,9 +10,10 @@ from ..core.encoding import Encoding
 from ..core.errors import InputError, first_line
 from ..core.files import PathLike
 from . import metadata, sniff
-from .base import Header, Options, Source
+from .base import Options, Source
 from .containers import grmeta, headers, sigmf, wav
 from .file import FileSource
+from .header import Header
 from .names import read_name
 from .storage import Compressed, Storage, open_storage
 from .streams.pipe import PipeSource

@@ -5,9 +5,9 @@ import itertools
 import re
 from pathlib import Path
 
+from ..core.axis import MAX_HZ
 from ..core.errors import InputError, first_line
 from ..core.files import write_whole
-from ..core.settings import MAX_HZ
 from ..core.units import parse_db, parse_hz
 from ..sources import metadata
 

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.axis import MAX_HZ, Axis
 from ..core.errors import InputError
-from ..core.settings import MAX_HZ, Axis
 from ..core.units import checked, checked_range
 from .maskfile import MAX_POINTS, Points, ordered, read_mask
 

@@ -10,10 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.errors import InputError
 from ..core.options import check_callback
-from ..core.settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB, Axis, Tuning
+from ..core.settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB
 from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Engine

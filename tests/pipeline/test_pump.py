@@ -143,9 +143,9 @@ def test_overlap_is_shed_step_by_step_and_comes_back():
 
 
 def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
+    from fosphorpy.core.axis import Tuning
     from fosphorpy.core.block import Block, Info
     from fosphorpy.core.encoding import Encoding
-    from fosphorpy.core.settings import Tuning
     from fosphorpy.sources.base import Source
 
     class Flood(Source):

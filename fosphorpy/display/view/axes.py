@@ -3,8 +3,8 @@
 import math
 from functools import lru_cache
 
+from ...core.axis import Axis, Tuning
 from ...core.frame import DENSITY_DECADES
-from ...core.settings import Axis, Tuning
 from .canvas import Canvas, Rect
 from .layout import Layout, Pane, TimeScale
 from .scene import Scene

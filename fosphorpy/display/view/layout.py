@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ...core.settings import Axis
+from ...core.axis import Axis
 from .canvas import Rect
 from .font import Font, font
 from .view import Range, View

@@ -5,8 +5,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from ...core.axis import Axis
 from ...core.block import Annotation
-from ...core.settings import Axis
 from ...triggers.trigger import Trigger, thresholds_db
 from .canvas import Canvas, Rect
 from .layout import Layout, Pane

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.axis import Axis
 from ...core.frame import Rows
-from ...core.settings import LEVELS, Axis, Grid
+from ...core.settings import LEVELS, Grid
 from .layout import Pane, TimeScale
 
 

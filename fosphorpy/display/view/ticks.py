@@ -2,7 +2,7 @@
 
 import math
 
-from ...core.settings import Axis
+from ...core.axis import Axis
 from ...core.units import format_utc, si_scale
 
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)

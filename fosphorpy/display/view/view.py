@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ...core.axis import MAX_HZ
 from ...core.errors import InputError
 from ...core.frame import TRACES
-from ...core.settings import MAX_HZ
 from ...core.units import checked, checked_range, one_of
 from .theme import THEMES
 

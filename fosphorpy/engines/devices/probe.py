@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ...core.axis import Tuning
 from ...core.encoding import Encoding
 from ...core.errors import DeviceError, first_line
 from ...core.frame import Patch
-from ...core.settings import Settings, Tuning
+from ...core.settings import Settings
 from ...core.windows import window_values
 from ...display.gl.gl import GL, generate
 from ..backend import MakeBackend

@@ -6,7 +6,7 @@ from typing import Any
 from ...core.encoding import Encoding
 from ...core.errors import InputError
 from .. import metadata, pmt
-from ..base import Capture, Header
+from ..header import Capture, Header
 from ..storage import Storage
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ import numpy as np
 from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
 from .. import metadata
-from ..base import Capture, Header
+from ..header import Capture, Header
 from ..storage import Storage
 
 log = logging.getLogger(__name__)

@@ -15,7 +15,7 @@ from ...core.block import Annotation
 from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
 from .. import metadata
-from ..base import Capture, Header
+from ..header import Capture, Header
 from ..storage import COMPRESSORS, Compressed, Storage, open_storage
 
 META, DATA = ".sigmf-meta", ".sigmf-data"

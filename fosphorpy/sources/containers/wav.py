@@ -10,7 +10,7 @@ from datetime import datetime
 from ...core.encoding import Encoding
 from ...core.errors import InputError
 from .. import metadata
-from ..base import Capture, Header
+from ..header import Capture, Header
 from ..storage import Storage
 
 log = logging.getLogger(__name__)

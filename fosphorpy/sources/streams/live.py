@@ -11,11 +11,12 @@ from urllib.parse import parse_qsl, urlsplit
 
 import numpy as np
 
+from ...core.axis import Tuning
 from ...core.block import Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError, first_line
-from ...core.settings import Tuning
-from ..base import Capture, Header, Options, Source, settle
+from ..base import Options, Source
+from ..header import Capture, Header, settle
 
 log = logging.getLogger(__name__)
 RETRY_S = 1.0

@@ -17,8 +17,9 @@ from ...core.block import Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
 from .. import sniff
-from ..base import POLL_S, Header, Options, Source, settle
+from ..base import POLL_S, Options, Source
 from ..containers import wav
+from ..header import Header, settle
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"

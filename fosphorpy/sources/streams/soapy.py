@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from ...core.axis import Tuning
 from ...core.errors import InputError, first_line
-from ...core.settings import Tuning
 from ...core.units import format_si
-from ..base import POLL_S, Capture, Options
+from ..base import POLL_S, Options
+from ..header import Capture
 from .live import Arrival, LiveSource
 
 log = logging.getLogger(__name__)

@@ -4,9 +4,10 @@ import socket
 import struct
 import time
 
+from ...core.axis import Tuning
 from ...core.errors import InputError
-from ...core.settings import Tuning
-from ..base import POLL_S, Capture, Options
+from ..base import POLL_S, Options
+from ..header import Capture
 from .live import Arrival, LiveSource, address
 
 _CONNECT_S = 1.5
