@@ -10,9 +10,9 @@ from ..core import export
 from ..core.axis import Axis, Tuning
 from ..core.block import Block, Info
 from ..core.errors import InputError
+from ..core.levels import Settings
 from ..core.measure import Band
 from ..core.options import pick
-from ..core.settings import Settings
 from ..core.summary import Summary, axis_of
 from ..core.units import format_si
 from ..display.gl import offscreen

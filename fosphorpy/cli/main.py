@@ -11,8 +11,8 @@ from typing import Any
 
 from ..core.errors import DeviceError, InputError, first_line, printable
 from ..core.files import check_writable
+from ..core.levels import Settings
 from ..core.options import names_of, pick
-from ..core.settings import Settings
 from ..core.units import checked, one_of
 from ..display.gl import window
 from ..display.painter import SHARING_MODES

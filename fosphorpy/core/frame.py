@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .axis import Axis
-from .settings import Grid, to_db
+from .levels import Grid, to_db
 
 TRACES = ("live", "average", "max", "min", "reference")
 DENSITY_DECADES = 4

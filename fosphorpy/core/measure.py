@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from .axis import Axis
 from .errors import InputError
-from .settings import FLOOR_DB, FLOOR_POWER, to_power
+from .levels import FLOOR_DB, FLOOR_POWER, to_power
 from .units import checked, checked_range
 from .windows import window_values
 

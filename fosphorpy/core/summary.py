@@ -12,7 +12,7 @@ from . import export, measure
 from .axis import Axis, Tuning
 from .errors import InputError
 from .files import PathLike
-from .settings import to_db, to_power
+from .levels import to_db, to_power
 from .units import checked, one_of
 
 

@@ -11,7 +11,7 @@ from ..core.block import Info
 from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays
-from ..core.settings import FLOOR_DB, Grid, to_power
+from ..core.levels import FLOOR_DB, Grid, to_power
 from ..core.status import Status
 from ..core.summary import Summary, axis_of
 from ..triggers.watch import Watch

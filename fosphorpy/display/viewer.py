@@ -17,8 +17,8 @@ from ..core.axis import Tuning
 from ..core.block import Info
 from ..core.errors import DeviceError, InputError, printable
 from ..core.frame import TRACES, Floats, Frame, Patch
+from ..core.levels import LEVELS, Grid, Settings, to_db
 from ..core.options import check_callback, names_of, pick, refuse_unknown
-from ..core.settings import LEVELS, Grid, Settings, to_db
 from ..core.status import Status
 from ..core.units import checked
 from ..engines.backend import HUGE

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.encoding import Bytes, Encoding
 from ..core.frame import TRACES, Floats, Patch
-from ..core.settings import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, Settings
+from ..core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, Settings
 from ..core.summary import overview_rows
 from ..core.windows import window_values
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ..core.axis import Axis, Tuning
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
-from ..core.settings import LEVELS, Grid, Settings, to_db
+from ..core.levels import LEVELS, Grid, Settings, to_db
 from ..core.summary import Summary, overview_rows
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, MakeBackend, Matches, Zone
 from .rows import Overview

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.encoding import Bytes
 from ..core.frame import Floats, Patch, present_arrays
-from ..core.settings import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
+from ..core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
 from ..core.threads import Crew, cores
 from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, Matches, Step, Zone, floor_power_of_two
 

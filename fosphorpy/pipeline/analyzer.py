@@ -10,8 +10,8 @@ from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.encoding import Encoding, encode_array
 from ..core.errors import InputError
+from ..core.levels import Settings
 from ..core.options import names_of, pick, refuse_unknown
-from ..core.settings import Settings
 from ..core.summary import Summary
 from ..sources.base import Options
 from ..sources.opening import open_source

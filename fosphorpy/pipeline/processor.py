@@ -11,7 +11,7 @@ from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError, InputError, first_line
-from ..core.settings import Settings
+from ..core.levels import Settings
 from ..core.summary import Summary
 from ..core.threads import FairLock
 from ..engines.devices.choose import backend_for, candidates

@@ -13,8 +13,8 @@ import numpy as np
 from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.errors import InputError
+from ..core.levels import CODES_PER_DB, FFT_SIZES, FLOOR_DB
 from ..core.options import check_callback
-from ..core.settings import CODES_PER_DB, FFT_SIZES, FLOOR_DB
 from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Engine

@@ -14,7 +14,7 @@ from support import assert_same_totals, quantised
 from fosphorpy import Analyzer, InputError, analyze
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import Encoding
-from fosphorpy.core.settings import FFT_SIZES, Settings
+from fosphorpy.core.levels import FFT_SIZES, Settings
 from fosphorpy.core.windows import WINDOWS
 from fosphorpy.engines.devices.choose import backend_for
 from fosphorpy.engines.devices.device import FFTW

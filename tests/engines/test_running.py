@@ -11,7 +11,7 @@ import support
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.frame import Patch, present_arrays
-from fosphorpy.core.settings import Grid, Settings, to_db
+from fosphorpy.core.levels import Grid, Settings, to_db
 from fosphorpy.engines.devices.choose import backend_for, candidates
 from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
@@ -154,7 +154,7 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
         from fosphorpy.engines.engine import Engine
         from fosphorpy.engines.opencl.backend import Limits, OpenClBackend, cl
         from fosphorpy.core.frame import Patch
-        from fosphorpy.core.settings import Settings
+        from fosphorpy.core.levels import Settings
         from fosphorpy.core.axis import Tuning
 
         platform, = cl.get_platforms()

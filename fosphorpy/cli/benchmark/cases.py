@@ -18,7 +18,7 @@ from ...core.axis import Tuning
 from ...core.block import Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
-from ...core.settings import FFT_SIZES, Settings, to_power
+from ...core.levels import FFT_SIZES, Settings, to_power
 from ...engines.devices.device import FFTW, Device
 from ...pipeline.processor import Processor
 from ...pipeline.pump import Pipeline

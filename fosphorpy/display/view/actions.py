@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from ...core import measure
 from ...core.errors import InputError
 from ...core.frame import TRACES
-from ...core.settings import FLOOR_DB
+from ...core.levels import FLOOR_DB
 from ...triggers.trigger import Trigger
 from ...triggers.watch import learnt_mask
 from .bars import help_panel

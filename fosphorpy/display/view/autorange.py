@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.settings import FLOOR_DB
+from ...core.levels import FLOOR_DB
 from .layout import Levels
 from .view import View
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from ...core.errors import printable
 from ...core.frame import TRACES
-from ...core.settings import FFT_SIZES
+from ...core.levels import FFT_SIZES
 from ...core.units import format_seconds, format_si
 from ...core.windows import WINDOWS
 from .canvas import Canvas, Rect

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ...core.axis import Axis
 from ...core.frame import Rows
-from ...core.settings import LEVELS, Grid
+from ...core.levels import LEVELS, Grid
 from .layout import Pane, TimeScale
 
 

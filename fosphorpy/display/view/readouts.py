@@ -4,7 +4,7 @@ import math
 
 from ...core import measure
 from ...core.errors import InputError
-from ...core.settings import LEVELS
+from ...core.levels import LEVELS
 from ...core.units import format_si
 from .canvas import Canvas, Rect
 from .scene import Scene

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import TRACES, Frame
-from ...core.settings import FLOOR_DB, Settings
+from ...core.levels import FLOOR_DB, Settings
 from ...core.status import Status
 from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas

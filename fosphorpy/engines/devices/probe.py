@@ -12,7 +12,7 @@ from ...core.axis import Tuning
 from ...core.encoding import Encoding
 from ...core.errors import DeviceError, first_line
 from ...core.frame import Patch
-from ...core.settings import Settings
+from ...core.levels import Settings
 from ...core.windows import window_values
 from ...display.gl.gl import GL, generate
 from ..backend import MakeBackend

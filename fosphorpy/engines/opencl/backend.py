@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ...core.encoding import Bytes
 from ...core.errors import DeviceError
 from ...core.frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
-from ...core.settings import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
+from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
 from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, floor_power_of_two
 from .program import Program
 from .runtime import cl

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from ...core.encoding import Encoding
+from ...core.levels import LEVELS
 from ...core.resources import KERNELS
-from ...core.settings import LEVELS
 from .runtime import cl
 from .shape import Shape
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
-from ...core.settings import LEVELS
+from ...core.levels import LEVELS
 from ..backend import floor_power_of_two
 
 STRIPE = 32

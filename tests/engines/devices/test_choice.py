@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from fosphorpy import DeviceError, InputError, list_devices
-from fosphorpy.core.settings import FFT_SIZES
+from fosphorpy.core.levels import FFT_SIZES
 from fosphorpy.engines.devices import choose, filters, traits
 from fosphorpy.engines.devices.device import Device
 from fosphorpy.engines.devices.drivers import Survey, without_twins
