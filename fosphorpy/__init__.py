@@ -4,16 +4,17 @@ import importlib as _importlib
 import logging as _logging
 import typing as _typing
 
+from .core import __version__ as __version__
+
 if _typing.TYPE_CHECKING:
     from .core.errors import DeviceError, InputError
-    from .core.summary import Summary
     from .display.widget import FosphorWidget
     from .engines.devices.choose import list_devices
     from .engines.devices.device import Device
     from .pipeline.analyzer import Analyzer, analyze
+    from .summary import Summary
     from .triggers.trigger import Event, Trigger
 
-__version__ = "1.0.0"
 __all__ = [
     "Analyzer",
     "Device",
@@ -28,7 +29,7 @@ __all__ = [
 ]
 _HOMES = (
     "core.errors",
-    "core.summary",
+    "summary",
     "engines.devices.device",
     "triggers.trigger",
     "engines.devices.choose",

@@ -6,7 +6,7 @@
 import logging
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -24,6 +24,7 @@ import PyQt5.QtWidgets  # noqa: F401 (GNU Radio's binding must be the one that Q
 
 from .core.files import write_whole
 from .core.resources import ASSETS
+from .pipeline.keywords import AllKeywords
 from .qt import QFosphorWidget
 from .sources import metadata
 
@@ -36,7 +37,7 @@ _BUFFER_SAMPLES = 1 << 19
 sink from its output multiple; once that is done the multiple goes back to 1, so that a slow stream is not held up."""
 
 
-def _tuning_in(tag: Any) -> dict[str, float]:
+def _tuning_in(tag: Any) -> dict[str, Any]:
     key = pmt.symbol_to_string(tag.key) if pmt.is_symbol(tag.key) else ""
     value = pmt.to_python(tag.value) if key in ("rx_rate", "rx_freq") and pmt.is_number(tag.value) else None
     name, number = ("sample_rate", metadata.rate(value)) if key == "rx_rate" else ("center_hz", metadata.number(value))
@@ -46,7 +47,7 @@ def _tuning_in(tag: Any) -> dict[str, float]:
 class qt_sink_c(gr.sync_block):  # type: ignore[misc]
     """Takes complex samples, and `QFosphorWidget`'s keywords. A click publishes ("freq" . Hz) on the port "freq"."""
 
-    def __init__(self, parent: Any = None, **options: Any) -> None:
+    def __init__(self, parent: Any = None, **options: Unpack[AllKeywords]) -> None:
         gr.sync_block.__init__(self, "fosphorpy_qt_sink_c", [np.complex64], None)
         self.set_output_multiple(_BUFFER_SAMPLES)
         self._widget = QFosphorWidget(parent, **options)

@@ -1,7 +1,9 @@
 """The display as a Qt widget, on whichever binding QtPy finds."""
 
+from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,12 @@ except ImportError as error:
         "fosphorpy.qt needs QtPy and one of PySide6, PyQt6 and PyQt5: pip install QtPy PySide6-Essentials"
     ) from error
 
-from .core.summary import Summary
+from .core.options import OptionsAreNoAttributes
 from .display.hosts.frames import frame_interval_s
+from .display.view.actions import Host
 from .display.widget import FosphorWidget
+from .pipeline.keywords import AllKeywords, ConfigureKeywords
+from .summary import Summary
 
 __all__ = ["QFosphorWidget"]
 
@@ -25,7 +30,7 @@ _KEY_NAMES = ("Up", "Down", "Left", "Right", "Home", "PageUp", "PageDown", "Back
 _KEYS = {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in _KEY_NAMES}
 
 
-class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
+class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[misc]
     """Takes `FosphorWidget`'s keywords. Its state lives outside GL, so it outlasts any change of context."""
 
     frequencyClicked = QtCore.Signal(float)
@@ -35,7 +40,7 @@ class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
     failed = QtCore.Signal(object)
     """Carries the exception that has stopped the display."""
 
-    def __init__(self, parent: Any = None, *, source: Any = None, **options: Any) -> None:
+    def __init__(self, parent: Any = None, *, source: Any = None, **options: Unpack[AllKeywords]) -> None:
         super().__init__(parent)
         surface = QtGui.QSurfaceFormat(self.format())
         surface.setVersion(3, 3)
@@ -46,7 +51,15 @@ class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
         self.setMinimumSize(200, 150)
         self.fosphor = fosphor = FosphorWidget(source, **options)
         """The toolkit-free widget inside, for conversions between pixels, frequency and level."""
-        self._signals = fosphor._instrument.listen()
+        # The timer makes these calls, on the GUI thread. They hold no reference to this widget, so it can be collected.
+        calls: deque[Callable[[QFosphorWidget], object]] = deque(maxlen=100_000)
+        self._calls = calls
+        fosphor._viewer.host = Host(
+            clicked=lambda hz: calls.append(lambda widget: widget.frequencyClicked.emit(hz)),
+            band_chosen=lambda low, high: calls.append(lambda widget: widget.bandSelected.emit(low, high)),
+            triggered=lambda event: calls.append(lambda widget: widget.triggered.emit(event)),
+            toggle_fullscreen=lambda: calls.append(QFosphorWidget._toggle_fullscreen),
+        )
         self._stopped = False
         self._timer = QtCore.QTimer(self)
         self._timer.setTimerType(_Qt.TimerType.PreciseTimer)
@@ -57,7 +70,7 @@ class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
     def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
         return self.fosphor.push(samples, format, wait=wait)
 
-    def configure(self, **options: Any) -> None:
+    def configure(self, **options: Unpack[ConfigureKeywords]) -> None:
         self.fosphor.configure(**options)
 
     @property
@@ -98,18 +111,16 @@ class QFosphorWidget(QOpenGLWidget):  # type: ignore[misc]
             return work()
         except Exception as error:
             self._stop()
-            self.fosphor._fail(error)
+            self.fosphor._pipeline.fail(error)  # so that the next call raises it
             self.failed.emit(error)
             return None
 
+    def _toggle_fullscreen(self) -> None:
+        self.window().setWindowState(self.window().windowState() ^ _Qt.WindowState.WindowFullScreen)
+
     def _tick(self) -> None:
-        while self._signals:
-            name, args = self._signals.popleft()
-            signals = {"on_click": self.frequencyClicked, "on_band": self.bandSelected, "on_event": self.triggered}
-            if name in signals:
-                signals[name].emit(*args)
-            elif args == ("fullscreen",):
-                self.window().setWindowState(self.window().windowState() ^ _Qt.WindowState.WindowFullScreen)
+        while self._calls:
+            self._calls.popleft()(self)
         if self._guard(lambda: self.fosphor.needs_paint) and self.isVisible():
             self.update()
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import fosphorpy
-from fosphorpy.sources.base import Options
+from fosphorpy.core.options import Input
 from fosphorpy.sources.opening import open_source
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -97,11 +97,16 @@ def oclgrind_vendors(folder):
     return folder / "vendors"
 
 
+def decoded(block):
+    """At full scale 1, with bad samples as zero."""
+    return np.nan_to_num(block.encoding.decode(block.data)) / block.encoding.as_float().full_scale
+
+
 def read_all(target, **options):
     """A source's description, all its samples as floats, and its blocks."""
-    with closing(open_source(target, Options(**options))) as source:
+    with closing(open_source(target, Input(**options))) as source:
         blocks = list(iter(lambda: source.read(np.empty(1 << 16, np.uint8)), None))
-        parts = [block.encoding.decode(block.data)[0] for block in blocks]
+        parts = [decoded(block) for block in blocks]
         return source.info, np.concatenate(parts or [[]]), blocks
 
 
@@ -116,3 +121,11 @@ def free_port(kind=socket.SOCK_STREAM):
     with socket.socket(type=kind) as probe:
         probe.bind(("127.0.0.1", 0))
         return probe.getsockname()[1]
+
+
+def assert_tone_is_drawn(picture, layout, hz):
+    """In the newest waterfall line, which an empty display leaves dark."""
+    (column,), rect = layout.columns, layout.waterfall
+    line = np.asarray(picture, int)[int(rect.y) + 1, int(rect.x) : int(rect.right)].sum(axis=1)
+    assert abs(rect.x + line.argmax() + 0.5 - column.x(hz)) < 2
+    assert line.max() > np.median(line) + 150

@@ -14,7 +14,7 @@ paint, painted = fosphorpy.FosphorWidget.paint, []
 
 def counting(widget, *args, **options):
     paint(widget, *args, **options)
-    if widget._core.last_scene.traces:
+    if widget._viewer.last_scene.traces:
         painted.append(1)
     if len(painted) == 3 and "qtpy" in sys.modules:
         sys.modules["qtpy"].QtCore.QTimer.singleShot(0, sys.modules["qtpy"].QtWidgets.QApplication.quit)

@@ -1,6 +1,7 @@
 """The promises: which way imports run, what is public, and what stored files hold."""
 
 import ast
+import graphlib
 import inspect
 import json
 import re
@@ -14,34 +15,54 @@ from support import ROOT, python, read_all
 import fosphorpy
 from fosphorpy.cli.arguments import make_parser
 from fosphorpy.core.frame import TRACES
-from fosphorpy.core.options import names_of
+from fosphorpy.core.options import PARTS, ROWS, THEMES
 from fosphorpy.core.windows import WINDOWS
 from fosphorpy.display.view.keys import HELP
-from fosphorpy.display.view.theme import THEMES
-from fosphorpy.display.view.view import PARTS
-from fosphorpy.display.viewer import CHANGEABLE, RECORDING
-from fosphorpy.sources.base import Options
 
 FIXTURES = ROOT / "tests" / "fixtures"
-ORDER = """errors resources threads options units files encoding windows settings frame measure export summary stream status
-    sources engines glcontext devices triggers processor pacing pipeline analyzer view render picture commands instrument
-    painter hosts widget benchmark qt gnuradio __init__ cli __main__""".split()  # noqa: SIM905
-AGAINST_THE_FLOW = {("summary", "picture")}
+PACKAGE = ROOT / "fosphorpy"
+LAYERS = ["core", "sources", "engines", "triggers", "pipeline", "display", "cli"]
+KEYWORDS = [name for name in ROWS if name not in ("device", "gl_sharing")]  # the signatures name those two
+
+
+def imports():
+    """What each module imports from the package, by dotted name: in functions and for type checking too."""
+    found = {}
+    for path in PACKAGE.rglob("*.py"):
+        parts, names = path.relative_to(ROOT).with_suffix("").parts, set()
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.ImportFrom):
+                base = ".".join([*(parts[: -node.level] if node.level else ()), *filter(None, [node.module])])
+                for alias in node.names:
+                    place = ROOT.joinpath(*base.split("."), alias.name)
+                    names.add(f"{base}.{alias.name}" if place.is_dir() or place.with_suffix(".py").exists() else base)
+            elif isinstance(node, ast.Import):
+                names |= {alias.name for alias in node.names}
+        found[".".join(parts).removesuffix(".__init__")] = {name for name in names if name.startswith("fosphorpy")}
+    return found
 
 
 def test_imports_run_one_way():
-    package, found = ROOT / "fosphorpy", set()
-    for path in package.rglob("*.py"):
-        parts = path.relative_to(package).with_suffix("").parts
-        tree = ast.parse(path.read_text())
-        tree.body = [
-            node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CHECKING" in ast.dump(node.test))
-        ]
-        for node in ast.walk(tree):
-            if isinstance(node, ast.ImportFrom) and node.level == len(parts):
-                names = [node.module.split(".")[0]] if node.module else [alias.name for alias in node.names]
-                found |= {(parts[0], name) for name in names if name != "__version__"}
-    assert {(user, used) for user, used in found if ORDER.index(user) <= ORDER.index(used)} == AGAINST_THE_FLOW
+    def layer(module):
+        folder = [*module.split("."), ""][1]
+        return LAYERS.index(folder) if folder in LAYERS else len(LAYERS)
+
+    found = imports()
+    assert [(user, used) for user in found for used in found[user] if layer(used) > layer(user)] == []
+    graphlib.TopologicalSorter(found).prepare()  # raises at a circle
+    view = [name for name in found if name.startswith("fosphorpy.display.view.")]
+    assert [name for name in view if any(".gl" in used for used in found[name])] == []
+
+
+def test_the_top_has_only_public_paths_and_the_tests_mirror_the_layers():
+    def folders(root):
+        return {path.parent.relative_to(root) for path in root.glob("*/**/*.py")}
+
+    assert {path.stem for path in PACKAGE.glob("*.py")} == {"__init__", "__main__", "gnuradio", "qt", "summary"}
+    assert (
+        {folder.parts[0] for folder in folders(PACKAGE)} == {*LAYERS} == {f.parts[0] for f in folders(ROOT / "tests")}
+    )
+    assert folders(ROOT / "tests") <= folders(PACKAGE)
 
 
 def test_import_loads_nothing_heavier_than_numpy():
@@ -74,7 +95,7 @@ def surface():
                 lines.append(
                     f"{name}.{member}" + (parameters(getattr(thing, member)) if not isinstance(value, property) else "")
                 )
-    lines += [f"keyword {name}" for name in {*CHANGEABLE, *names_of(Options), *RECORDING}]
+    lines += [f"keyword {name}" for name in KEYWORDS]
     lines += [f"flag {flag}" for action in make_parser()._actions for flag in action.option_strings]
     lines += [f"name {name}" for name in (*WINDOWS, *THEMES, *TRACES, *PARTS)]
     for module in ("qt", "gnuradio"):
@@ -103,7 +124,7 @@ def test_the_public_surface_is_as_promised():
 
 def test_the_docs_name_every_keyword_and_key():
     embedding, display = ((ROOT / "docs" / name).read_text() for name in ("embedding.md", "display.md"))
-    assert [name for name in (*CHANGEABLE, *names_of(Options), *RECORDING) if f"`{name}`" not in embedding] == []
+    assert [name for name in ROWS if f"`{name}`" not in embedding] == []
     assert [keys for keys, words in HELP if f"| {keys} | {words} |" not in display.replace("`", "")] == []
 
 

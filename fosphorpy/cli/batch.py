@@ -1,40 +1,34 @@
 """Running with no window: the whole input, as fast as it goes."""
 
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from ..core import export
-from ..core.axis import Axis, Tuning
+from ..core.axis import Axis
 from ..core.block import Block, Info
 from ..core.errors import InputError
-from ..core.levels import Settings
+from ..core.files import numbered
 from ..core.measure import Band
-from ..core.options import pick
-from ..core.summary import Summary, axis_of
-from ..core.units import format_si
+from ..core.options import Options, Settings
+from ..core.summary import axis_of
+from ..core.units import counted, format_si
 from ..display.gl import offscreen
 from ..display.picture import save_png, summary_scene
-from ..display.view.view import View
-from ..display.viewer import RECORDING
-from ..pipeline.processor import MAX_TUNINGS, Processor
-from ..pipeline.pump import Pipeline
-from ..pipeline.recorder import Recorder
+from ..engines.engine import too_short
+from ..pipeline.pipeline import Pipeline
+from ..pipeline.totals import MAX_TUNINGS, Totals
 from ..sources.base import Source
-from ..triggers.trigger import Event
-from ..triggers.watch import Watch
 from . import reports
-from .terminal import Signals, say
+from .terminal import Signals, print_message
 
 OUTPUTS = ("png", "export", "measure")
+_NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".csv")
 
 
-def numbered(path: str, number: int) -> Path:
-    """The first tuning's output has the name given; later ones add -2, -3 and so on."""
-    file = Path(path)
-    return file.with_name(f"{file.stem}-{number}{file.suffix}") if number > 1 else file
+def output_path(path: str, number: int) -> Path:
+    return Path(path).with_stem(numbered(Path(path).stem, number)) if number > 1 else Path(path)
 
 
 class _Clipping:
@@ -48,58 +42,38 @@ class _Clipping:
         self.seen, self._left = self.seen or block.encoding.clips(part), self._left - len(part)
 
 
-def run_batch(
-    source: Source,
-    given: dict[str, Any],
-    settings: Settings,
-    view: View,
-    on_event: Callable[[Event], None] | None,
-    signals: Signals,
-) -> None:
-    info = source.info
-    _check_outputs(given, info, settings)
-    with ExitStack() as stack:
-        recorder = None
-        if "record" in given:
-            folder, pre_s, post_s, limit = (RECORDING | pick(given, RECORDING)).values()
-            recorder = Recorder(folder, pre_s, post_s, limit, patient=source.kind == "file")
-            stack.callback(recorder.close)
-            recorder.check_pre_roll(info.tuning, info.encoding)
-            recorder.set_recording("trigger" not in given)
-        watch = Watch(given.get("trigger"), on_event, recorder, view.level_offset_db, stamp=source.kind != "file")
-        processor = stack.enter_context(closing(Processor(settings, info.tuning, info.encoding, given.get("device"))))
-        processor.watcher = watch if watch.trigger or recorder else None
-        say(f"using {processor.device.name} [{processor.device.id}]")
-        wanted = any(name in given for name in OUTPUTS)
-        processor.keeps_tunings = wanted
-        failure, clipping = None, _Clipping()
-        with closing(Pipeline(source, processor, paced=False)) as pipeline, _progress(info) as bar:
+def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
+    info, events, wanted = source.info, options.events, any(name in given for name in OUTPUTS)
+    _check_outputs(given, info, options.settings)
+    failure, clipping = None, _Clipping()
+    with closing(Pipeline(source, options)) as pipeline:
+        print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
+        if events.record is not None and events.trigger is None:
+            pipeline.toggle_recording()
+        with _progress(info) as bar:
 
             def on_block(block: Block) -> None:
                 bar.update(block.samples)
                 clipping.look_at(block)
-                if watch.spent and not wanted and not (recorder and recorder.busy):
+                if pipeline.spent and not wanted:
                     pipeline.stop()
 
-            pipeline.on_block, signals.stop = on_block, pipeline.wind_down
+            signals.stop = pipeline.wind_down
             try:
-                pipeline.run()
+                totals = pipeline.run(lambda number: wanted, on_block)
             except (OSError, InputError) as error:  # what was measured before the input failed is still worth having
-                failure = error
-        if watch.trigger:
-            say(f"{watch.count} event{'s' * (watch.count != 1)}")
-        if recorder:
-            say(f"recordings are in {recorder.writer.folder}")
+                failure, totals = error, pipeline.totals()
+        if (count := pipeline.status().events) is not None:
+            print_message(counted(count, "event"))
+        if events.record is not None:
+            print_message(f"recordings are in {events.record}")
         if clipping.seen:
-            say("some samples reach full scale: the input clips, so levels may be wrong")
-        if processor.engine.spectra or processor.has_earlier or not (signals.received or failure):
-            try:
-                found = processor.summaries()
-            except InputError as error:
-                raise InputError(f"{info.name}: {error}") from None
-            _write_outputs(found, given, view, info, watch)
-        if failure:
-            raise failure
+            print_message("some samples reach full scale: the input clips, so levels may be wrong")
+        if not (totals.count("spectra") or signals.received or failure):
+            raise InputError(f"{info.name}: {too_short(totals.count('samples'), options.settings.fft_size)}")
+        _write_outputs(totals, given, pipeline)
+    if failure:
+        raise failure
 
 
 def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> None:
@@ -110,17 +84,7 @@ def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> Non
     if "measure" in given:
         _bands(info.axes(settings.fft_size), given["measure"])
     if "png" in given:
-        if Path(given["png"]).suffix.lower() in (
-            ".jpg",
-            ".jpeg",
-            ".gif",
-            ".bmp",
-            ".svg",
-            ".pdf",
-            ".webp",
-            ".npz",
-            ".csv",
-        ):
+        if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available()
 
@@ -146,23 +110,25 @@ def _progress(info: Info) -> Any:
     return tqdm(total=info.samples, unit="S", unit_scale=True, leave=False, delay=0.3, disable=not shown)
 
 
-def _write_outputs(found: dict[Tuning, Summary], given: dict[str, Any], view: View, info: Info, watch: Watch) -> None:
-    for count, words in (
-        ("bad_samples", "bad samples were counted as zero"),
-        ("dropped_samples", "samples were dropped"),
-    ):
-        if total := sum(getattr(summary, count) for summary in found.values()):
-            say(f"{total} {words}")
-    measured = _bands(list(map(axis_of, found.values())), given["measure"]) if "measure" in given else []
-    for number, (tuning, summary) in enumerate(found.items(), 1):
-        paths = {name: numbered(given[name], number) for name in ("export", "png") if name in given}
+def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) -> None:
+    """Files come first, since printing fails once the terminal has gone."""
+    found, view = [totals.summary(tuning) for tuning in totals.kept], pipeline.options.view
+    if count := totals.count("bad_samples"):
+        print_message(f"{count} bad samples were counted as zero")
+    if count := totals.count("dropped_samples"):
+        print_message(f"{count} samples were dropped")
+    for number, summary in enumerate(found, 1):
+        paths = {name: output_path(given[name], number) for name in ("export", "png") if name in given}
         if "export" in paths:
             summary.save(paths["export"])
         if "png" in paths:
             width, height = given.get("size", (1280, 800))
-            save_png(paths["png"], summary_scene(summary, width, height, view, info, watch))
+            save_png(paths["png"], summary_scene(summary, width, height, view, pipeline))
+        which = f" for the tuning at {format_si(summary.center_hz, 'Hz', 12)}" if len(found) > 1 else ""
         for path in paths.values():
-            say(f"wrote {path}" + f" for the tuning at {format_si(tuning.center_hz or 0, 'Hz', 12)}" * (len(found) > 1))
-        if axis_of(summary) in measured:
+            print_message(f"wrote {path}{which}")
+    measured = _bands(list(map(axis_of, found)), given["measure"]) if "measure" in given else []
+    for summary in found:
+        if (axis := axis_of(summary)) in measured:
             values = reports.measurements(summary, given["measure"], view.level_offset_db, given.get("duty_level_db"))
-            reports.print_measurements(values, tuning.sample_rate is not None, "json" in given)
+            reports.print_measurements(values, axis.tuning.sample_rate is not None, "json" in given)

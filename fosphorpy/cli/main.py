@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
@@ -11,26 +12,22 @@ from typing import Any
 
 from ..core.errors import DeviceError, InputError, first_line, printable
 from ..core.files import check_writable
-from ..core.levels import Settings
-from ..core.options import names_of, pick
-from ..core.units import checked, one_of
+from ..core.options import GROUP_OF, ROWS, Input, Options, Settings
 from ..display.gl import window
-from ..display.painter import SHARING_MODES
-from ..display.view.view import View
-from ..display.viewer import RECORDING, SETTINGS, VIEW
 from ..display.widget import FosphorWidget
 from ..engines.devices.choose import list_devices
 from ..engines.engine import too_short
-from ..pipeline.processor import is_device_fault
-from ..sources.base import Options, Source
-from ..sources.demo import DemoSource
+from ..pipeline.failover import is_device_fault
+from ..sources.base import Source
+from ..sources.demo import DemoRecording
 from ..sources.opening import open_source
+from ..sources.recording import Player
 from ..triggers.watch import check_reach
 from . import reports
 from .arguments import FLAG_OF, parse
-from .batch import OUTPUTS, numbered, run_batch
+from .batch import OUTPUTS, output_path, run_batch
 from .benchmark.report import run_benchmark
-from .terminal import Signals, event_log, say, showing_log
+from .terminal import Signals, event_log, print_message, showing_log
 
 _MODES = ("info", "list_devices", "benchmark")
 _NEEDS = {
@@ -40,13 +37,15 @@ _NEEDS = {
     "post_s": ("record",),
     "no_window": ("trigger", "record", *OUTPUTS),
 }
+_GOES_WITH = {"trigger.learn_s": "trigger.margin_db", "trigger.dwell_s": "trigger.density"}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     # PyOpenGL asks for errors after every call, which costs more than the calls. A library could not turn that off.
     os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
     signals = Signals()
-    with signals.installed(), showing_log(say, logging.INFO):
+    with signals.installed(), showing_log(print_message, logging.INFO), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *where, **more: print_message(message)
         try:
             _run(parse(sys.argv[1:] if argv is None else argv), signals)
             if sys.stdout:
@@ -65,15 +64,15 @@ def _explain(error: Exception) -> int:
         except OSError:  # or Python would fail to flush it again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         if not isinstance(error, BrokenPipeError):
-            say(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
+            print_message(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
     elif isinstance(error, InputError | DeviceError):
-        say(error)
+        print_message(error)
         for note in getattr(error, "__notes__", ()):
             print(printable(note), file=sys.stderr)
     elif isinstance(error, MemoryError):
-        say("out of memory; try a smaller --fft-size or --size")
+        print_message("out of memory; try a smaller --fft-size or --size")
     elif is_device_fault(error) or type(error).__module__.startswith("OpenGL"):
-        say(f"the driver failed: {first_line(error)}")
+        print_message(f"the driver failed: {first_line(error)}")
     else:
         raise error
     return 2 if isinstance(error, InputError) else 1
@@ -88,14 +87,12 @@ def _check_combination(given: dict[str, Any]) -> None:
             raise InputError(
                 f"{FLAG_OF[name]} needs {' or '.join(FLAG_OF.get(partner, 'a trigger') for partner in partners)}"
             )
-    one_of("--gl-sharing", given.get("gl_sharing", "auto"), SHARING_MODES)
-    checked("the speed", given.get("speed", 1), 1e-6, float("inf"))
 
 
 def _run(given: dict[str, Any], signals: Signals) -> None:
     _check_combination(given)
-    settings, view = Settings(**pick(given, SETTINGS)), View(**pick(given, VIEW))
-    options = Options(**pick(given, names_of(Options)))
+    keywords = {name: value for name, value in given.items() if name in ROWS}
+    options = Options().changed(keywords)
     if "list_devices" in given:
         reports.print_devices(
             list_devices(given.get("device")), "json" in given, "verbose" in given, not given.get("device")
@@ -109,26 +106,26 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
         raise InputError("--events needs a trigger, such as --trigger-level")
     for name in ("sample_rate", "center_hz"):
         if 0 < given.get(name, 0) < 1000 and given[name] != 1:
-            say(f"{FLAG_OF[name]} {given[name]:g} is taken as Hz; for megahertz write {given[name]:g}M")
-    with closing(_open(given, options)) as source:
+            print_message(f"{FLAG_OF[name]} {given[name]:g} is taken as Hz; for megahertz write {given[name]:g}M")
+    with closing(_open(given, options.input)) as source:
         if windowless or "info" in given:
             source.identify()
         if "info" in given:
             reports.print_info(source.info, "json" in given)
             return
-        _check_input(source, given, settings, windowless)
-        with event_log(
-            given.get("events", "-" if "no_window" in given and "record" not in given else None)
-        ) as on_event:
+        _check_input(source, given, options.settings, windowless)
+        _warn_of_unused(given, windowless)
+        events_to = given.get("events", "-" if "no_window" in given and "record" not in given else None)
+        with event_log(events_to) as on_event:
             if windowless:
-                run_batch(source, given, settings, view, on_event, signals)
+                run_batch(source, given, options.changed({"on_event": on_event}), signals)
             else:
-                _run_window(source, given | {"on_event": on_event}, signals)
+                _run_window(source, keywords | {"on_event": on_event}, given.get("size", (1280, 800)), signals)
 
 
-def _open(given: dict[str, Any], options: Options) -> Source:
+def _open(given: dict[str, Any], options: Input) -> Source:
     if "demo" in given:
-        return DemoSource(options)
+        return Player(DemoRecording(options))
     if "input" not in given and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("no input; name a file, pipe samples in, or try --demo (see --help)")
     return open_source(given.get("input", "-"), options)
@@ -140,12 +137,10 @@ def _check_input(source: Source, given: dict[str, Any], settings: Settings, wind
         raise InputError(f"{info.name}: {too_short(info.samples, settings.fft_size)}")
     if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
         raise InputError("--per-hz needs the sample rate; give --rate")
-    if "trigger" in given and (
-        info.tuning.sample_rate or source.kind == "file" or (windowless and source.kind == "pipe")
-    ):
+    if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
         check_reach(given["trigger"], info.axes(settings.fft_size))
     paths = [
-        numbered(given[name], n + 1)
+        output_path(given[name], n + 1)
         for name in ("png", "export")
         if name in given
         for n in range(len(info.tunings) or 1)
@@ -167,15 +162,34 @@ def _same(output: Path, source: Any) -> bool:
         return False
 
 
-def _run_window(source: Source, given: dict[str, Any], signals: Signals) -> None:
+class _Window(FosphorWidget):
+    plays = False
+
+    def paint(self, *args: Any, **keywords: Any) -> None:
+        """A file starts with the first picture, so that none of it goes by unseen."""
+        super().paint(*args, **keywords)
+        if not self.plays:
+            self.plays = True
+            self.configure(paused=False)
+
+
+def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int], signals: Signals) -> None:
     try:
         window.check_display()
     except window.NoDisplayError as error:
         raise DeviceError(f"{error}; --png FILE draws the input without one") from None
-    names = (*SETTINGS, *VIEW, *RECORDING, "device", "gl_sharing", "trigger", "on_event", "speed")
-    with FosphorWidget(source, loop="no_loop" not in given, paused=True, **pick(given, names)) as widget:
-        instrument = widget._instrument
-        instrument.plays_once_shown = True
-        signals.stop = instrument.pipeline.stop
-        with showing_log(lambda text: instrument.notify(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
-            widget.show(*given.get("size", (1280, 800)))
+    with _Window(source, paused=source.kind == "file", **keywords) as widget:
+        signals.stop, notice = widget._pipeline.stop, widget._viewer.show_notice
+        with showing_log(lambda text: notice(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
+            widget.show(*size)
+
+
+def _warn_of_unused(given: dict[str, Any], windowless: bool) -> None:
+    unused = [name for name, partner in _GOES_WITH.items() if name in given and partner not in given]
+    for name in given if windowless else ():
+        group = "view" if name == "size" else GROUP_OF.get(name)
+        for_picture = group == "view" and name != "level_offset_db" and "png" not in given
+        if for_picture or (group in ("playback", "settings", "devices") and ROWS[name].widget_only):
+            unused.append(name)
+    if unused:
+        print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")

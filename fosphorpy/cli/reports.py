@@ -38,12 +38,8 @@ def print_info(info: Info, as_json: bool) -> None:
     origins = {key: info.origins.get(key) for key in values}
     if as_json:
         others = {"container": info.container, "annotations": len(info.annotations)}
-        print_json(
-            values
-            | {"origins": origins}
-            | others
-            | {"tunings": [asdict(each) for each in info.tunings or [info.tuning]]}
-        )
+        tunings = [asdict(each) for each in info.tunings or [info.tuning]]
+        print_json(values | {"origins": origins} | others | {"tunings": tunings})
         return
     texts = {
         "format": info.encoding.name,
@@ -58,7 +54,9 @@ def print_info(info: Info, as_json: bool) -> None:
         for (name, text), origin in zip(texts.items(), origins.values(), strict=True)
     ]
     rows += [(f"tuning {n}", format_si(each.center_hz or 0, "Hz", 12), "") for n, each in enumerate(info.tunings[:20])]
-    print_table(rows + [("annotations", str(len(info.annotations)), "")] * bool(info.annotations))
+    if info.annotations:
+        rows.append(("annotations", len(info.annotations), ""))
+    print_table(rows)
 
 
 def _trait_text(name: str, value: Any) -> str:
@@ -77,18 +75,8 @@ def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bo
         return
     rows = [("", "id", "type", "score", "vendor", "name", "platform", "why")]
     for d in devices:
-        rows.append(
-            (
-                "*" * d.selected,
-                d.id,
-                d.type,
-                str(d.score),
-                d.vendor,
-                d.name,
-                d.platform,
-                "unusable: " * (not d.usable) + d.reason,
-            )
-        )
+        why = d.reason if d.usable else f"unusable: {d.reason}"
+        rows.append(("*" if d.selected else "", d.id, d.type, str(d.score), d.vendor, d.name, d.platform, why))
     print_table(rows)
     for device in devices if verbose else ():
         if device.traits:
@@ -132,17 +120,14 @@ def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> Non
     def frequency(key: str, digits: int) -> str:
         return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
 
-    unit = found["unit"]
+    unit, snr_db = found["unit"], found["snr_db"]
     print_table(
         [
             ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
             ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
             ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
             ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-            (
-                "SNR",
-                "none above the noise outside the band" if found["snr_db"] is None else f"{found['snr_db']:.2f} dB",
-            ),
+            ("SNR", "none above the noise outside the band" if snr_db is None else f"{snr_db:.2f} dB"),
             ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
             ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
         ]

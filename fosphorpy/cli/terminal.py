@@ -13,7 +13,7 @@ from ..core.errors import printable
 from ..triggers.trigger import Event, event_line
 
 
-def say(message: object) -> None:
+def print_message(message: object) -> None:
     """One line on stderr. A closed stderr is no reason to stop."""
     with suppress(OSError, ValueError, AttributeError):
         start = "\r\x1b[K" if sys.stderr.isatty() else ""  # over a progress bar
@@ -44,13 +44,15 @@ def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
 
 
 class Signals:
-    """Ctrl-C and SIGTERM. Once `stop` is set, the first one only calls it, so that outputs still get written."""
+    """Ctrl-C, SIGTERM and SIGHUP. Once `stop` is set, the first only calls it, so that outputs get written."""
 
     def __init__(self) -> None:
         self.stop: Callable[[], None] | None = None
         self.received = 0
 
     def _handle(self, number: int, frame: Any) -> None:
+        if self.received and signal.Signals(number).name == "SIGHUP":  # a terminal and its shell each send one
+            return
         first, self.received = not self.received, number
         if not (first and self.stop):
             raise KeyboardInterrupt
@@ -59,7 +61,11 @@ class Signals:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
+        numbers = [signal.SIGINT, signal.SIGTERM]
+        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
+            numbers.append(signal.SIGHUP)
+        if threading.current_thread() is not threading.main_thread():
+            numbers = []
         before = {number: signal.signal(number, self._handle) for number in numbers}
         try:
             yield

@@ -1,15 +1,19 @@
 """Where samples were taken, and the frequency of every bin."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .errors import InputError
 from .units import checked, format_si
 
 ASSUMED_RATE = 2e6
 """Samples a second, for playback and time constants, when the true rate is unknown."""
 MAX_HZ = 1e12
+MAX_BIN_HZ = 2 * MAX_HZ
+"""No bin lies further out than this, at any rate and centre."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,11 @@ class Axis:
     tuning: Tuning
     fft_size: int
     real: bool
+
+    def __post_init__(self) -> None:
+        if self.step_hz < 16 * math.ulp(self.hz(0)):
+            step, center = format_si(self.step_hz, "Hz"), format_si(self.hz(0), "Hz")
+            raise InputError(f"bins {step} apart cannot be told from each other at {center}; check the rate and centre")
 
     @property
     def bins(self) -> int:

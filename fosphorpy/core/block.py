@@ -1,11 +1,14 @@
 """What a source says about its samples, and the blocks in which it hands them over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from .axis import Axis, Tuning
 from .encoding import Bytes, Encoding
+
+ENDLESS = 1 << 62
+"""A place that no input reaches."""
 
 
 class Annotation(NamedTuple):
@@ -71,16 +74,11 @@ class Block:
 
     def part(self, start: int, stop: int | None = None) -> "Block":
         """The samples from `start` to `stop`, counted within the block."""
-        width, first = self.encoding.sample_bytes, start == 0
+        width, position = self.encoding.sample_bytes, self.position + start
         data = self.data[start * width : None if stop is None else stop * width]
-        position = self.position + start
-        return Block(
-            data,
-            self.encoding,
-            self.tuning,
-            position,
-            self.time_at(position),
-            self.gap and first,
-            self.dropped * first,
-            self.replay,
-        )
+        gap, dropped = (self.gap, self.dropped) if start == 0 else (False, 0)
+        return Block(data, self.encoding, self.tuning, position, self.time_at(position), gap, dropped, self.replay)
+
+    def emptied(self) -> "Block":
+        """Its description alone, which keeps no buffer alive."""
+        return replace(self, data=self.data[:0].copy())

@@ -36,7 +36,7 @@ class Encoding:
         if dtype.str[1:] not in _COMPONENTS.values():
             raise InputError(f"samples of type {dtype} are not supported")
         half = 2.0 ** (8 * dtype.itemsize - 1)
-        return cls(dtype, real, half * (dtype.kind == "u"), 1.0 if dtype.kind == "f" else half)
+        return cls(dtype, real, half if dtype.kind == "u" else 0.0, 1.0 if dtype.kind == "f" else half)
 
     @classmethod
     def named(cls, name: str, raw: bool = True) -> "Encoding":
@@ -59,11 +59,11 @@ class Encoding:
     @property
     def name(self) -> str:
         component = next(name for name, code in _COMPONENTS.items() if code == self.dtype.str[1:])
-        return "cr"[self.real] + component + "_be" * (self.dtype.str[0] == ">")
+        return ("r" if self.real else "c") + component + ("_be" if self.dtype.str[0] == ">" else "")
 
     @property
     def sigmf_name(self) -> str:
-        return self.name.replace("s", "i") + "_le" * (self.dtype.str[0] == "<")
+        return self.name.replace("s", "i") + ("_le" if self.dtype.str[0] == "<" else "")
 
     @property
     def sample_bytes(self) -> int:
@@ -75,8 +75,8 @@ class Encoding:
         return self.dtype.str in ("<f4", "<i2", "|i1", "|u1")
 
     def as_float(self) -> "Encoding":
-        """The encoding of what `decode` returns."""
-        return Encoding.of("<f4", self.real)
+        """The encoding of what `decode` returns. It never enlarges a value, which could make a good sample bad."""
+        return Encoding(np.dtype("<f4"), self.real, 0.0, min(1.0, self.full_scale))
 
     def bad(self, raw: Bytes) -> NDArray[np.bool_] | None:
         """Which samples are bad; None if all are good."""
@@ -86,21 +86,20 @@ class Encoding:
         good = np.abs(values) <= LARGEST
         return ~(good if self.real else good[::2] & good[1::2])
 
-    def decode(self, raw: Bytes) -> tuple[NDArray[Any], int]:
-        """A new array of complex64 or float32 at full scale 1, and the number of bad samples zeroed in it."""
+    def decode(self, raw: Bytes) -> NDArray[Any]:
+        """A new array of complex64 or float32, in which bad samples are NaN."""
         with np.errstate(invalid="ignore", over="ignore"):
             values = raw.view(self.dtype)
             if self.zero:  # 32-bit unsigned values would lose their low bits as float32
                 values = np.subtract(values, self.zero, dtype="f8" if self.dtype.itemsize == 4 else "f4")
-            values = np.multiply(values, 1 / self.full_scale, dtype=np.float32, casting="unsafe")
+            values = np.multiply(values, 1 / max(1.0, self.full_scale), dtype=np.float32, casting="unsafe")
             bad = self.bad(raw)
         if self.swap_iq:
             values = values.reshape(-1, 2)[:, ::-1].ravel()
         samples = values if self.real else values.view(np.complex64)
-        if bad is None:
-            return samples, 0
-        samples[bad] = 0
-        return samples, int(bad.sum())
+        if bad is not None:
+            samples[bad] = np.nan
+        return samples
 
     def clips(self, raw: Bytes) -> bool:
         """Whether an integer sample touches the end of its range. Floats have no such end."""

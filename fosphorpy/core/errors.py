@@ -9,11 +9,15 @@ class DeviceError(RuntimeError):
     """A compute device or the display cannot do the job."""
 
 
+class SharingError(DeviceError):
+    """GL and OpenCL cannot share a buffer. The device itself is sound."""
+
+
 def printable(text: object, limit: int = 4000) -> str:
     """Text from a user or a file, with control characters spelled out so that it stays text."""
     whole = str(text)
     shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:limit])
-    return shown + "…" * (len(whole) > limit)
+    return shown + "…" if len(whole) > limit else shown
 
 
 def first_line(error: BaseException) -> str:

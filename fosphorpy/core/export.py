@@ -2,8 +2,6 @@
 
 import io
 import math
-import zipfile
-import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -41,13 +39,16 @@ def write_csv(path: Path, frequencies: Any, in_hz: bool, levels: Mapping[str, An
         file.write("".join(f"{line}\n" for line in lines).encode())
 
 
-def read(path: Path, names: list[str]) -> dict[str, Any]:
+def read(path: Path, names: list[str], optional: tuple[str, ...]) -> dict[str, Any]:
     with open(path, "rb") as file:
         try:
             stored = np.lib.npyio.NpzFile(file, allow_pickle=False)
+            if stored.zip and (damaged := stored.zip.testzip()):
+                raise ValueError(f"{damaged} is damaged")
             version = int(stored["format_version"])
-            arrays = {name: stored[name] for name in names} if version <= FORMAT_VERSION else None
-        except (KeyError, ValueError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            wanted = [*names, *(name for name in optional if name in stored.files)]
+            arrays = {name: stored[name] for name in wanted} if version <= FORMAT_VERSION else None
+        except Exception as error:  # zipfile and numpy report damage by exceptions of a dozen kinds
             raise InputError(f"{path}: not a whole fosphorpy .npz export ({first_line(error)})") from error
     if arrays is None:
         raise InputError(f"{path}: format version {version} needs a newer fosphorpy")

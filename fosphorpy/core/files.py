@@ -1,17 +1,42 @@
-"""Writing files whole or not at all."""
+"""Reading small files, and writing files whole or not at all."""
 
 import errno
 import itertools
+import json
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
+MAX_METADATA_BYTES = 32 << 20
+
+
+def check_size(name: object, size: int) -> None:
+    if size > MAX_METADATA_BYTES:
+        raise InputError(f"{name}: has more than {MAX_METADATA_BYTES >> 20} MiB of metadata")
+
+
+def read_small(path: Path) -> bytes:
+    with open(path, "rb") as file:
+        data = file.read(min(path.stat().st_size or MAX_METADATA_BYTES, MAX_METADATA_BYTES) + 1)
+    check_size(path, len(data))
+    return data
+
+
+def as_text(data: bytes) -> str:
+    """UTF-8, 16 or 32, with or without a byte-order mark."""
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def numbered(stem: str, number: int) -> str:
+    """The first of several files has the name given; later ones add -2, -3 and so on."""
+    return stem if number == 1 else f"{stem}-{number}"
 
 
 def check_writable(path: PathLike) -> None:
@@ -36,6 +61,8 @@ def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
                 yield file
             return
         with open(partial, "xb") as file:
+            with suppress(OSError):  # there may be no old file, or a file system without modes
+                shutil.copymode(target, partial)
             yield file
             file.flush()
             if durable:
@@ -51,7 +78,7 @@ def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
 def claim_name(folder: Path, stem: str, *suffixes: str) -> Path:
     """Creates an empty file under a stem that is free with every suffix, and returns it with the first."""
     for number in itertools.count(1):
-        paths = [folder / f"{stem}{f'-{number}' * (number > 1)}{suffix}" for suffix in suffixes]
+        paths = [folder / (numbered(stem, number) + suffix) for suffix in suffixes]
         if not any(map(os.path.lexists, paths)):
             try:
                 paths[0].touch(exist_ok=False)

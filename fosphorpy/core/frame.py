@@ -23,7 +23,7 @@ Floats = NDArray[np.float32]
 class Patch:
     """A picture of `len(spans)` lines by `len(columns)` values, each the maximum of the cells under it.
 
-    The density layer gives brightness; the others (traces, history, frozen) give dBFS.
+    The density layer gives brightness; the others (traces, history) give dBFS.
     """
 
     layer: str
@@ -33,6 +33,8 @@ class Patch:
     """Bins in a column. It is the same for all, or noise would show stripes."""
     spans: NDArray[np.int32]
     """The first row and the number of rows of each line. Rows wrap."""
+    cells: str = ""
+    """Which grid's density: the ending of its arrays' names."""
 
     @property
     def size(self) -> int:
@@ -43,9 +45,8 @@ class Patch:
 class Rows:
     """When each waterfall row begins, oldest first, on a clock of samples that never runs back."""
 
-    layer: str
     first: int
-    """The oldest row's place in the layer."""
+    """The oldest row's place in the layer "history"."""
     start_clock: NDArray[np.int64]
     start_sample: NDArray[np.int64]
     """The same moments as places in the input, which loops and seeks do move."""
@@ -58,22 +59,34 @@ class Rows:
         return float(self.start_sample[row] + clock - self.start_clock[row]) if len(self.start_clock) else clock
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Frame:
     axis: Axis
     grid: Grid
+    """Of the density."""
+    window: str
     rbw_bins: float
     hop: int
     spectra: int
-    epoch: object
-    """Changes whenever waterfall rows presented earlier no longer hold."""
-    version: int
+    utc_offset_s: float | None
+    """Unix time of the input's sample 0, where it has a clock."""
+    epoch: object = None
+    """Changes whenever the picture starts again."""
+    version: object = None
     """Changes whenever the density or a trace does."""
     rows: Rows
     traces_db: Floats
     """One row for each of TRACES, for readouts. A trace with nothing in it lies at the floor."""
     present: Callable[[Sequence[Patch]], Floats | None]
     """The patches' values one after another, or None once they are in the buffer shared with GL."""
+    density: Callable[[int], NDArray[Any]]
+    """One bin's, for each row of `grid`."""
+    time_at_levels: Callable[[int], tuple[NDArray[Any], Grid]]
+    """One bin's totals, and the grid that they are on."""
+
+    @property
+    def rbw_hz(self) -> float:
+        return self.rbw_bins * self.axis.step_hz
 
 
 def brightness(density: NDArray[Any], glow: NDArray[Any]) -> Floats:
@@ -86,7 +99,9 @@ def present_arrays(layers: Mapping[str, NDArray[Any]], patches: Sequence[Patch])
     parts = []
     for patch in patches:
         if patch.layer == "density":
-            values = brightness(_pool(layers["density"], patch), _pool(layers["glow"], patch))
+            values = brightness(
+                _pool(layers["density" + patch.cells], patch), _pool(layers["glow" + patch.cells], patch)
+            )
         else:
             pooled = _pool(layers[patch.layer], patch)
             if patch.layer == "traces":

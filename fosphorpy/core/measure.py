@@ -107,7 +107,7 @@ def find_peaks(trace_db: NDArray[Any]) -> list[int]:
             if rising:
                 peaks.append(best)
             best, rising = index, not rising
-    return sorted(peaks + [best] * rising, key=lambda index: -levels[index])
+    return sorted([*peaks, best] if rising else peaks, key=lambda index: -levels[index])
 
 
 def halfway_db(mean_db: NDArray[Any], max_db: NDArray[Any], index: int) -> float:

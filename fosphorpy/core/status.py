@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from .block import Info
+from .options import Playback
 
 
 @dataclass(frozen=True)
@@ -10,10 +11,9 @@ class Status:
     info: Info
     kind: str
     position: int = 0
-    paused: bool = False
+    playback: Playback = Playback()
     ended: bool = False
-    loop: bool = False
-    speed: float = 1.0
+    samples: int = 0
     spectra_per_s: float = 0.0
     processed: float = 1.0
     """The share of recent samples that was not dropped."""
@@ -21,11 +21,12 @@ class Status:
     silent_s: int = 0
     clipping: bool = False
     trouble: str = ""
+    tunable: bool = False
     gain_db: float | None = None
     device: str = ""
     bad_samples: int = 0
     events: int | None = None
     """None when no trigger is armed."""
     recording: bool = False
-    utc_offset_s: float | None = None
-    """Unix time of the input's sample 0, where it has a clock."""
+    cut_overlap: float | None = None
+    """What is left of the overlap, while some is given up to keep up."""

@@ -1,9 +1,10 @@
 """Exact totals of a stretch of input."""
 
 import math
-from dataclasses import dataclass, fields, replace
+from collections.abc import Callable
+from dataclasses import InitVar, dataclass, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,9 @@ from .errors import InputError
 from .files import PathLike
 from .levels import to_db, to_power
 from .units import checked, one_of
+
+_EXTRAS = ("hit_weights", "row_weights", "window_digest")
+"""Keys that a summary has only if some spectra had another hop than its `hop`, or if its window is custom."""
 
 
 def overview_rows(fft_size: int) -> int:
@@ -27,6 +31,8 @@ class Summary:
 
     Frequencies are in Hz, or in cycles per sample when `sample_rate` is NaN.
     """
+
+    __module__ = "fosphorpy.summary"  # the name that stored pickles have
 
     frequency_hz: NDArray[np.float64]
     mean_db: NDArray[np.floating]
@@ -52,6 +58,12 @@ class Summary:
     rbw_hz: float
     device: str
     format_version: int = export.FORMAT_VERSION
+    _extras: InitVar[dict[str, Any] | None] = None
+    _draw_png: ClassVar[Callable[["Summary"], bytes]]
+    """Given by fosphorpy.summary, since drawing lies in a later layer."""
+
+    def __post_init__(self, _extras: dict[str, Any] | None) -> None:
+        object.__setattr__(self, "_extras", _extras)
 
     def __repr__(self) -> str:
         return f"<Summary of {self.samples} samples: {self.spectra} spectra of {self.fft_size} points>"
@@ -63,43 +75,59 @@ class Summary:
         for name in ("fft_size", "window", "waterfall_mode", "frequency_hz", "level_edges_db"):
             if not np.array_equal(getattr(self, name), getattr(later, name)):
                 raise InputError(f"summaries that differ in {name} cannot be added")
-        spectra = self.spectra + later.spectra
-        total = to_power(self.mean_db) * self.spectra + to_power(later.mean_db) * later.spectra
+        extras = _extras_of(later) | _extras_of(self)
+        digests = {_extras_of(each).get("window_digest") for each in (self, later)} - {None}
+        if len(digests) > 1 or not math.isclose(self.rbw_hz, later.rbw_hz, rel_tol=1e-6):
+            raise InputError("summaries that differ in window cannot be added")
+        weights = [int(row_weights(each).sum()) for each in (self, later)]
+        total = to_power(self.mean_db) * weights[0] + to_power(later.mean_db) * weights[1]
+        rows, joined_weights = self._joined_rows(later)
+        if "hit_weights" in extras or self.hop != later.hop:
+            extras |= {"hit_weights": hit_weights(self) + hit_weights(later), "row_weights": joined_weights}
         counts = ("hits", "samples", "spectra", "bad_samples", "dropped_samples")
         return replace(
             self,
-            mean_db=to_db(total / spectra),
+            mean_db=to_db(total / sum(weights)),
             max_db=np.maximum(self.max_db, later.max_db),
             min_db=np.minimum(self.min_db, later.min_db),
             max_hop=max(self.max_hop, later.max_hop),
             device=later.device,
+            _extras=extras,
             **{name: getattr(self, name) + getattr(later, name) for name in counts},
-            **self._joined_rows(later),
+            **rows,
         )
 
-    def _joined_rows(self, later: "Summary") -> dict[str, Any]:
+    def __radd__(self, zero: int) -> "Summary":
+        """`sum` starts from 0."""
+        return self if isinstance(zero, int) and zero == 0 else NotImplemented
+
+    def _joined_rows(self, later: "Summary") -> tuple[dict[str, Any], NDArray[np.int64]]:
         names = ("waterfall_db", "row_start_sample", "row_spectra")
         rows, starts, counts = (np.concatenate((getattr(self, name), getattr(later, name))) for name in names)
-        limit = overview_rows(self.fft_size)
+        weights, limit = np.concatenate((row_weights(self), row_weights(later))), overview_rows(self.fft_size)
         if len(rows) > limit:
             before = np.cumsum(counts) - counts
             firsts = np.flatnonzero(np.diff(before // math.ceil(counts.sum() / limit), prepend=-1))
-            merged = np.add.reduceat(counts, firsts)
+            merged = np.add.reduceat(weights, firsts)
             if self.waterfall_mode == "max":
                 rows = np.maximum.reduceat(rows, firsts)
             else:
-                rows = to_db(np.add.reduceat(to_power(rows) * counts[:, None], firsts) / merged[:, None])
-            rows, starts, counts = rows.astype(np.float32), starts[firsts], merged
-        return dict(zip(names, (rows, starts, counts), strict=True))
+                rows = to_db(np.add.reduceat(to_power(rows) * weights[:, None], firsts) / merged[:, None])
+            rows, starts = rows.astype(np.float32), starts[firsts]
+            counts, weights = np.add.reduceat(counts, firsts), merged
+        return dict(zip(names, (rows, starts, counts), strict=True)), weights
 
     def save(self, path: PathLike) -> None:
         """Writes everything to a .npz file, or the three traces to a .csv file."""
-        export.write(Path(path), {field.name: getattr(self, field.name) for field in fields(self)})
+        # Optional keys go first, so that damage to the archive's index cannot hide them alone.
+        export.write(Path(path), _extras_of(self) | {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def load(cls, path: PathLike) -> "Summary":
         """Reads a .npz file written by `save` or `--export`."""
-        return cls(**export.read(Path(path), [field.name for field in fields(cls)]))
+        values = export.read(Path(path), [each.name for each in fields(cls)], _EXTRAS)
+        extras = {name: values.pop(name) for name in _EXTRAS if name in values}
+        return cls(**values, _extras=extras)
 
     def channel_power(self, low_hz: float, high_hz: float) -> float:
         """The mean power in a band, in dBFS."""
@@ -118,8 +146,8 @@ class Summary:
         return self._band(low_hz, high_hz).snr_db()
 
     def duty_cycle(self, low_hz: float, high_hz: float, level_db: float) -> float:
-        """The share of spectra in which the band's strongest bin, by its mean, is above a level."""
-        column = self.hits[:, self._band(low_hz, high_hz).strongest(self.mean_db)]
+        """The share of time in which the band's strongest bin, by its mean, is above a level."""
+        column = hit_weights(self, self._band(low_hz, high_hz).strongest(self.mean_db))
         return measure.duty_cycle(column, self.level_edges_db, checked("the level", level_db, -1000, 1000))
 
     def peak(self, low_hz: float = -math.inf, high_hz: float = math.inf, trace: str = "max") -> tuple[float, float]:
@@ -135,11 +163,24 @@ class Summary:
         return measure.Band.between(axis, self.mean_db, self.rbw_hz / axis.step_hz, low_hz, high_hz)
 
     def _repr_png_(self) -> bytes:
-        from ..display.picture import scene_png, summary_scene
-
-        return scene_png(summary_scene(self, 960, 600))
+        return self._draw_png()
 
 
 def axis_of(summary: Summary) -> Axis:
     tuning = Tuning(None if math.isnan(summary.sample_rate) else summary.sample_rate, summary.center_hz)
     return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)
+
+
+def _extras_of(summary: Summary) -> dict[str, Any]:
+    return vars(summary).get("_extras") or {}
+
+
+def hit_weights(summary: Summary, bins: int | slice = slice(None)) -> NDArray[np.int64]:
+    """`hits`, with each spectrum counted as the samples of its hop."""
+    stored = _extras_of(summary).get("hit_weights")
+    return summary.hits[:, bins] * summary.hop if stored is None else stored[:, bins]
+
+
+def row_weights(summary: Summary) -> NDArray[np.int64]:
+    """`row_spectra`, counted in the same way."""
+    return _extras_of(summary).get("row_weights", summary.row_spectra * summary.hop)

@@ -1,5 +1,6 @@
 """Thread helpers: a pool for work that releases the GIL, and a lock that takes turns."""
 
+import math
 import os
 import threading
 from collections import deque
@@ -8,24 +9,24 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
 
 _LEAST_PART_BYTES = 2 << 20
-_PIECES_EACH = 4
+_PIECES_EACH, _PAGE_BYTES = 4, 4096
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def movers() -> "Crew":
-    """A crew for copying memory, of which more than sixteen gain nothing."""
-    return Crew(min(cores(), 16))
+def copying_threads() -> "ThreadGroup":
+    """More than sixteen copy memory no faster."""
+    return ThreadGroup(min(cores(), 16))
 
 
-class Crew:
+class ThreadGroup:
     """Up to `size` threads, the caller's among them. The others start when they are first needed."""
 
     def __init__(self, size: int) -> None:
         self.size = max(1, size)
-        self._pool = ThreadPoolExecutor(max(1, size - 1), "fosphorpy-crew")
+        self._pool = ThreadPoolExecutor(max(1, size - 1), "fosphorpy-worker")
 
     def run(self, job: Callable[[int], object], parts: int) -> None:
         """Calls job(0) to job(parts - 1) side by side."""
@@ -44,9 +45,8 @@ class Crew:
     def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
         """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
         threads = max(1, min(int(self.size * share), count // _LEAST_PART_BYTES))
-        piece = (
-            max(1, count) if threads == 1 else max(_LEAST_PART_BYTES, count // (_PIECES_EACH * threads) + 4095 & -4096)
-        )
+        pages = math.ceil(count / (_PIECES_EACH * threads * _PAGE_BYTES))
+        piece = max(1, count) if threads == 1 else max(_LEAST_PART_BYTES, pages * _PAGE_BYTES)
         starts = iter(range(0, count, piece))  # shared, so that a thread that starts late takes less
 
         def work(_: int) -> None:

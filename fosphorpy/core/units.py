@@ -3,11 +3,13 @@
 import math
 import numbers
 import re
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
 from .errors import InputError
 
+Range = tuple[float, float]
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:_\d{3})*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII)
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _SECONDS = {"": "1", "s": "1", "ms": "1e-3", "us": "1e-6", "µs": "1e-6", "ns": "1e-9", "min": "60", "h": "3600"}
@@ -82,11 +84,27 @@ def parse_samples(text: str, sample_rate: float | None) -> int:
     return round(count)
 
 
-def parse_range(text: str) -> tuple[str, str]:
-    low, colon, high = text.partition(":")
-    if not colon:
-        raise InputError(f"'{text}' is not a range; write it as LOW:HIGH")
-    return low, high
+def parse_whole(text: str) -> int:
+    if not re.fullmatch(r"\d{1,9}", text, re.ASCII):
+        raise InputError(f"'{text}' is not a whole number")
+    return int(text)
+
+
+def parse_number(text: str) -> float:
+    try:
+        return float(text.removesuffix("x"))
+    except ValueError:
+        raise InputError(f"'{text}' is not a number") from None
+
+
+def range_parser(parse_end: Callable[[str], float]) -> Callable[[str], Range]:
+    def parse(text: str) -> Range:
+        low, colon, high = text.partition(":")
+        if not colon:
+            raise InputError(f"'{text}' is not a range; write it as LOW:HIGH")
+        return checked_range("the range", (parse_end(low), parse_end(high)), math.inf)
+
+    return parse
 
 
 def checked(name: str, value: object, low: float, high: float) -> float:
@@ -98,7 +116,7 @@ def checked(name: str, value: object, low: float, high: float) -> float:
     return float(value)
 
 
-def checked_range(name: str, pair: object, limit: float) -> tuple[float, float]:
+def checked_range(name: str, pair: object, limit: float) -> Range:
     """Two numbers, the lower first, neither further than `limit` from zero."""
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise InputError(f"{name} must be a pair (low, high), not {pair!r}")
@@ -108,9 +126,10 @@ def checked_range(name: str, pair: object, limit: float) -> tuple[float, float]:
     return low, high
 
 
-def one_of(name: str, value: object, choices: tuple[str, ...]) -> None:
+def one_of(name: str, value: object, choices: tuple[str, ...]) -> str:
     if value not in choices:
         raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}")
+    return str(value)
 
 
 def si_scale(value: float) -> tuple[float, str]:
@@ -122,6 +141,10 @@ def format_si(value: float, unit: str, digits: int = 3) -> str:
     rounded = float(f"{value:.{digits}g}")
     scale, prefix = si_scale(rounded)
     return f"{rounded / scale:.{max(digits, 3)}g} {prefix}{unit}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def format_seconds(seconds: float) -> str:

@@ -3,38 +3,40 @@
 import logging
 from typing import TYPE_CHECKING, Any
 
-from ..core.errors import DeviceError
+from ..core.errors import DeviceError, SharingError
 from ..engines.devices.choose import verdict_on
 from ..engines.devices.device import FFTW, Device
 from ..engines.devices.drivers import survey
 from .gl import current
-from .view.compose import Steady, compose
-from .viewer import Instrument
+from .view.compose import HeldReadouts, compose
+from .viewer import Viewer
 
 if TYPE_CHECKING:
     from .gl.renderer import Renderer
 
 log = logging.getLogger(__name__)
-SHARING_MODES = ("auto", "on", "off")
+_PROBE = f"{__package__}.gl.sharing_probe"
 _MOST_ORPHANS = 256
 _orphans: list[tuple[current.Context, "Renderer"]] = []
 """Renderers whose widgets closed while another context was current. The next paint in theirs deletes them."""
 
 
 class Painter:
-    def __init__(self, instrument: Instrument, sharing: str) -> None:
-        self._instrument, self._mode = instrument, sharing
+    """It belongs to the thread that draws."""
+
+    def __init__(self, viewer: Viewer, sharing: str) -> None:
+        self._viewer, self._mode = viewer, sharing
         self._renderers: dict[current.Context, Renderer] = {}
         self._shared: Any = None
         self._announced = False
-        self.steady = Steady()
+        self.readouts = HeldReadouts()
 
     @property
     def sharing(self) -> bool:
-        return self._shared is not None and self._instrument.processor.shares(self._shared.context)
+        return self._shared is not None and self._viewer.tap.shares(self._shared.context)
 
     def paint(self, x: int, y: int) -> None:
-        context, instrument = current.current(), self._instrument
+        context = current.current()
         from .gl.state import borrowed
 
         with borrowed():
@@ -42,24 +44,19 @@ class Painter:
             renderer = self._renderer(context)
             if renderer.sharing and not self.sharing:  # the device has failed
                 renderer.share(None)
-
-            if instrument.plays_once_shown:
-                instrument.plays_once_shown = False
-                instrument.pipeline.pause(False)
-
-            def draw() -> None:
-                scene = compose(instrument.scene(instrument.size, renderer.sharing), self.steady)
-                renderer.draw(scene, x, y)
-                instrument.last_scene = scene
-
             try:
-                instrument.attempt(draw)
-            except DeviceError as error:
-                if not renderer.sharing or self._mode == "on":
+                self._draw(renderer, x, y)
+            except SharingError as error:
+                if self._mode == "on":
                     raise
                 log.warning("GL sharing failed (%s); copying instead", error)
                 self._stop_sharing(renderer)
-                instrument.attempt(draw)
+                self._draw(renderer, x, y)
+
+    def _draw(self, renderer: "Renderer", x: int, y: int) -> None:
+        scene = compose(self._viewer.scene(self._viewer.size, renderer.sharing), self.readouts)
+        renderer.draw(scene, x, y)
+        self._viewer.last_scene = scene
 
     def _renderer(self, context: current.Context) -> "Renderer":
         from .gl.renderer import Renderer
@@ -79,15 +76,14 @@ class Painter:
         return renderer
 
     def _try_sharing(self, context: current.Context, renderer: "Renderer") -> None:
-        processor = self._instrument.processor
-        device = processor.device
+        device = self._viewer.pipeline.device
         obstacle = self._obstacle(device, context)
         if obstacle is None:
             from ..engines.opencl.sharing import SharedBuffer
 
             try:
                 self._shared = SharedBuffer(survey().handles[device.id], *context)
-                processor.use_context(self._shared.context)
+                self._viewer.tap.use_context(self._shared.context)
                 renderer.share(self._shared)
             except DeviceError as error:
                 obstacle = str(error)
@@ -106,12 +102,12 @@ class Painter:
         if device.id == FFTW.id or (self._mode == "auto" and device.type != "gpu"):
             return "not a GPU"
         # Drivers share without listing the extension, and list it without sharing, so only a trial can tell.
-        verdict = verdict_on(device, "share", self._mode == "on", api=context.api, renderer=current.renderer())
-        return verdict["error"]
+        details = {"api": context.api, "renderer": current.renderer()}
+        return verdict_on(device, _PROBE, "share", self._mode == "on", **details)["error"]
 
     def _stop_sharing(self, renderer: "Renderer") -> None:
         if renderer.sharing:
-            self._instrument.processor.use_context(None)
+            self._viewer.tap.use_context(None)
             renderer.share(None)
             self._shared = None
 
@@ -124,7 +120,7 @@ class Painter:
                 renderer.delete()
 
     def close(self) -> None:
-        """After the instrument has closed."""
+        """After the pipeline has closed."""
         renderers, self._renderers = self._renderers, {}
         for renderer in renderers.values():
             renderer.share(None)

@@ -12,15 +12,14 @@ from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays
 from ..core.levels import FLOOR_DB, Grid, to_power
+from ..core.options import View
 from ..core.status import Status
-from ..core.summary import Summary, axis_of
-from ..triggers.watch import Watch
+from ..core.summary import Summary, axis_of, hit_weights, row_weights
+from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .view.autorange import AutoRange
-from .view.compose import compose
-from .view.layout import TimeScale, arrange
+from .view.compose import compose, lay_out
 from .view.scene import Scene
-from .view.view import View
 
 _NOISE_QUANTILE, _MEAN_OVER_QUANTILE_DB = 0.15, 7.9
 """Noise power is exponentially distributed, which puts its mean this far above that quantile."""
@@ -33,29 +32,28 @@ def _frame(summary: Summary) -> Frame:
         traces[TRACES.index(name)] = levels
     hit = summary.hits > 0
     layers = {
-        "density": np.divide(summary.hits, summary.spectra, dtype=np.float32),
+        "density": np.divide(hit_weights(summary), row_weights(summary).sum(), dtype=np.float32),
         # With no time to fade in, rare hits are graded by their number.
         "glow": np.minimum(np.log10(summary.hits, where=hit, out=np.zeros(hit.shape, np.float32)) / 8 + 0.65, hit),
         "traces": to_power(traces),
         "history": np.power(np.float32(10), summary.waterfall_db / np.float32(10)),
     }
-    lengths = summary.row_spectra * summary.hop
-    rows = Rows(
-        "history", 0, np.cumsum(lengths) - lengths, summary.row_start_sample, int(lengths.sum()), int(lengths.max())
-    )
+    lengths, rate = row_weights(summary), axis.tuning.sample_rate
+    utc = summary.start_time - int(summary.row_start_sample[0]) / rate if rate else math.nan
     grid = Grid(float(edges[0]), float(edges[1] - edges[0]))
-    rbw_bins = summary.rbw_hz / axis.step_hz
     return Frame(
-        axis,
-        grid,
-        rbw_bins,
-        summary.max_hop,
-        summary.spectra,
-        None,
-        0,
-        rows,
-        traces,
-        lambda p: present_arrays(layers, p),
+        axis=axis,
+        grid=grid,
+        window=summary.window,
+        rbw_bins=summary.rbw_hz / axis.step_hz,
+        hop=summary.max_hop,
+        spectra=summary.spectra,
+        utc_offset_s=None if math.isnan(utc) else utc,
+        rows=Rows(0, np.cumsum(lengths) - lengths, summary.row_start_sample, int(lengths.sum()), int(lengths.max())),
+        traces_db=traces,
+        present=lambda patches: present_arrays(layers, patches),
+        density=lambda index: layers["density"][:, index],
+        time_at_levels=lambda index: (hit_weights(summary, index), grid),
     )
 
 
@@ -68,51 +66,22 @@ def _noise_db(summary: Summary) -> float:
 
 
 def summary_scene(
-    summary: Summary,
-    width: int,
-    height: int,
-    view: View | None = None,
-    info: Info | None = None,
-    watch: Watch | None = None,
+    summary: Summary, width: int, height: int, view: View | None = None, pipeline: Pipeline | None = None
 ) -> Scene:
-    frame, view = _frame(summary), view or View()
+    """With the `pipeline` that it came from, it has the input's name and annotations, the trigger and the events."""
+    frame, view, auto_range = _frame(summary), view or View(), AutoRange()
     # The whole input is one step, so its live trace is its average.
     view = replace(view, traces=tuple({"average" if name == "live" else name for name in view.traces}))
-    axis, rate = frame.axis, frame.axis.tuning.sample_rate
-    auto = AutoRange()
-    auto.include(float(summary.max_db.max()), _noise_db(summary))
-    levels = auto.levels(view, view.shift_db(summary.rbw_hz))
-    utc = (
-        summary.start_time - int(summary.row_start_sample[0]) / rate
-        if rate and not math.isnan(summary.start_time)
-        else None
-    )
-    layout = arrange(
-        width,
-        height,
-        max(1, round(4 * min(width / 1440, height / 900)) / 4),
-        view,
-        axis,
-        levels,
-        (False, False),
-        utc is not None,
-    )
-    status = Status(
-        info or Info("", Encoding.named("cf32"), axis.tuning),
-        "file",
-        processed=summary.samples / (summary.samples + summary.dropped_samples),
-        dropped=summary.dropped_samples,
-        bad_samples=summary.bad_samples,
-        events=watch.count if watch and watch.trigger else None,
-        utc_offset_s=utc,
-    )
-    scene = Scene(
-        frame, view, layout, status, TimeScale(layout.waterfall, frame.rows.stop_clock, frame.rows.stop_clock)
-    )
-    scene.column = lambda name, index: summary.hits[:, index]
-    if watch:
-        scene.trigger, scene.events = watch.in_force(axis.tuning), tuple(watch.recent)
-    return compose(scene)
+    auto_range.include(float(summary.max_db.max()), _noise_db(summary))
+    ran = pipeline.status() if pipeline else Status(Info("", Encoding.named("cf32"), frame.axis.tuning), "file")
+    lost, bad = summary.dropped_samples, summary.bad_samples
+    processed = summary.samples / (summary.samples + lost)
+    status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
+    scene = Scene(frame, view, status)
+    if pipeline:
+        scene.trigger, scene.events = pipeline.trigger_and_events(frame.axis.tuning)
+    scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)
+    return compose(lay_out(scene, (width, height, scale), auto_range))
 
 
 def encode_png(pixels: NDArray[np.uint8]) -> bytes:

@@ -1,40 +1,33 @@
 """The whole display, with no toolkit."""
 
-import atexit
 import math
 import weakref
+from collections.abc import Callable
 from contextlib import suppress
-from types import TracebackType
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.errors import DeviceError, InputError, first_line
+from ..core.options import Options, OptionsAreNoAttributes
 from ..core.summary import Summary
 from ..core.units import checked, one_of
-from ..sources.streams.queue import BlockQueue
+from ..pipeline.keywords import ConfigureKeywords, WidgetKeywords
+from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
-from .painter import SHARING_MODES, Painter
+from .painter import Painter
 from .picture import encode_png
+from .view.actions import Actions
 from .view.compose import compose
 from .view.controls import Controls
 from .view.layout import Layout
-from .viewer import Instrument
+from .viewer import Viewer
 
 _EVENTS = ("press", "release", "move", "wheel", "leave", "key")
-_open: "weakref.WeakSet[Instrument]" = weakref.WeakSet()
 
 
-@atexit.register
-def _close_all() -> None:
-    """A worker that is inside a driver while the interpreter goes down would crash it."""
-    for instrument in list(_open):
-        with suppress(Exception):
-            instrument.close()
-
-
-class FosphorWidget:
+class FosphorWidget(OptionsAreNoAttributes):
     """A real-time spectrum display.
 
     Without a `source` (a path, "-" or a URL) it shows what is pushed. docs/embedding.md lists the keywords.
@@ -42,116 +35,83 @@ class FosphorWidget:
     """
 
     def __init__(
-        self, source: Any = None, *, device: str | None = None, gl_sharing: str = "auto", **options: Any
+        self,
+        source: Any = None,
+        *,
+        device: str | None = None,
+        gl_sharing: str = "auto",
+        **options: Unpack[WidgetKeywords],
     ) -> None:
-        one_of("gl_sharing", gl_sharing, SHARING_MODES)
-        self._core: Instrument | None = Instrument(source, device, options)
-        self._painter = Painter(self._core, gl_sharing)
-        self._controls = Controls()
+        given = Options().changed({"device": device, "gl_sharing": gl_sharing, **options})
+        self._pipeline = Pipeline(source, given, display=True)
+        self._viewer = Viewer(self._pipeline, given)
+        self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
         self._painted: object = None
         self._events = 0
-        _open.add(self._core)
-        self._abandon = weakref.finalize(self, self._core.abandon)
+        self._abandon = weakref.finalize(self, self._pipeline.close_in_background)
         self._abandon.atexit = False
+        self._pipeline.start()
 
-    @property
-    def _instrument(self) -> Instrument:
-        """Raises whatever has stopped a worker thread."""
-        if self._core is None:
-            raise ValueError("the widget is closed")
-        self._core.pipeline.raise_error()
-        return self._core
-
-    def _fail(self, error: Exception) -> None:
-        """For a host that cannot raise: the next call raises instead."""
-        if self._core:
-            self._core.pipeline.fail(error)
+    def _running(self) -> Viewer:
+        """Raises if it is closed, or whatever has stopped a worker thread."""
+        self._pipeline.check_running()
+        return self._viewer
 
     def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
         """Queues a copy of a block. When the queue is full it waits, or else drops and counts; it returns the drops."""
-        instrument = self._instrument
-        if not isinstance(instrument.source, BlockQueue):
-            raise InputError("a widget that plays a source takes no pushed samples")
-        if instrument.pipeline.on_own_thread:
-            raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
-        with instrument.push_lock:
-            block = instrument.feeder.block(samples, format)
-            dropped = instrument.source.put(block, wait) if block.samples else 0
-        instrument.pipeline.raise_error()
-        return dropped
+        return self._pipeline.push(samples, format, wait)
 
-    def configure(self, **options: Any) -> None:
-        """Changes settings and view options while running. If any is wrong, none changes."""
-        self._instrument.configure(**options)
+    def configure(self, **options: Unpack[ConfigureKeywords]) -> None:
+        """Changes options while running, from the next sample pushed on. If any is wrong, none changes."""
+        self._running().configure(**options)
 
     @property
     def options(self) -> dict[str, Any]:
         """A copy of everything that `configure` takes."""
-        return self._instrument.options()
-
-    def _caught_up(self) -> Instrument:
-        self._instrument.pipeline.drain()
-        return self._instrument
+        return self._running().values()
 
     def summary(self) -> Summary:
         """The totals of all that was pushed or played since the start, a clear, a retune or a change of FFT."""
-        return self._caught_up().processor.summary()
+        return self._pipeline.summary()
 
     def clear(self) -> None:
         """Starts the totals and the picture again."""
-        instrument = self._caught_up()
-        instrument.processor.clear()
-        instrument.feeder.real = None
+        self._running().clear()
 
     def paint(self, width: int, height: int, x: int = 0, y: int = 0, *, scale: float = 1.0) -> None:
         """Draws into the current GL 3.3 context, at (x, y) from the bottom left of the bound framebuffer.
 
         `scale` is the display's, and counts unless `ui_scale` is set.
         """
-        instrument = self._instrument
+        viewer = self._running()
         if width > 0 and height > 0:
-            instrument.size = int(width), int(height), checked("the scale", scale, 0.1, 16)
-            self._painted = self._signature()
+            viewer.size = int(width), int(height), checked("the scale", scale, 0.1, 16)
+            self._painted = self._state()
             self._painter.paint(int(x), int(y))
 
-    def _signature(self) -> object:
-        instrument = self._instrument
-        instrument.pipeline.note_frame()
-        engine, view, status = instrument.processor.engine, instrument.view, instrument.status()
-        return (
-            id(engine),
-            engine.axis,
-            engine.settings,
-            view.frozen or engine.spectra,
-            view,
-            status,
-            instrument.ui.notice,
-            id(instrument.watch.trigger),
-            self._events,
-        )
+    def _state(self) -> object:
+        self._pipeline.note_frame()
+        return self._running().state(), self._events
 
     @property
     def needs_paint(self) -> bool:
         """Whether the picture has changed since the last `paint`. A host that asks can idle."""
-        return self._painter.steady.behind or self._signature() != self._painted
+        return self._painter.readouts.behind or self._state() != self._painted
 
     def release_gl(self) -> None:
         """Call with a context current just before it is destroyed. The next `paint` carries on in any other."""
-        if self._core:
+        with suppress(ValueError):  # it is closed, and `close` has seen to it
             self._painter.release()
 
     def snapshot(self, width: int = 1280, height: int = 800) -> NDArray[np.uint8]:
         """An RGB picture of all that was pushed so far, with its rows from the top. It needs no display."""
         offscreen.check_size(width, height)
-        instrument, size = self._caught_up(), (int(width), int(height), 1.0)
-
-        def draw() -> NDArray[np.uint8]:
-            scene = compose(instrument.scene(size))
-            if self._painted is None:  # then this is the picture that events and conversions refer to
-                instrument.size, instrument.last_scene = size, scene
-            return offscreen.render(scene)
-
-        return instrument.attempt(draw)
+        self._pipeline.drain()
+        viewer, size = self._running(), (int(width), int(height), 1.0)
+        scene = compose(viewer.scene(size))
+        if self._painted is None:  # then this is the picture that events and conversions refer to
+            viewer.size, viewer.last_scene = size, scene
+        return offscreen.render(scene)
 
     def handle(
         self,
@@ -169,37 +129,37 @@ class FosphorWidget:
         Positions are in the pixels given to `paint`, from the widget's top left.
         """
         one_of("the event", event, _EVENTS)
-        instrument, controls = self._instrument, self._controls
+        viewer, controls = self._running(), self._controls
         if not math.isfinite(x + y + steps):
             raise InputError("an event's position and steps must be finite")
         self._events += 1
         if event != "key":
-            instrument.ui.pointer = None if event == "leave" else (x, y)
-        handlers = {
-            "key": lambda: controls.key(instrument, key),
-            "press": lambda: controls.press(instrument, x, y, button == "right" or shift),
-            "release": lambda: controls.release(instrument, x, y),
-            "move": lambda: controls.move(instrument, x, y),
-            "wheel": lambda: controls.wheel(instrument, x, y, steps, shift),
+            viewer.ui.pointer = None if event == "leave" else (x, y)
+        handlers: dict[str, Callable[[], bool]] = {
+            "key": lambda: controls.key(Actions(viewer), key),
+            "press": lambda: controls.press(Actions(viewer), x, y, button == "right" or shift),
+            "release": lambda: controls.release(viewer, x, y),
+            "move": lambda: controls.move(viewer, x, y),
+            "wheel": lambda: controls.wheel(Actions(viewer), x, y, steps, shift),
             "leave": lambda: False,
         }
         try:
-            return bool(instrument.attempt(handlers[event]))
+            return handlers[event]()
         except (InputError, DeviceError, OSError) as error:  # the user's doing, so the user is told
-            instrument.notify(first_line(error))
+            viewer.show_notice(first_line(error))
             return True
 
     def _layout(self) -> Layout:
-        return self._instrument.scene_now().layout
+        return self._running().scene_now().layout
 
     def x_to_hz(self, x: float) -> float:
         """The frequency at a pixel position, in the zoom pane if it lies there."""
-        panes = self._layout().panes
-        return (panes[-1] if x >= panes[-1].spectrum.x else panes[0]).hz(x)
+        columns = self._layout().columns
+        return (columns[-1] if x >= columns[-1].left else columns[0]).hz(x)
 
     def hz_to_x(self, hz: float) -> float:
         """The position of a frequency in the main pane."""
-        return self._layout().panes[0].x(hz)
+        return self._layout().columns[0].x(hz)
 
     def y_to_db(self, y: float) -> float:
         """The level at a pixel position, in the units shown."""
@@ -213,28 +173,21 @@ class FosphorWidget:
         from .hosts.glfw import run_window
 
         offscreen.check_size(width, height)
-        run_window(self, self._instrument, width, height)
+        run_window(self, self._running(), width, height)
 
     def close(self) -> None:
-        """Stops the threads and frees everything. It raises a worker's error that no other call has."""
-        if self._core is None:
-            return
-        instrument, self._core = self._core, None
+        """Processes what was pushed, and frees everything. It raises a worker's error that no other call has."""
         self._abandon.detach()
-        _open.discard(instrument)
         try:
-            instrument.pipeline.drain()
-            instrument.close()
+            self._pipeline.close()
         finally:
             self._painter.close()
-        instrument.pipeline.raise_error(again=False)
+            self._viewer.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
-    ) -> None:
+    def __exit__(self, *exception: object) -> None:
         self.close()
 
     def _repr_png_(self) -> bytes:

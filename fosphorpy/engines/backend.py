@@ -1,6 +1,6 @@
 """What an engine asks of a device: a few named arrays, and the operations on them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..core.encoding import Bytes, Encoding
 from ..core.frame import TRACES, Floats, Patch
-from ..core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, Settings
+from ..core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
+from ..core.options import Settings
 from ..core.summary import overview_rows
 from ..core.windows import window_values
 
@@ -35,7 +36,7 @@ class Job:
         rows = {"hits": LEVELS, "totals": 4, "recent": 4, "overview": overview_rows(size)}
         if self.display:
             rows |= dict.fromkeys(CELL_ARRAYS, LEVELS) | {"traces": len(TRACES), "history": history_rows(size)}
-        return {name: (count, np.uint32 if name in ("hits", "seen") else np.float32) for name, count in rows.items()}
+        return {name: (count, array_type(name)) for name, count in rows.items()}
 
     def window(self) -> Floats:
         """The window with the level's scale in it. For complex samples it also moves DC to the middle bin."""
@@ -46,6 +47,10 @@ class Job:
         else:
             values[1::2] *= -1
         return values.astype(np.float32)
+
+
+def array_type(name: str) -> type:
+    return np.uint32 if name.startswith(("hits", "seen")) else np.float32
 
 
 def history_rows(fft_size: int) -> int:
@@ -74,7 +79,6 @@ class Batch(NamedTuple):
     spectra: int
     length: int
     phase: int
-    grid: Grid
     overview: Cursor
     history: Cursor
 
@@ -83,11 +87,11 @@ class Step(NamedTuple):
     """The weights of one display step; see kernels/persist.cl."""
 
     spectra: int
-    keep: float
+    keep: Mapping[str, float]
+    """For each of the backend's grids."""
     fade: float
     share: float
     hold: float
-    grid: Grid
 
 
 class Zone(NamedTuple):
@@ -109,6 +113,11 @@ class Backend(Protocol):
     """The block that is worth loading at once."""
     batch_spectra: int
     batch_slices: int
+    grids: dict[str, Grid]
+    """Each has its own CELL_ARRAYS, whose names end in its key. The totals are on the one whose key is empty."""
+
+    def set_grid(self, cells: str, grid: Grid | None) -> None:
+        """Counts hits on a further grid from now on, or with None no longer."""
 
     def slice_length(self, spectra: int) -> int:
         """The power of two that keeps the device busy on a batch of this size."""
@@ -141,9 +150,6 @@ class Backend(Protocol):
 
     def clear(self, name: str) -> None:
         """Fills an array with zeros."""
-
-    def freeze_history(self) -> None:
-        """Copies "history" to "frozen"."""
 
     def take_bad_samples(self) -> int:
         """Those counted since the last call. It waits for all work."""

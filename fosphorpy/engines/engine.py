@@ -1,7 +1,7 @@
 """The engine: takes blocks of any length, cuts them into batches for a backend, and keeps the count."""
 
 import math
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,12 +12,14 @@ from numpy.typing import NDArray
 from ..core.axis import Axis, Tuning
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
-from ..core.levels import LEVELS, Grid, Settings, to_db
+from ..core.levels import Grid, to_db
+from ..core.options import Settings
 from ..core.summary import Summary, overview_rows
-from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, MakeBackend, Matches, Zone
+from ..core.windows import window_digest
+from .backend import LEAST, PEAK, Backend, Batch, Cursor, Job, MakeBackend, Matches, Zone
 from .rows import Overview
-from .running import Display
-from .stages import DcRemover
+from .running import RunningPicture, empty_trace
+from .tally import Tally
 
 _SMALL_BLOCK_BYTES = 1 << 20
 _DECODE_SAMPLES = 1 << 20
@@ -43,20 +45,24 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.axis = Axis(tuning, settings.fft_size, encoding.real)
-        self.hop = settings.hop
-        self.grid = Grid()
         self.zone: Zone | None = None
         self.on_scanned: Callable[[Scanned], None] = lambda scanned: None
+        self.next_sample = self._next_clock = 0
         self._make_backend = make_backend
-        self._dc = DcRemover() if settings.remove_dc else None
-        direct = encoding.native and not settings.remove_dc
-        self.backend = make_backend(Job(settings, encoding if direct else encoding.as_float(), display))
-        self.display = Display(self) if display else None
         self._carry: Bytes = np.empty(0, np.uint8)
-        self.next_sample = 0
-        self._next_clock = 0
+        self._repeated: Bytes | None = None
         self._pending: deque[tuple[int, int, int, Callable[[], Matches]]] = deque()
+        backend = make_backend(Job(settings, encoding if encoding.native else encoding.as_float(), display))
+        self.tally = Tally(backend, settings.hop)
         self.clear()
+
+    @property
+    def backend(self) -> Backend:
+        return self.tally.backend
+
+    @property
+    def hop(self) -> int:
+        return self.tally.hop
 
     @property
     def spectra(self) -> int:
@@ -72,28 +78,39 @@ class Engine:
         return self.backend.job.encoding
 
     def clear(self) -> None:
-        """Starts the totals and the display again."""
+        """Starts the totals and the picture again."""
+        self.samples = self.dropped_samples = self._bad_samples = self._unspilled_samples = self._unspilled_spectra = 0
+        backend, self._max_hop = self.backend, 0
         self.flush()
-        self.backend.take_bad_samples()
-        self.samples = self.dropped_samples = self._bad_samples = self._unspilled_samples = 0
-        self._max_hop = self.hop
+        backend.take_bad_samples()
         self._overview = Overview(overview_rows(self.settings.fft_size))
-        empty = np.zeros((4, self.settings.fft_size), np.float32)
-        empty[LEAST] = HUGE
-        self.backend.write("totals", empty)
-        self.backend.write("recent", empty)
-        self.set_grid(self.grid)
-        if self.display:
-            self.display.clear()
+        self.tally = Tally(backend, self.hop)
+        for cells in [*filter(None, backend.grids)]:
+            backend.set_grid(cells, None)
+        rate = self.axis.tuning.clock_rate
+        self.picture = RunningPicture(self.tally, self.settings, rate) if backend.job.display else None
 
-    def set_grid(self, grid: Grid) -> None:
-        """Restarts the hits and the persistence on another grid."""
-        if self.display:
-            self.display.clear_persistence()
-        self.grid = grid
-        self._hits: NDArray[np.int64] | None = None
-        self._unspilled_spectra = 0
-        self.backend.clear("hits")
+    def retune(self, tuning: Tuning) -> None:
+        """Clears everything, the reference trace too."""
+        self.axis = replace(self.axis, tuning=tuning)
+        self.clear()
+        if self.picture:
+            self.picture.set_trace("reference", empty_trace("reference", self.axis.fft_size))
+
+    def configure(self, settings: Settings) -> None:
+        """For settings that give the same spectra."""
+        if settings.hop != self.settings.hop:
+            self.set_hop(settings.hop)
+        self.settings = settings
+        if self.picture:
+            self.picture.settings = settings
+
+    def set_hop(self, hop: int) -> None:
+        if self.spectra and hop != self.hop:
+            if self.picture:
+                self.picture.step()
+            self.tally.change_hop(hop)
+        self.tally.hop = hop
 
     def move(self, make_backend: MakeBackend, encoding: Encoding | None = None) -> None:
         """Carries all state over to another device, context or sample format."""
@@ -103,29 +120,28 @@ class Engine:
         self._bad_samples += old.take_bad_samples()
         for name in old.job.arrays():
             new.write(name, old.read(name)())
-        if self.display and self.display.frozen:
-            new.write("history", old.read("frozen")())
-            new.freeze_history()
-            new.write("history", old.read("history")())
-        self.backend, self._make_backend = new, make_backend
+        self.tally.backend, self._make_backend = new, make_backend
         old.close()
 
     def feed(self, block: Bytes, encoding: Encoding) -> None:
         """Takes whole samples. The block may be reused as soon as this returns."""
         if encoding != self._encoding and self._encoding != encoding.as_float():
             self._switch_to_floats()
-        direct = encoding == self._encoding and not self._dc
+        direct = encoding == self._encoding
         step = self.backend.block_bytes if direct else _DECODE_SAMPLES * encoding.sample_bytes
         try:
             for start in range(0, len(block), step):
                 part = block[start : start + step]
-                self._take(part if direct else self._decode(part, encoding))
+                self._take(part if direct else encoding.decode(part).view(np.uint8))
         finally:
             self.backend.release()
 
-    def repeat(self, samples: int) -> None:
-        """Processes the block that is on the device once more, for timing the kernels alone."""
-        self.samples += samples
+    def repeat(self, block: Bytes) -> None:
+        """Processes a block that stays on the device from one call to the next, for timing the kernels alone."""
+        if block is not self._repeated:
+            self.backend.load(block)
+            self._repeated = block
+        self.samples += (samples := len(block) // self._encoding.sample_bytes)
         self._process(samples, 0)
 
     def gap(self, position: int, dropped: int = 0) -> None:
@@ -140,47 +156,51 @@ class Engine:
         """Delivers every trigger result that is still on the device."""
         self._deliver(0)
 
+    def wait(self) -> None:
+        """Until the device has done all its work."""
+        self.flush()
+        self.bad_samples()
+
     def bad_samples(self) -> int:
         self._bad_samples += self.backend.take_bad_samples()
         self._unspilled_samples = 0
         return self._bad_samples + self._carried_bad()
 
-    def total_hits(self) -> NDArray[np.int64]:
-        """Levels by bins. The array is the engine's own."""
-        if self._hits is None:
-            self._hits = np.zeros((LEVELS, self.settings.fft_size), np.int64)
-        self._hits += self.backend.read("hits")() - self._hits.astype(np.uint32)
-        return self._hits
+    def counts(self, with_carry: bool = True) -> Counter[str]:
+        """A summary's counts. Without the carry, they suit an engine that is to go on from `next_sample`."""
+        counts = Counter(samples=self.samples, spectra=self.spectra, bad_samples=self.bad_samples())
+        counts["dropped_samples"] = self.dropped_samples
+        if not with_carry:
+            counts -= Counter(samples=self.position - self.next_sample, bad_samples=self._carried_bad())
+        return counts
 
-    def column(self, name: str, bin_index: int) -> NDArray[Any]:
-        """One bin's "density", or its total "hits"."""
-        values = self.backend.column(name, bin_index)
-        if name == "hits" and self._hits is not None:
-            spilled = self._hits[:, bin_index]
-            return spilled + (values - spilled.astype(np.uint32))
-        return values
+    def max_db(self) -> NDArray[np.floating]:
+        return to_db(self.backend.read("totals")()[PEAK, : self.axis.bins].astype(np.float64))
 
-    def summary(self, start_time: float | None = None, without_carry: bool = False) -> Summary:
-        """`without_carry` leaves the samples from `next_sample` on uncounted, for an engine that starts there."""
-        settings, tuning, bins = self.settings, self.axis.tuning, self.axis.bins
+    def summary(self, start_time: float | None = None) -> Summary:
+        settings, tuning, bins, overview = self.settings, self.axis.tuning, self.axis.bins, self._overview
         if not self.spectra:
             raise InputError(too_short(self.samples, settings.fft_size))
-        totals: Any = self.backend.read("totals")()[:, :bins].astype(np.float64)
-        starts = self._overview.start_sample
+        totals, starts = self.backend.read("totals")(), overview.start_sample
+        extras: dict[str, Any] = {}
+        if self.tally.mixed or self.hop != settings.hop:
+            extras = {"hit_weights": self.tally.hit_weights()[:, :bins], "row_weights": overview.row_weights}
+        if not isinstance(settings.window, str):
+            extras["window_digest"] = window_digest(settings.window)
         return Summary(
             frequency_hz=self.axis.frequency_hz,
-            mean_db=to_db((totals[SUM] + totals[SUM_ERROR]) / self.spectra),
-            max_db=to_db(totals[PEAK]),
-            min_db=to_db(totals[LEAST]),
-            hits=self.total_hits()[:, :bins].copy(),
-            level_edges_db=self.grid.edges_db,
+            mean_db=to_db(self.tally.weighted_power(totals)[:bins] / overview.weight),
+            max_db=to_db(totals[PEAK, :bins].astype(np.float64)),
+            min_db=to_db(totals[LEAST, :bins].astype(np.float64)),
+            hits=self.tally.hits()[:, :bins].copy(),
+            level_edges_db=Grid().edges_db,
             waterfall_db=to_db(self.backend.read("overview", len(starts))()[:, :bins]),
             row_start_sample=starts,
-            row_spectra=self._overview.row_spectra,
+            row_spectra=overview.row_spectra,
             waterfall_mode=settings.waterfall_mode,
-            samples=self.samples - without_carry * (self.position - self.next_sample),
+            samples=self.samples,
             spectra=self.spectra,
-            bad_samples=self.bad_samples() - without_carry * self._carried_bad(),
+            bad_samples=self.bad_samples(),
             dropped_samples=self.dropped_samples,
             fft_size=settings.fft_size,
             window=settings.window_name,
@@ -191,23 +211,16 @@ class Engine:
             center_hz=tuning.center_hz or 0.0,
             rbw_hz=settings.rbw_bins * self.axis.step_hz,
             device=self.backend.name,
+            _extras=extras,
         )
 
     def close(self) -> None:
-        self.backend.close()
-        self.display = None
+        self.tally.close()
 
     def _switch_to_floats(self) -> None:
-        carried = self._decode(self._carry, self._encoding)
+        carried = self._encoding.decode(self._carry).view(np.uint8)
         self.move(self._make_backend, self._encoding.as_float())
         self._carry = carried
-
-    def _decode(self, block: Bytes, encoding: Encoding) -> Bytes:
-        samples, bad = encoding.decode(block)
-        self._bad_samples += bad
-        if self._dc:
-            self._dc.apply(samples)
-        return samples.view(np.uint8)
 
     def _carried_bad(self) -> int:
         """The backend counts only the first hop of each spectrum, which leaves out exactly the carry."""
@@ -248,29 +261,29 @@ class Engine:
         return first
 
     def _plan(self, first: int, wanted: int) -> Batch:
-        backend, overview, display = self.backend, self._overview, self.display
+        backend, overview, picture = self.backend, self._overview, self.picture
         if not overview.room:
             backend.halve_overview()
             overview.halve()
         count = min(wanted, backend.batch_spectra, overview.room)
         length = min(backend.slice_length(count), 1 << overview.shift)
-        if display:
-            length = min(length, display.row_spectra())
-            count = min(count, display.room())
+        if picture:
+            length = min(length, picture.row_spectra())
+            count = min(count, picture.room())
         index, phase = overview.spectra, overview.spectra % length
         count = min(count, backend.batch_slices * length - phase)
-        history = display.advance(index, count, self._next_clock, self.next_sample) if display else Cursor()
+        history = picture.advance(index, count, self._next_clock, self.next_sample) if picture else Cursor()
         whole = overview.advance(count, self.next_sample, self.hop)
-        return Batch(first, self.hop, count, length, phase, self.grid, whole, history)
+        return Batch(first, self.hop, count, length, phase, whole, history)
 
     def _spill(self, spectra: int, samples: int) -> None:
         self._unspilled_spectra += spectra
         self._unspilled_samples += samples
         if self._unspilled_spectra >= _SPILL_SPECTRA:
             self._unspilled_spectra = 0
-            self.total_hits()
-            if self.display and not self.display.frozen:
-                self.display.step()
+            self.tally.hits()
+            if self.picture:
+                self.picture.step()
         if self._unspilled_samples >= _SPILL_SAMPLES:
             self.bad_samples()
 
@@ -283,5 +296,5 @@ class Engine:
 def too_short(samples: int, fft_size: int) -> str:
     if not samples:
         return "the input is empty"
-    hint = "; try a smaller --fft-size" * (64 <= samples < fft_size)
+    hint = "; try a smaller --fft-size" if 64 <= samples < fft_size else ""
     return f"the input has {samples} samples, and one spectrum needs {fft_size} in a row{hint}"

@@ -12,8 +12,22 @@ from numpy.typing import NDArray
 from ..core.encoding import Bytes
 from ..core.frame import Floats, Patch, present_arrays
 from ..core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
-from ..core.threads import Crew, cores
-from .backend import HUGE, LEAST, PEAK, SUM, SUM_ERROR, Batch, Cursor, Job, Matches, Step, Zone, floor_power_of_two
+from ..core.threads import ThreadGroup, cores
+from .backend import (
+    CELL_ARRAYS,
+    HUGE,
+    LEAST,
+    PEAK,
+    SUM,
+    SUM_ERROR,
+    Batch,
+    Cursor,
+    Job,
+    Matches,
+    Step,
+    Zone,
+    floor_power_of_two,
+)
 
 _PIECE_POINTS = 1 << 17
 _BATCH_POINTS = 1 << 22
@@ -24,7 +38,7 @@ _DROPPED_BITS = 14
 _GONE = 1e-20
 
 
-@lru_cache(maxsize=4)
+@lru_cache(maxsize=16)
 def _row_table(grid: Grid) -> NDArray[np.uint16]:
     """The histogram row of every power, by the power's leading bits."""
     bits = np.arange(255 << (23 - _DROPPED_BITS), dtype=np.uint32) << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)
@@ -50,7 +64,7 @@ class _Worker:
 
     def powers(self, block: Bytes, first: int, hop: int, count: int) -> Floats:
         encoding, size = self._encoding, self._power.shape[1]
-        width, components = encoding.sample_bytes, 2 - encoding.real
+        width, components = encoding.sample_bytes, 1 if encoding.real else 2
         raw = block[first * width : (first + (count - 1) * hop + size) * width]
         values = raw.view(encoding.dtype)
         if encoding.dtype.kind != "f":
@@ -85,16 +99,26 @@ class FftwBackend:
         self._arrays: dict[str, Any] = {
             name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
         }
-        self._crew = Crew(min(cores(), 8))  # beyond that the threads mostly wait for the GIL
-        self._workers = [_Worker(job) for _ in range(self._crew.size)]
-        self._levels: NDArray[np.uint16] = np.empty((self.batch_spectra, size), np.uint16)
+        self._threads = ThreadGroup(min(cores(), 8))  # beyond that the threads mostly wait for the GIL
+        self._workers = [_Worker(job) for _ in range(self._threads.size)]
+        self.grids = {"": Grid()}
+        self._levels = {"": np.empty((self.batch_spectra, size), np.uint16)}
         self._slices: Floats = np.empty((self.batch_slices, 3, size), np.float32)
         self._block: Bytes = np.empty(0, np.uint8)
         self._buffer: Bytes = np.empty(0, np.uint8)
-        self._lit_rows = (LEVELS, 0)
+        self._lit_rows = {"": (LEVELS, 0)}
+
+    def set_grid(self, cells: str, grid: Grid | None) -> None:
+        if grid is None:
+            del self.grids[cells], self._levels[cells], self._lit_rows[cells]
+            for name in CELL_ARRAYS:
+                del self._arrays[name + cells]
+            return
+        self._arrays |= {name + cells: np.zeros_like(self._arrays[name]) for name in CELL_ARRAYS}
+        self.grids[cells], self._levels[cells], self._lit_rows[cells] = grid, self._levels[""].copy(), (LEVELS, 0)
 
     def slice_length(self, spectra: int) -> int:
-        return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._crew.size)))
+        return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._threads.size)))
 
     def buffer(self, size: int) -> Bytes:
         if len(self._buffer) < size:
@@ -112,23 +136,23 @@ class FftwBackend:
         edges = edges[: np.argmax(edges) + 1]
         slices = self._slices[: len(edges) - 1]
         found: list[Matches] = [np.empty((0, 4), np.uint32)]
-        threads = min(self._crew.size, len(slices), 1 + batch.spectra // (2 * self._workers[0].spectra))
+        threads = min(self._threads.size, len(slices), 1 + batch.spectra // (2 * self._workers[0].spectra))
 
         def transform(thread: int) -> None:
             first, last = len(slices) * thread // threads, len(slices) * (thread + 1) // threads
             self._transform(self._workers[thread], batch, edges[first : last + 1], slices[first:last], zone, found)
 
-        self._crew.run(transform, threads)
+        self._threads.run(transform, threads)
         ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32).view(np.int32) >> _DROPPED_BITS
-        low, high = _row_table(batch.grid)[ends].tolist()
-        self._tally(self._levels[: batch.spectra], low, high + 1, threads)
+        for cells, grid in self.grids.items():
+            low, high = _row_table(grid)[ends].tolist()
+            self._tally(cells, batch.spectra, low, high + 1, threads)
         self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
         return None if zone is None else lambda: np.concatenate(found)
 
     def _transform(
         self, worker: _Worker, batch: Batch, edges: Any, slices: Any, zone: Zone | None, found: list[Matches]
     ) -> None:
-        table = _row_table(batch.grid)
         slices[:, PEAK], slices[:, LEAST], slices[:, SUM] = 0, HUGE, 0
         bounds, current = edges.tolist(), 0
         lowest = None if zone is None else _code_power(zone.lower - 1)
@@ -136,7 +160,8 @@ class FftwBackend:
             stop = min(start + worker.spectra, bounds[-1])
             power = worker.powers(self._block, batch.first_sample + start * batch.hop, batch.hop, stop - start)
             keys = np.right_shift(power.view(np.int32), _DROPPED_BITS, out=worker.keys[: stop - start])
-            np.take(table, keys, out=self._levels[start:stop], mode="clip")
+            for cells, grid in self.grids.items():
+                np.take(_row_table(grid), keys, out=self._levels[cells][start:stop], mode="clip")
             at = start
             while at < stop:
                 until = min(stop, bounds[current + 1])
@@ -147,11 +172,13 @@ class FftwBackend:
                 kept[SUM] += part.sum(axis=0)
                 if zone is not None and (near := peak >= lowest).any():
                     found.append(_scan(part, np.flatnonzero(near), zone, at))
-                at, current = until, current + (until == bounds[current + 1])
+                at = until
+                if until == bounds[current + 1]:
+                    current += 1
 
-    def _tally(self, levels: NDArray[np.uint16], low: int, high: int, threads: int) -> None:
-        hits, size = self._arrays["hits"], levels.shape[1]
-        self._lit_rows = min(self._lit_rows[0], low), max(self._lit_rows[1], high)
+    def _tally(self, cells: str, spectra: int, low: int, high: int, threads: int) -> None:
+        hits, levels, size = self._arrays["hits" + cells], self._levels[cells][:spectra], self.job.settings.fft_size
+        self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
         if len(levels) < _FEW_SPECTRA:
             columns, flat = np.arange(size), hits.ravel()
             for spectrum in levels:
@@ -162,12 +189,12 @@ class FftwBackend:
 
         def count(thread: int) -> None:
             for left in range(thread * stripe, size, threads * stripe):
-                cells = levels[:, left : left + stripe] * np.uint16(stripe)
-                cells += lanes
-                counts = np.bincount(cells.ravel(), minlength=(high - low) * stripe)
+                places = levels[:, left : left + stripe] * np.uint16(stripe)
+                places += lanes
+                counts = np.bincount(places.ravel(), minlength=(high - low) * stripe)
                 hits[low:high, left : left + stripe] += counts.reshape(-1, stripe).astype(np.uint32)
 
-        self._crew.run(count, threads)
+        self._threads.run(count, threads)
 
     def _fold(self, batch: Batch, edges: Any, slices: Any) -> None:
         peak, least = slices[:, PEAK].max(axis=0), slices[:, LEAST].min(axis=0)
@@ -201,20 +228,22 @@ class FftwBackend:
         mean = self.job.settings.waterfall_mode == "mean"
         rows[: len(rows) // 2] = (rows[::2] + rows[1::2]) / 2 if mean else np.maximum(rows[::2], rows[1::2])
 
-    def step(self, step: Step) -> None:
+    def _persist(self, cells: str, step: Step) -> None:
         # Rows that were never hit stay dark, and are most of the grid.
-        hits, seen, density, glow = (
-            self._arrays[name][slice(*self._lit_rows)] for name in ("hits", "seen", "density", "glow")
-        )
+        hits, seen, density, glow = (self._arrays[name + cells][slice(*self._lit_rows[cells])] for name in CELL_ARRAYS)
         fresh = (hits - seen).astype(np.float32)
         seen[:] = hits
         glow *= np.float32(step.fade)
         np.maximum(glow, np.minimum(fresh, 1), out=glow)
-        density *= np.float32(step.keep)
-        fresh *= np.float32((1 - step.keep) / step.spectra)
+        density *= np.float32(step.keep[cells])
+        fresh *= np.float32((1 - step.keep[cells]) / step.spectra)
         density += fresh
         glow *= glow > _GONE
         density *= density > _GONE
+
+    def step(self, step: Step) -> None:
+        for cells in self.grids:
+            self._persist(cells, step)
         recent = self._arrays["recent"]
         live, average, highest, lowest, _ = self._arrays["traces"]
         live[:] = (recent[SUM] + recent[SUM_ERROR]) / np.float32(step.spectra)
@@ -225,7 +254,7 @@ class FftwBackend:
 
     def present(self, patches: Sequence[Patch], shared: Any = None) -> Callable[[], Floats | None]:
         # Spectra that arrive meanwhile touch only the newest row, which the next frame presents again.
-        return partial(present_arrays, self._arrays, patches)
+        return partial(present_arrays, dict(self._arrays), patches)
 
     def read(self, name: str, rows: int | None = None) -> Callable[[], NDArray[Any]]:
         values = self._arrays[name][:rows].copy()
@@ -237,13 +266,10 @@ class FftwBackend:
     def write(self, name: str, values: NDArray[Any], first_row: int = 0) -> None:
         self._arrays[name][first_row : first_row + len(values)] = values
         if name == "hits":
-            self._lit_rows = (0, LEVELS)
+            self._lit_rows[""] = (0, LEVELS)
 
     def clear(self, name: str) -> None:
         self._arrays[name][:] = 0
-
-    def freeze_history(self) -> None:
-        self._arrays["frozen"] = self._arrays["history"].copy()
 
     def take_bad_samples(self) -> int:
         count = sum(worker.bad_samples for worker in self._workers)
@@ -252,11 +278,11 @@ class FftwBackend:
         return count
 
     def close(self) -> None:
-        self._crew.close()
+        self._threads.close()
         # Now, not when the collector gets to whoever still holds this backend.
         self._arrays, self._workers = {}, []
         self._block = self._buffer = np.empty(0, np.uint8)
-        self._levels, self._slices = np.empty(0, np.uint16), np.empty(0, np.float32)
+        self._levels, self._slices = {}, np.empty(0, np.float32)
 
 
 def _code_power(codes: NDArray[np.int32]) -> Floats:

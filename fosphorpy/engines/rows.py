@@ -19,31 +19,39 @@ class Overview:
     def __init__(self, rows: int) -> None:
         self.shift = 0
         self.spectra = 0
-        self._start_sample = np.zeros(rows, np.int64)
+        self.weight = 0
+        """The sum of all spectra's hops."""
+        self._starts = np.zeros((rows, 2), np.int64)
+        """Each row's first sample, and the weight before it."""
 
     @property
     def room(self) -> int:
-        return (len(self._start_sample) << self.shift) - self.spectra
+        return (len(self._starts) << self.shift) - self.spectra
 
     @property
     def start_sample(self) -> NDArray[np.int64]:
-        return self._start_sample[: -(-self.spectra >> self.shift)].copy()
+        return self._starts[: -(-self.spectra >> self.shift), 0].copy()
 
     @property
     def row_spectra(self) -> NDArray[np.int64]:
         return np.diff(np.append(np.arange(0, self.spectra, 1 << self.shift, dtype=np.int64), self.spectra))
 
+    @property
+    def row_weights(self) -> NDArray[np.int64]:
+        return np.diff(self._starts[: len(self.start_sample), 1], append=self.weight)
+
     def halve(self) -> None:
-        kept = self._start_sample[::2].copy()
-        self._start_sample[: len(kept)] = kept
+        kept = self._starts[::2].copy()
+        self._starts[: len(kept)] = kept
         self.shift += 1
 
     def advance(self, count: int, sample: int, hop: int) -> Cursor:
         row, phase = divmod(self.spectra, 1 << self.shift)
-        starts = sample + hop * _row_starts(self.spectra, count, self.shift, phase)
-        self._start_sample[row + (phase > 0) :][: len(starts)] = starts
-        self.spectra += count
-        return Cursor(len(self._start_sample), row, self.shift, phase, phase)
+        offsets = hop * _row_starts(self.spectra, count, self.shift, phase)
+        if len(offsets):
+            self._starts[row + 1 if phase else row :][: len(offsets)] = offsets[:, None] + (sample, self.weight)
+        self.spectra, self.weight = self.spectra + count, self.weight + count * hop
+        return Cursor(len(self._starts), row, self.shift, phase, phase)
 
 
 class History:
@@ -64,7 +72,7 @@ class History:
     def advance(self, index: int, count: int, clock: int, sample: int, hop: int) -> Cursor:
         """Takes `count` spectra, no more than fill the ring, from number `index` on."""
         period = 1 << self.shift
-        row = (self._opened - (self._filled > 0)) % self._capacity
+        row = (self._opened - 1 if self._filled else self._opened) % self._capacity
         cursor = Cursor(self._capacity, row, self.shift, index % period, self._filled)
         offsets = hop * _row_starts(index, count, self.shift, self._filled)
         if len(offsets):
@@ -75,7 +83,7 @@ class History:
         self.stop_clock = clock + count * hop
         return cursor
 
-    def rows(self, layer: str, hop: int) -> Rows:
+    def rows(self, hop: int) -> Rows:
         oldest = max(0, self._opened - self._capacity)
         clock, sample = self._starts[:, oldest % self._capacity :][:, : self._opened - oldest].copy()
-        return Rows(layer, oldest % self._capacity, clock, sample, self.stop_clock, hop << self.shift)
+        return Rows(oldest % self._capacity, clock, sample, self.stop_clock, hop << self.shift)

@@ -1,110 +1,94 @@
-"""An engine's display state: persistence, traces and the waterfall's history."""
+"""The running picture on a backend: persistence, traces and the waterfall's history."""
 
 import math
-import weakref
-from typing import TYPE_CHECKING
+from contextlib import suppress
 
 import numpy as np
 
-from ..core.frame import TRACES, Rows
+from ..core.errors import DeviceError
+from ..core.frame import TRACES, Floats
+from ..core.levels import Grid
+from ..core.options import Settings
 from .backend import HUGE, Cursor, Step, floor_power_of_two, history_rows
 from .rows import History
-
-if TYPE_CHECKING:
-    from .engine import Engine
+from .tally import Tally
 
 _ROWS_IN_VIEW = 1024
 
 
-class Display:
-    def __init__(self, engine: "Engine") -> None:
-        self._engine: Engine = weakref.proxy(engine)  # a cycle would hold device memory until a collection
-        self._capacity = history_rows(engine.settings.fft_size)
-        self._frozen_rows: Rows | None = None
-        self._fresh_spectra = self._fresh_samples = self._averaged = self._persisted = 0
-        self._was_infinite = False
-        self.version = 0
+def empty_trace(name: str, size: int) -> Floats:
+    return np.full(size, HUGE if name == "min" else 0, np.float32)
 
-    @property
-    def frozen(self) -> bool:
-        return self._frozen_rows is not None
 
-    def clear(self) -> None:
+class RunningPicture:
+    """It lasts from one clear to the next. The reference trace is there to outlast a clear, and is left as it is."""
+
+    def __init__(self, tally: Tally, settings: Settings, rate: float) -> None:
+        self.settings, self._tally, self._rate = settings, tally, rate
         self.epoch = object()
-        self._history = History(self._capacity)
-        self._frozen_rows = None
-        self._fresh_spectra = self._fresh_samples = 0
-        for name in TRACES[:-1]:  # the reference is there to outlast a clear
-            self.clear_trace(name)
-
-    def clear_persistence(self) -> None:
-        self.step()
+        self._capacity = history_rows(settings.fft_size)
+        self.history = History(self._capacity)
+        self.version = self._fresh_spectra = self._fresh_samples = self._averaged_samples = 0
+        self._persisted_samples = {"": 0}
+        self._was_infinite = False
         for name in ("seen", "density", "glow"):
-            self._engine.backend.clear(name)
-        self._persisted = 0
-        self.version += 1
+            tally.backend.clear(name)
+        for name in TRACES[:-1]:
+            self.set_trace(name, empty_trace(name, settings.fft_size))
 
-    def clear_trace(self, name: str) -> None:
-        if not self.frozen:
-            self.step()  # or spectra from before the clear would turn up in the next step
-        empty = np.full((1, self._engine.settings.fft_size), HUGE * (name == "min"), np.float32)
-        self._engine.backend.write("traces", empty, TRACES.index(name))
+    def set_trace(self, name: str, powers: Floats) -> None:
+        self.step()  # or spectra from before would turn up in the next step
+        self._tally.backend.write("traces", powers[None], TRACES.index(name))
         self.version += 1
         if name == "average":
-            self._averaged = 0
+            self._averaged_samples = 0
 
-    def store_reference(self, name: str) -> None:
-        backend = self._engine.backend
-        backend.write("traces", backend.read("traces")()[[TRACES.index(name)]], TRACES.index("reference"))
-        self.version += 1
-
-    def freeze(self, frozen: bool) -> None:
-        """Holds the picture. Spectra keep being counted, and all show when it is let go."""
-        if frozen and not self.frozen:
+    def use_grid(self, cells: str, grid: Grid | None) -> bool:
+        """Keeps a further persistence on a grid, as memory allows, and says whether there is anything on it yet."""
+        backend = self._tally.backend
+        if backend.grids.get(cells) != grid:
             self.step()
-            self._engine.backend.freeze_history()
-            self._frozen_rows = self._history.rows("frozen", self._engine.hop)
-        elif not frozen:
-            self._frozen_rows = None
-
-    def rows(self) -> Rows:
-        return self._frozen_rows or self._history.rows("history", self._engine.hop)
+            self._persisted_samples[cells], self.version = 0, self.version + 1
+            if cells in backend.grids:
+                backend.set_grid(cells, None)
+            if grid:
+                with suppress(DeviceError):
+                    backend.set_grid(cells, grid)
+        return grid is not None and self._persisted_samples[cells] > 0
 
     def row_spectra(self) -> int:
         """Short enough for a row a pixel, and long enough for the ring to outlast the span."""
-        engine = self._engine
-        in_view = engine.settings.waterfall_span_s * engine.axis.tuning.clock_rate / engine.hop
+        in_view = self.settings.waterfall_span_s * self._rate / self._tally.hop
         length = floor_power_of_two(in_view / min(_ROWS_IN_VIEW, self._capacity * 0.48))
-        self._history.set_shift(length.bit_length() - 1)
+        self.history.set_shift(length.bit_length() - 1)
         return length
 
     def room(self) -> int:
-        return (self._capacity - 1) << self._history.shift
+        return (self._capacity - 1) << self.history.shift
 
     def advance(self, index: int, count: int, clock: int, sample: int) -> Cursor:
-        hop = self._engine.hop
         self._fresh_spectra += count
-        self._fresh_samples += count * hop
-        return self._history.advance(index, count, clock, sample, hop)
+        self._fresh_samples += count * self._tally.hop
+        return self.history.advance(index, count, clock, sample, self._tally.hop)
 
     def step(self) -> None:
-        """Takes the spectra since the last step into the persistence and the traces."""
-        engine, spectra = self._engine, self._fresh_spectra
-        settings = engine.settings
-        infinite = math.isinf(settings.persistence_s)
-        if spectra:
-            seconds = self._fresh_samples / engine.axis.tuning.clock_rate
-            self._averaged += spectra
-            self._persisted += spectra
-            fade = math.exp(-seconds / settings.persistence_s)
-            keep = 1 - spectra / self._persisted if infinite else fade
-            hold = 10 ** (-settings.hold_decay_db_s * seconds / 10)
-            engine.backend.step(Step(spectra, keep, fade, spectra / self._averaged, hold, engine.grid))
+        """Takes the spectra since the last step, which all have one hop, into the persistence and the traces."""
+        backend, settings, samples = self._tally.backend, self.settings, self._fresh_samples
+        infinite, persisted = math.isinf(settings.persistence_s), self._persisted_samples
+        if samples:
+            self._averaged_samples += samples
+            fade, keep = math.exp(-samples / self._rate / settings.persistence_s), {}
+            for cells in backend.grids:
+                persisted[cells] += samples
+                keep[cells] = 1 - samples / persisted[cells] if infinite else fade
+            hold = 10 ** (-settings.hold_decay_db_s * samples / self._rate / 10)
+            backend.step(Step(self._fresh_spectra, keep, fade, samples / self._averaged_samples, hold))
             self._fresh_spectra = self._fresh_samples = 0
             self.version += 1
-        if infinite and not self._was_infinite and self._persisted > spectra:
-            hits = engine.total_hits()
-            engine.backend.write("density", (hits / self._persisted).astype(np.float32))
-            engine.backend.write("glow", (hits > 0).astype(np.float32))
+        if infinite and not self._was_infinite and persisted[""] > samples:
+            for cells in backend.grids:
+                hits = backend.read("hits" + cells)() if cells else self._tally.hit_weights()
+                backend.write("density" + cells, (hits / np.maximum(hits.sum(axis=0), 1)).astype(np.float32))
+                backend.write("glow" + cells, (hits > 0).astype(np.float32))
             self.version += 1
         self._was_infinite = infinite

@@ -1,37 +1,63 @@
-"""Removal of a DC offset, with a result that does not depend on how the input is cut."""
+"""Steps on blocks before the transform. No result depends on how the input is cut."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..core.block import Block
+from ..core.options import Settings
 
 _CHUNK = 1 << 16
 _MEMORY_CHUNKS = 16
 
 
+class Stage(Protocol):
+    def apply(self, block: Block) -> Block:
+        """A new block, in the encoding `as_float`. The one given stays as it is."""
+
+    def reset(self) -> None:
+        """Forgets all samples so far. It is called at each gap, retune and clear."""
+
+
+def stages_for(settings: Settings) -> list[Stage]:
+    return [DcRemover()] if settings.remove_dc else []
+
+
 class DcRemover:
-    """Subtracts the mean of about the last million samples, updated once a chunk.
+    """Subtracts the mean of about the last million good samples, updated once a chunk.
 
     The first chunk has no past, so there each sample loses the mean up to itself.
     """
 
     def __init__(self) -> None:
-        self._seen = 0
+        self.reset()
+
+    def reset(self) -> None:
+        self._seen = self._good = self._chunks = 0
         self._sum: Any = 0.0
         self._mean: Any = 0.0
 
-    def apply(self, samples: NDArray[Any]) -> None:
-        wide = np.result_type(samples, np.float64)
-        while len(samples):
-            part, samples = np.split(samples, [_CHUNK - self._seen % _CHUNK])
-            if self._seen < _CHUNK:
-                running = self._sum + np.cumsum(part, dtype=wide)
-                self._sum = running[-1]
-                part -= (running / np.arange(self._seen + 1, self._seen + len(part) + 1)).astype(part.dtype)
-            else:
-                self._sum += part.sum(dtype=wide)
-                part -= part.dtype.type(self._mean)
+    def apply(self, block: Block) -> Block:
+        rest = samples = block.encoding.decode(block.data)
+        while len(rest):
+            part, rest = np.split(rest, [_CHUNK - self._seen % _CHUNK])
+            self._subtract(part)
             self._seen += len(part)
-            if self._seen % _CHUNK == 0:
-                self._mean += (self._sum / _CHUNK - self._mean) / min(self._seen // _CHUNK, _MEMORY_CHUNKS)
-                self._sum = 0.0
+            if self._seen % _CHUNK == 0 and self._good:
+                self._chunks += 1
+                self._mean += (self._sum / self._good - self._mean) / min(self._chunks, _MEMORY_CHUNKS)
+                self._sum, self._good = 0.0, 0
+        return replace(block, data=samples.view(np.uint8), encoding=block.encoding.as_float())
+
+    def _subtract(self, part: NDArray[Any]) -> None:
+        wide, mean = np.result_type(part, np.float64), self._mean
+        if not self._chunks:
+            counts = self._good + np.cumsum(~np.isnan(part))
+            mean = (self._sum + np.nancumsum(part, dtype=wide)) / np.maximum(counts, 1)
+        total, good = part.sum(dtype=wide), len(part)
+        if np.isnan(total):
+            total, good = np.nansum(part, dtype=wide), int(np.count_nonzero(~np.isnan(part)))
+        self._sum, self._good = self._sum + total, self._good + good
+        part -= np.asarray(mean, part.dtype)

@@ -4,9 +4,10 @@ import math
 
 TICK_S = 1 / 60
 PIPE_HEADROOM = 1.1
+_MOST_DOUBLINGS = 7
 
 
-class Playback:
+class FilePace:
     """Plays a file at a set number of samples a second."""
 
     _MOST_BEHIND_S = 0.25
@@ -19,7 +20,7 @@ class Playback:
         self._owed, self._then = 0.0, None
 
     def allowance(self, now: float, rate: float) -> int:
-        """Samples that are due. An engine that cannot keep up plays slower, and never sprints afterwards."""
+        """Samples that are due. An engine that cannot keep up plays slower, and does not catch up."""
         elapsed = TICK_S if self._then is None else now - self._then
         self._owed = min(self._owed + elapsed * rate, max(1.0, self._MOST_BEHIND_S * rate))
         self._then = now
@@ -29,8 +30,8 @@ class Playback:
         self._owed -= samples
 
 
-class Smoother(Playback):
-    """Spreads a stream's lumps over the time they cover, without letting a delay build up."""
+class StreamPace(FilePace):
+    """Spreads a stream's large reads over the time that they cover, without letting a delay build up."""
 
     _WINDOW_S = 1.0
 
@@ -43,12 +44,12 @@ class Smoother(Playback):
     def due(self, now: float, rate: float, backlog: int) -> int:
         self._least = min(self._least, backlog)
         if now >= self._window_ends:
-            # A backlog that never emptied in a whole window is no lump, just delay.
+            # The least backlog of a whole window is delay, and is read at once.
             self._excess = self._least if self._window_ends else 0
             self._least, self._window_ends = math.inf, now + self._WINDOW_S
         self._excess = min(max(self._excess, backlog - rate * self._WINDOW_S), backlog)
         self.allowance(now, rate * PIPE_HEADROOM)
-        self._owed = min(self._owed, backlog)  # time spent waiting earns no sprint through the next lump
+        self._owed = min(self._owed, backlog)  # unused allowance is not carried over
         return int(self._owed + self._excess)
 
     def took(self, samples: int) -> None:
@@ -60,16 +61,35 @@ class Smoother(Playback):
 class Shedding:
     """Gives up overlap while a live source outruns the engine, and takes it back when there is room."""
 
-    def __init__(self) -> None:
-        self._doublings = 0
-        self._changed = self._busy = -math.inf
+    _MEASURE_S, _CALM_S, _MOST_BEHIND_S = 0.25, 5.0, 1.0
 
-    def hop(self, now: float, fill: float, hop: int, fft_size: int) -> int:
-        """`fill` is the share of the queue in use."""
-        if fill > 0.1:
-            self._busy = now
-        if fill > 0.4 and now - self._changed > 0.15 and hop << self._doublings < fft_size:
-            self._doublings, self._changed = self._doublings + 1, now
-        elif self._doublings and now - max(self._busy, self._changed) > 5:
-            self._doublings, self._changed = self._doublings - 1, now
+    def __init__(self) -> None:
+        self.most_queued = math.inf
+        """In samples. Once no overlap is left, samples are dropped sooner than be late."""
+        self._doublings = 0
+        self._without_overlap = False
+        self._calm_since = -math.inf
+        self._measuring: tuple[float, int, int] | None = None
+
+    def observe(self, now: float, done: int, queued: int, behind: bool, fill: float) -> None:
+        """Before each read: the samples processed and waiting, whether more is due than is read, the queue's share."""
+        if fill > 0.5:
+            self._doublings, self._calm_since = _MOST_DOUBLINGS, now
+        elif self._doublings and now - self._calm_since > self._CALM_S:
+            self._doublings, self._calm_since = self._doublings - 1, now
+        if not behind:
+            self._measuring, self.most_queued = None, math.inf
+        elif self._measuring is None:
+            self._measuring = now, done, queued
+        elif (seconds := now - self._measuring[0]) > self._MEASURE_S:
+            processed, growth = max(1, done - self._measuring[1]), queued - self._measuring[2]
+            if self._without_overlap:
+                self.most_queued = processed / seconds * self._MOST_BEHIND_S
+            elif growth > 0:
+                self._doublings += math.ceil(math.log2(1.25 * (processed + growth) / processed))
+            self._measuring, self._calm_since = None, now
+
+    def hop(self, hop: int, fft_size: int) -> int:
+        self._doublings = min(self._doublings, math.ceil(math.log2(fft_size / hop)))
+        self._without_overlap = hop << self._doublings >= fft_size
         return min(hop << self._doublings, fft_size)

@@ -1,305 +1,362 @@
-"""Blocks to totals on the best device that works: gaps, tunings, triggers, and carrying on after a failure."""
+"""Blocks to totals and events under one lock: gaps, tunings, stages, and carrying on after a device's failure."""
 
 import logging
+import math
+import threading
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any, Protocol
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
-from ..core.axis import Axis, Tuning
+from ..core.axis import Tuning
 from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError, InputError, first_line
-from ..core.levels import Settings
+from ..core.options import Options, Settings
 from ..core.summary import Summary
 from ..core.threads import FairLock
-from ..engines.devices.choose import backend_for, candidates
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
+from ..engines.stages import stages_for
+from ..sources.base import Source
+from ..triggers.trigger import Event
+from ..triggers.watch import Watch
+from .failover import Failover, is_device_fault
+from .lifetime import stop_daemon_at_exit
+from .recorder import Recorder
+from .totals import MAX_TUNINGS, Keeps, Totals
 
 log = logging.getLogger(__name__)
-MAX_TUNINGS = 64
+T = TypeVar("T")
 _CHECKPOINT_S = 10.0
+_STAGE_SAMPLES = 1 << 20
 
 
-class Watcher(Protocol):
-    """Something that follows the stream beside the engine, as triggers and recordings do."""
+class _Checkpoint(NamedTuple):
+    """What is safe on the host, should the device fail."""
 
-    def cut(self, block: Block) -> int:
-        """How many of the block's samples may go in at once."""
-
-    def before(self, engine: Engine, block: Block, gap: bool) -> None: ...
-
-    def after(self, engine: Engine) -> None: ...
-
-    def rewind(self) -> None:
-        """Samples that it has seen are about to come again."""
-
-    def finish(self) -> None: ...
-
-    def deliver(self) -> None:
-        """Calls the user back. It alone is called without the lock, so that the user may do anything."""
-
-
-def is_device_fault(error: BaseException) -> bool:
-    return isinstance(error, DeviceError) or type(error).__module__.startswith("pyopencl")
+    totals: Totals
+    resume_at: int
+    """The first sample whose spectra it lacks."""
+    counted: int = 0
+    """How many of the engine's samples, dropped ones too, it has."""
 
 
 class Processor:
-    """Owns the engine. Every method takes `lock`; hold it yourself, through `guarded`, to use `engine` directly."""
+    """A pipeline's engine and all that goes with it. Any thread may call it; `use` is the only way to the device."""
 
-    def __init__(
-        self, settings: Settings, tuning: Tuning, encoding: Encoding, device: str | None, display: bool = False
-    ) -> None:
-        self.lock = FairLock()
-        self.watcher: Watcher | None = None
-        self.on_restart: Callable[[], None] = lambda: None
+    def __init__(self, source: Source, options: Options, recorder: Recorder | None, display: bool) -> None:
+        self.options, self.recorder, self.watch = options, recorder, Watch(self._raised)
+        self.keeps: Keeps = lambda number: True
+        self.listeners: list[Callable[[Event], object]] = []
+        self.on_single_shot: list[Callable[[Engine], None]] = []
         self.last_block: Block | None = None
-        self.keeps_tunings = not display  # a window only ever shows the tuning it is on
-        self._display, self._encoding = display, encoding
-        self._candidates = candidates(device)
-        self.device = next(self._candidates)
-        self._context: Any = None
-        self._earlier: dict[Tuning, Summary] = {}
-        self._checkpoint: Summary | None = None
-        self._resume_at: int | None = None
-        """The first sample whose spectra the checkpoint lacks."""
-        self._broken = False
-        self.can_rewind = False
         self.rewind_to: int | None = None
-        """Set after a device failure, where `can_rewind`: the reader must go back there."""
-        self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
+        """Set when a device has failed on a file that nobody watches: the reader must go back there."""
+        self.closed = False
+        self._source, self._display, self._lock = source, display, FairLock()
+        self._undelivered: deque[Callable[[], object]] = deque()
+        self._delivering = threading.Lock()
+        self._labels: dict[str, Any] = {}
+        self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
         self._start_time: float | None = None
-        self.engine = self._build(settings, tuning)
+        self._broken, self._announced_to, self._reread_to = False, 0, 0
+        self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
+        self.watch.arm(options.events.trigger, options.view.level_offset_db)
+        self.failover = Failover(options.devices.device)
+        self._install(
+            options.settings, source.info.tuning, Totals(source.info.tunings), source.info.first_sample, False
+        )
 
     def _build(self, settings: Settings, tuning: Tuning) -> Engine:
+        encoding = self._encoding.as_float() if stages_for(settings) else self._encoding
+        return Engine(settings, tuning, encoding, self.failover.make_backend, self._display)
+
+    def _install(self, settings: Settings, tuning: Tuning, totals: Totals, position: int, running: bool = True) -> None:
         while True:
             try:
-                return Engine(settings, tuning, self._encoding, backend_for(self.device, self._context), self._display)
+                engine = self._build(settings, tuning)
+                break
             except Exception as error:
-                self._give_up_device(error)
+                self.failover.give_up(error, running)
+        engine.on_scanned = self.watch.take
+        engine.gap(position)
+        if running:
+            with suppress(Exception):  # its device may have failed
+                self.engine.close()
+        self.engine: Engine = engine
+        self._stages = stages_for(settings)
+        self._totals, self._checkpoint = totals, _Checkpoint(totals, position)
 
-    def _give_up_device(self, error: Exception, running: bool = False) -> None:
-        """Moves on to the next device. In mid-run even a device that the user named gives way to FFTW."""
-        if not is_device_fault(error) or self.device.id == FFTW.id:
-            raise error
-        failure = f"{self.device.name} [{self.device.id}] failed: {first_line(error)}"
-        following = next(self._candidates, FFTW if running or self.last_block else None)
-        if following is None:
-            raise DeviceError(failure) from error
-        log.warning("%s; carrying on with %s", failure, following.name)
-        self.device, self._context = following, None
+    def check_open(self) -> None:
+        stop_daemon_at_exit()
+        if self.closed:
+            raise self.closed_error()
+
+    def closed_error(self) -> ValueError:
+        return ValueError(f"the {'widget' if self._display else 'analyzer'} is closed")
 
     @contextmanager
-    def guarded(self) -> Iterator[None]:
+    def _guarded(self) -> Iterator[Engine]:
         """Holds the lock, and replaces the engine if its device fails. The block inside is then cut short."""
-        with self.lock:
+        with self._lock:
+            self.check_open()
             try:
-                yield
+                yield self.engine
             except Exception as error:
-                self._give_up_device(error, running=True)
+                self.failover.give_up(error, running=True)
                 self._recover()
 
     def _recover(self) -> None:
-        """The failed device's state is out of reach, so totals go on from the last checkpoint."""
-        old, saved = self.engine, self._checkpoint
-        lost = old.samples + old.dropped_samples - (saved.samples + saved.dropped_samples if saved else 0)
-        if saved:
-            self._bank(saved)
-        self._replace(self._build(old.settings, old.axis.tuning))
-        if self.can_rewind:
-            self.rewind_to = self._resume_at
-            if self.watcher:
-                self.watcher.rewind()
-        else:
-            self.engine.gap(old.position, lost)
-            log.warning("%d samples that were on the failed device are counted as dropped", lost)
+        """The failed device's state is out of reach, so the totals go on from the last checkpoint."""
+        old, (totals, resume_at, counted) = self.engine, self._checkpoint
+        if self._source.kind == "file" and not self._display:
+            self._install(old.settings, old.axis.tuning, totals, resume_at)
+            self.rewind_to, self._reread_to = resume_at, self._announced_to
+            return
+        lost = old.samples + old.dropped_samples - counted
+        self._install(old.settings, old.axis.tuning, totals, old.position)
+        self._break(old.position)
+        self.engine.gap(old.position, lost)
+        log.warning("%d samples that were on the failed device are counted as dropped", lost)
 
-    def _replace(self, engine: Engine) -> None:
-        old, self.engine, self._checkpoint = self.engine, engine, None
-        with suppress(Exception):
-            old.close()
-        self.on_restart()
-
-    def buffer(self, samples: int | None, encoding: Encoding) -> Bytes:
-        """Memory for the next block, from which the device can take it fastest."""
+    def use(self, work: Callable[[Engine], T]) -> T:
+        """Runs `work` under the lock, and again on the next device if this one fails."""
         while True:
-            with self.guarded():
-                backend = self.engine.backend
-                most = max(1, backend.block_bytes // encoding.sample_bytes)
-                return backend.buffer(max(16, min(samples or most, most) * encoding.sample_bytes))
+            with self._guarded() as engine:
+                return work(engine)
+
+    def fetch(self, start: Callable[[Engine], Callable[[], T]]) -> T:
+        """Like `use`, for work that ends with a wait. That part runs without the lock."""
+        while True:
+            engine, finish = self.use(lambda engine: (engine, start(engine)))
+            try:
+                return finish()
+            except Exception:
+                with self._guarded() as present:
+                    if present is engine:
+                        raise
+
+    def buffer(self, samples: int, encoding: Encoding) -> Bytes:
+        """Memory for the next block, from which the device can take it fastest."""
+
+        def ask(engine: Engine) -> Bytes:
+            most = max(1, engine.backend.block_bytes // encoding.sample_bytes)
+            return engine.backend.buffer(max(16, min(samples, most) * encoding.sample_bytes))
+
+        return self.use(ask)
 
     def process(self, block: Block) -> None:
-        with self.lock:
-            while self.watcher and (count := self.watcher.cut(block)) < block.samples:
-                self._process(block.part(0, count))
+        with self._lock:
+            self._source_tuning = block.tuning
+            if self._labels:
+                block = replace(block, tuning=self._relabelled(block.tuning))
+            while self.rewind_to is None:
+                count = self.use(partial(self._turn_to, block))
+                if self.rewind_to is None:
+                    with self._guarded() as engine:
+                        self._feed(engine, block if count == block.samples else block.part(0, count))
+                if count == block.samples:
+                    return
                 block = block.part(count)
-            self._process(block)
 
-    def _process(self, block: Block) -> None:
+    def repeat(self, data: Bytes) -> None:
+        with self._guarded() as engine:
+            self._announce(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
+            engine.zone = self.watch.zone
+            engine.repeat(data)
+
+    def _relabelled(self, tuning: Tuning) -> Tuning:
+        """With the corrections of `configure`. As in the constructor, later centres move with the first."""
+        info, labels = self._source.info, dict(self._labels)
+        if info.tunings and "center_hz" in labels and tuning.center_hz is not None:
+            first, wanted = info.tuning.center_hz or 0, labels["center_hz"]
+            labels["center_hz"] = tuning.center_hz if wanted is None else wanted + (tuning.center_hz - first)
+        return replace(tuning, **labels)
+
+    def _turn_to(self, block: Block, engine: Engine) -> int:
+        """Readies the engine for a block, and says how many of its samples may go in at once."""
         if self.rewind_to is not None:
+            return block.samples
+        if block.gap or block.dropped or block.position != engine.position:
+            self._break(block.position)
+        if block.encoding != self._encoding:
+            self._encoding = block.encoding
+            if not engine.samples or block.encoding.real != engine.axis.real:
+                self._rebuild(engine.settings, engine.axis.tuning)
+        self._retune(block.tuning)
+        if block.dropped:
+            self.engine.gap(block.position, block.dropped)
+        limits = [block.samples, self.watch.samples_to_learn(self.engine.axis) or block.samples]
+        if self._stages:
+            limits.append(_STAGE_SAMPLES)
+        if block.position < self._reread_to:
+            limits.append(self._reread_to - block.position)
+        return min(limits)
+
+    def _feed(self, engine: Engine, block: Block) -> None:
+        watch, recorder = self.watch, self.recorder
+        if not engine.samples:
+            self._start_time = block.time
+            self._checkpoint = _Checkpoint(self._totals, block.position)
+        if block.position >= self._reread_to:  # the watch and the recorder have had what is read again
+            self._announce(block, engine)
+        engine.zone, counted = watch.zone, engine.samples + block.samples
+        stop = block.position + block.samples
+        try:
+            for stage in self._stages:
+                block = stage.apply(block)
+            engine.feed(block.data, block.encoding)
+        finally:
+            engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
+        if stop < self._reread_to:
             return
-        with self.guarded():
-            if block.encoding != self._encoding:
-                self._change_encoding(block.encoding)
-            engine, retuned = self.engine, block.tuning != self.engine.axis.tuning
-            gap, self._broken = (
-                self._broken or retuned or block.gap or bool(block.dropped) or block.position != engine.position,
-                False,
-            )
-            if gap:
-                engine.gap(block.position)
-            if retuned:
-                self._retune(block.tuning)
-            if block.dropped:
-                engine.gap(block.position, block.dropped)
-            if not engine.samples:
-                self._start_time, self._resume_at = block.time, block.position
-            self.last_block = replace(block, data=block.data[:0].copy())
-            if self.watcher:
-                self.watcher.before(engine, block, gap)
-            counted = engine.samples + block.samples
-            try:
-                engine.feed(block.data, block.encoding)
-            finally:
-                engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
-            if self.watcher:
-                self.watcher.after(engine)
-            self._keep_checkpoint()
+        if engine.spectra and watch.samples_to_learn(engine.axis):
+            watch.learn(engine.axis, engine.max_db())
+        if recorder:
+            engine.flush()
+            recorder.advance(watch.under_way)
+        if time.monotonic() > self._checkpoint_due:
+            self._keep_checkpoint(engine)
 
-    def _change_encoding(self, encoding: Encoding) -> None:
-        self._encoding = encoding
-        if not self.engine.samples or encoding.real != self.engine.axis.real:
-            self._rebuild(self.engine.settings)
+    def _announce(self, block: Block, engine: Engine) -> None:
+        self.last_block, self._announced_to = block.emptied(), block.position + block.samples
+        if not (self.watch.trigger or self.recorder):
+            return
+        if block.time is None and (self._source.kind == "pipe" or (self._source.kind == "pushed" and self._display)):
+            block = replace(block, time=time.time() - block.samples / (block.tuning.sample_rate or math.inf))
+        if block.replay:
+            engine.flush()
+        self.watch.before(engine.axis, block)
+        if self.recorder:
+            self.recorder.take(block, self._broken, self.watch.trigger, engine.axis.fft_size)
+        self._broken = False
 
-    def _rebuild(self, settings: Settings) -> None:
-        old = self.engine
-        old.flush()
-        position = old.position
-        self._replace(self._build(settings, old.axis.tuning))
+    def _keep_checkpoint(self, engine: Engine) -> None:
+        started = time.monotonic()
+        if self.failover.device.id != FFTW.id:
+            engine.flush()
+            totals = self._totals.plus(engine, self._start_time, self.keeps, with_carry=False)
+            counted = engine.samples + engine.dropped_samples - (engine.position - engine.next_sample)
+            self._checkpoint = _Checkpoint(totals, engine.next_sample, counted)
+        self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
+
+    def _break(self, position: int) -> None:
+        """No spectrum, stage, event or recording carries on past here."""
         self.engine.gap(position)
-        self._earlier.clear()
+        for stage in self._stages:
+            stage.reset()
+        if position >= self._reread_to:
+            self._broken = True
+            self.watch.end_stretch()
+
+    def _rebuild(self, settings: Settings, tuning: Tuning) -> None:
+        self._break(position := self.engine.position)
+        self._install(settings, tuning, Totals(self._source.info.tunings), position)
 
     def _retune(self, tuning: Tuning) -> None:
         engine = self.engine
-        if engine.spectra and self.keeps_tunings:
-            if len(self._earlier) >= MAX_TUNINGS and tuning not in self._earlier:
-                raise InputError(
-                    f"the input has more than {MAX_TUNINGS} tunings; take a part with --start and --duration"
-                )
-            self._bank(engine.summary(self._start_time))
-        elif not self.keeps_tunings:
-            self._earlier.clear()
-        engine.axis = Axis(tuning, engine.settings.fft_size, engine.axis.real)
+        if tuning == engine.axis.tuning:
+            return
+        self._break(engine.position)
+        # A display has only the tuning that it is on.
+        totals = Totals() if self._display else self._totals.plus(engine, self._start_time, self.keeps)
+        if len(totals.kept) >= MAX_TUNINGS and tuning not in totals.kept:
+            raise InputError(f"the input has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
+        self._totals, self._checkpoint = totals, _Checkpoint(totals, engine.position)
+        engine.retune(tuning)
+
+    def clear(self, engine: Engine) -> None:
+        self._break(engine.position)
+        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), engine.position)
         engine.clear()
-        if engine.display:
-            engine.display.clear_trace("reference")
-        self._checkpoint = None
-        self.on_restart()
 
-    def _bank(self, summary: Summary) -> None:
-        tuning = self.engine.axis.tuning
-        self._earlier[tuning] = _joined(self._earlier.get(tuning), summary)
+    def try_out(self, settings: Settings, tuning: Tuning) -> None:
+        """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""
+        with self._lock:
+            self.check_open()
+            try:
+                self.failover.keep_spare(self._build(settings, tuning).backend)
+            except Exception as error:
+                if is_device_fault(error):
+                    raise DeviceError(f"{self.failover.device.name} cannot do that: {first_line(error)}") from error
+                raise
 
-    def _keep_checkpoint(self) -> None:
-        started = time.monotonic()
-        if started > self._checkpoint_due and self.device.id != FFTW.id and self.engine.spectra:
+    def configure(self, changes: Mapping[str, Any], engine: Engine) -> None:
+        options, watch = self.options.changed(changes), self.watch
+        if not self._source.tunable:
+            self._labels |= {name: options[name] for name in ("sample_rate", "center_hz") if name in changes}
+        tuning = self._relabelled(self._source_tuning)
+        if options.settings.same_spectra(engine.settings):
+            engine.configure(options.settings)
+            self._retune(tuning)
+        else:
+            self._rebuild(options.settings, tuning)
+        trigger, offset_db = options.events.trigger, options.view.level_offset_db
+        if trigger is not watch.trigger or offset_db != watch.offset_db or (watch.spent and "trigger" in changes):
             self.engine.flush()
-            self._checkpoint = self.engine.summary(self._start_time, without_carry=True)
-            self._resume_at = self.engine.next_sample
-            self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
+            watch.arm(trigger, offset_db)
+            self._source.forget_played()
+            if trigger and trigger.margin_db is not None:  # it learns from the totals
+                self.clear(self.engine)
+        self.options = options  # last, so that events that the change has ended go to the old callback
 
-    def configure(self, settings: Settings) -> None:
-        with self.guarded():
-            engine = self.engine
-            if not settings.same_spectra(engine.settings):
-                self._rebuild(settings)
-                return
-            if settings.hop != engine.settings.hop:
-                engine.hop = settings.hop
-            engine.settings = settings
+    def totals(self) -> Totals:
+        self.use(Engine.flush)
+        return self.use(lambda engine: self._totals.plus(engine, self._start_time, self.keeps))
 
-    def retune(self, tuning: Tuning) -> None:
-        """Shows a new tuning before any of its samples have come."""
-        with self.guarded():
-            if tuning != self.engine.axis.tuning:
-                self.engine.gap(self.engine.position)
-                self._retune(tuning)
-                self._broken = True
+    def summary(self, engine: Engine) -> Summary:
+        """Of the present tuning."""
+        totals = self._totals.plus(engine, self._start_time, lambda number: True)
+        return totals.summary(engine.axis.tuning) if totals.kept else engine.summary()
 
-    def use_context(self, context: Any) -> None:
-        """Moves the engine into an OpenCL context that shares with GL, or with None back out of it."""
-        with self.guarded():
-            if context is not self._context:
-                self.engine.move(backend_for(self.device, context))
-                self._context = context
-
-    def shares(self, context: Any) -> bool:
-        return context is self._context
-
-    def flush(self) -> None:
-        with self.guarded():
-            self.engine.flush()
-
-    def settle(self) -> None:
-        """Waits for the device, which brings any failure to light."""
-        with self.guarded():
-            self.engine.flush()
-            self.engine.bad_samples()
-
-    def deliver(self) -> None:
-        if self.watcher:
-            self.watcher.deliver()
-
-    def finish(self) -> None:
-        """The input has ended, and so has any event in it."""
-        with self.lock:
-            self.flush()
-            if self.watcher:
-                self.watcher.finish()
-
-    def clear(self) -> None:
-        with self.guarded():
-            self.engine.gap(self.engine.position)
-            self.engine.clear()
-            self._earlier.clear()
-            self._checkpoint, self._broken = None, True
-            self.on_restart()
+    def _raised(self, event: Event) -> None:
+        callbacks = filter(None, [*self.listeners, self.options.events.on_event])
+        self._undelivered.extend(partial(callback, event) for callback in callbacks)
+        if self.recorder:
+            self.recorder.event(event)
+        for freeze in self.on_single_shot if self.watch.spent else ():
+            freeze(self.engine)
 
     @property
-    def has_earlier(self) -> bool:
-        return bool(self._earlier)
+    def has_undelivered(self) -> bool:
+        return bool(self._undelivered)
 
-    def summaries(self) -> dict[Tuning, Summary]:
-        """The totals of each tuning, in the order they first came."""
-        while True:
-            with self.guarded():
-                engine, found = self.engine, dict(self._earlier)
-                tuning = engine.axis.tuning
-                if engine.spectra or not found:
-                    found[tuning] = _joined(found.get(tuning), engine.summary(self._start_time))
-                elif last := found.get(tuning):
-                    dropped = last.dropped_samples + engine.dropped_samples
-                    found[tuning] = replace(last, samples=last.samples + engine.samples, dropped_samples=dropped)
-                return found
+    def deliver(self) -> None:
+        """Calls the user back. The lock must not be held, so that the user may do anything."""
+        if self._undelivered and self._delivering.acquire(blocking=False):  # one thread at a time keeps them in order
+            try:
+                while self._undelivered:
+                    self._undelivered.popleft()()
+            finally:
+                self._delivering.release()
 
-    def summary(self) -> Summary:
-        with self.lock:
-            found = self.summaries()
-            return found.get(self.engine.axis.tuning) or self.engine.summary()
+    def finish(self) -> None:
+        """The input has ended, and so has any event or recording in it."""
+
+        def finish(engine: Engine) -> None:
+            engine.wait()
+            self.watch.finish()
+            if self.recorder:
+                self.recorder.cut()
+
+        with self._lock:
+            if not self.closed:
+                self.use(finish)
+        self.deliver()
+
+    def close_recorder(self) -> None:
+        """Waits for the disk."""
+        with self._lock:
+            if self.recorder:
+                self.recorder.close()
 
     def close(self) -> None:
-        try:
-            self.finish()
-            self.deliver()
-        finally:
-            with self.lock:
-                self.engine.close()
-
-
-def _joined(earlier: Summary | None, later: Summary) -> Summary:
-    """After a device failure, a window may have gone on with another grid; then the newer totals stand alone."""
-    if earlier is None or (earlier.level_edges_db != later.level_edges_db).any():
-        return later
-    return earlier + later
+        with self._lock:
+            stop_daemon_at_exit()
+            self.closed = True
+            self.failover.keep_spare(None)
+            self.engine.close()

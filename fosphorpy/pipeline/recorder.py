@@ -1,6 +1,5 @@
 """Deciding which samples to record: the pre-roll, and the recordings that are open."""
 
-import logging
 from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,89 +8,92 @@ from ..core.axis import Tuning
 from ..core.block import Block
 from ..core.encoding import Encoding
 from ..core.errors import InputError
-from ..core.files import PathLike
-from ..core.units import checked
-from ..triggers.trigger import Event
-from .writer import Recording, Writer
+from ..core.options import Events, Options
+from ..sources.containers.sigmf_writer import Note, SigmfWriter
+from ..triggers.trigger import Event, Trigger
+from .writer import Writer
 
-log = logging.getLogger(__name__)
 PRE_ROLL_BYTES = 1 << 30
 _MOST_OPEN = 64
+
+
+def _samples_to_keep(pre_s: float, trigger: Trigger | None, fft_size: int, rate: float) -> int:
+    """An event is known only some time after its start."""
+    lag_s = trigger.min_duration_s + 2 * trigger.dwell_s if trigger else 0
+    return round(pre_s * rate) + round(lag_s * rate) + 2 * fft_size
+
+
+def check_pre_roll(options: Options, tuning: Tuning, encoding: Encoding) -> None:
+    events = options.events
+    samples = _samples_to_keep(events.pre_s, events.trigger, options.settings.fft_size, tuning.clock_rate)
+    if events.record is not None and (size := samples * encoding.sample_bytes) > PRE_ROLL_BYTES:
+        needs = "the pre-roll, with the trigger's minimum duration and dwell," if events.trigger else "the pre-roll"
+        raise InputError(f"{needs} would need {size / 2**30:.1f} GiB of memory; the limit is 1 GiB")
 
 
 @dataclass
 class _Take:
     """The recording of one event."""
 
-    recording: Recording
+    recording: SigmfWriter
     event_start: int
     written_to: int
     stop: int
-    ended: bool = False
 
 
 class Recorder:
-    def __init__(self, folder: PathLike, pre_s: float, post_s: float, limit_bytes: int | None, patient: bool) -> None:
-        """A `patient` recorder waits for the disk, which only an input that can wait allows."""
-        self._pre_s = checked("the pre-roll in seconds", pre_s, 0, 3600)
-        self._post_s = checked("the post-roll in seconds", post_s, 0, 3600)
-        limit = None if limit_bytes is None else int(checked("the recording limit in bytes", limit_bytes, 1, 1e18))
-        self.writer = Writer(Path(folder), limit, patient)
-        self.takes_events = True
+    """Only one thread at a time may call it. Without a folder in the options, it takes no events."""
+
+    def __init__(self, options: Events, waits_for_disk: bool) -> None:
+        self.folder = Path.cwd() if options.record is None else Path(options.record)
+        self.recording = False
+        """Whether a plain recording is wanted."""
+        limit = None if options.record_limit is None else int(options.record_limit)
+        self._options, self._writer = options, Writer(self.folder, limit, waits_for_disk)
         self._kept: deque[Block] = deque()
         self._takes: list[_Take] = []
-        self._plain: Recording | None = None
-        self._plain_wanted = False
+        self._plain: SigmfWriter | None = None
         self._keep_samples = self._pre = self._post = 0
-        self._crowded = False
-
-    @property
-    def recording(self) -> bool:
-        return self._plain_wanted
 
     @property
     def busy(self) -> bool:
         """Whether an event's recording still awaits samples."""
         return bool(self._takes)
 
-    def check_pre_roll(self, tuning: Tuning, encoding: Encoding, lag: float = 0) -> None:
-        size = (self._pre_s * tuning.clock_rate + lag) * encoding.sample_bytes
-        if size > PRE_ROLL_BYTES:
-            raise InputError(f"the pre-roll would need {size / 2**30:.1f} GiB of memory; the limit is 1 GiB")
-
     def set_recording(self, wanted: bool) -> None:
         """Starts or stops plain recording."""
-        self._plain_wanted = wanted
+        self.recording = wanted
         if not wanted:
             self._close_plain()
 
     def _close_plain(self) -> None:
         if self._plain:
-            self.writer.close(self._plain)
+            self._writer.close(self._plain)
         self._plain = None
 
-    def take(self, block: Block, gap: bool, lag: int | None) -> None:
-        """Keeps a copy. `lag` is how long before this block's end an event may yet start; None with no trigger."""
+    def take(self, block: Block, gap: bool, trigger: Trigger | None, fft_size: int) -> None:
+        """Keeps a copy of as much as an event may yet need."""
         if gap or block.replay or (self._kept and self._kept[-1].encoding != block.encoding):
             self._cut_takes()
-        if lag is None and self._takes:  # the trigger has gone, but its last post-roll has not
-            lag = 0
-        elif lag is None:
+        # A trigger that has gone may have left a post-roll behind.
+        for_events = self._takes or (trigger and self._options.record is not None)
+        if not for_events:
             self._kept.clear()
-        if block.replay or not block.samples or (lag is None and not self._plain_wanted):
+        if block.replay or not block.samples or not (for_events or self.recording):
             return
         block = replace(block, data=block.data.copy(), gap=gap)
-        if self._plain_wanted:
+        if self.recording:
             if self._plain and not self._plain.accepts(block):
                 self._close_plain()
-            self._plain = self._plain or self.writer.open("recording", block)
-            self.writer.write(self._plain, block)
-        if lag is not None:
-            self.check_pre_roll(block.tuning, block.encoding, lag)
-            self._pre, self._post = (
-                round(seconds * block.tuning.clock_rate) for seconds in (self._pre_s, self._post_s)
-            )
-            self._keep_samples = self._pre + lag
+            self._plain = self._plain or self._writer.open("recording", block)
+            self._writer.write(self._plain, block)
+        if for_events:
+            rate, most = block.tuning.clock_rate, PRE_ROLL_BYTES // block.encoding.sample_bytes
+            self._pre, self._post = round(self._options.pre_s * rate), round(self._options.post_s * rate)
+            self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, fft_size, rate)
+            if self._keep_samples > most:
+                self._writer.warn_once("at this rate the pre-roll would need over 1 GiB of memory, so it is cut short")
+                self._keep_samples = most
             self._kept.append(replace(block, gap=False, dropped=0))
 
     def _take_for(self, start: int, stop: int) -> _Take | None:
@@ -99,13 +101,11 @@ class Recorder:
         if take is None and self._kept:
             self._write_out()
             if len(self._takes) >= _MOST_OPEN:
-                if not self._crowded:
-                    log.warning("more than %d recordings overlap, so some events get none; set a hold-off", _MOST_OPEN)
-                self._crowded = True
+                self._writer.warn_once(f"over {_MOST_OPEN} recordings overlap, so some events get none; set a hold-off")
                 return None
             first = max(start - self._pre, self._kept[0].position)
             block = next(b for b in self._kept if b.position + b.samples > first)
-            take = _Take(self.writer.open("event", block.part(first - block.position)), start, first, stop)
+            take = _Take(self._writer.open("event", block.part(first - block.position)), start, first, stop)
             self._takes.append(take)
         if take:
             take.stop = stop + self._post
@@ -113,7 +113,11 @@ class Recorder:
 
     def event(self, event: Event) -> None:
         if take := self._take_for(event.start_sample, event.stop_sample):
-            take.recording.event, take.ended = event, True
+            fields: dict[str, object] = {"core:label": f"{event.trigger} trigger"}
+            if event.time_s is not None:  # or its frequencies are not in Hz
+                fields |= {"core:freq_lower_edge": event.low_hz, "core:freq_upper_edge": event.high_hz}
+            fields |= {"fosphorpy:peak_hz": event.peak_hz, "fosphorpy:peak_db": event.peak_db}
+            take.recording.note = Note(event.start_sample, event.stop_sample, fields)
 
     def advance(self, under_way: tuple[int, int] | None) -> None:
         """Writes what is now certain to be wanted, given the start and present stop of any event under way."""
@@ -137,16 +141,16 @@ class Recorder:
                     pending.append(block.part(max(0, take.written_to - block.position), take.stop - block.position))
             for part in reversed(pending):
                 if part.samples:
-                    self.writer.write(take.recording, part)
+                    self._writer.write(take.recording, part)
                     take.written_to = part.position + part.samples
-            if take.ended and take.written_to >= take.stop:
-                self.writer.close(take.recording)
+            if take.recording.note and take.written_to >= take.stop:
+                self._writer.close(take.recording)
                 self._takes.remove(take)
 
     def _cut_takes(self) -> None:
         self._write_out()
         for take in self._takes:
-            self.writer.close(take.recording)
+            self._writer.close(take.recording)
         self._takes.clear()
         self._kept.clear()
 
@@ -157,4 +161,4 @@ class Recorder:
 
     def close(self) -> None:
         self.cut()
-        self.writer.finish()
+        self._writer.finish()

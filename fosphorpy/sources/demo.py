@@ -1,15 +1,19 @@
 """A generated band that shows why persistence matters."""
 
+import logging
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
-from .base import Options, Seekable
-from .header import Capture, Header, settle
+from ..core.options import Input
+from .header import Capture, Header, resolve
+from .recording import Recording
 
+log = logging.getLogger(__name__)
 _RATE = 2.4e6
 _SLOT = 48000
 """The scene is made 20 ms at a time, each slot from its number alone, so it can be entered anywhere."""
@@ -36,24 +40,24 @@ def _envelope(length: int, edge: int) -> NDArray[np.float32]:
     return (0.5 - 0.5 * np.cos(np.pi * rise)).astype(np.float32) ** 2
 
 
-class DemoSource(Seekable):
+class DemoRecording(Recording):
     """Noise, an FM voice, a hopper, a beacon, rare 200 µs bursts, and a weak carrier under a wide signal."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: Input) -> None:
         header = Header("demo", "demo", Encoding.named("cf32"), [Capture(0, _RATE, 433.92e6)])
-        info = settle("demo", Options(sample_rate=options.sample_rate, center_hz=options.center_hz), header)[0]
+        info = resolve("demo", replace(options, format=None, channel=0), header)[0]
         first, stop = options.stretch(info.tuning.sample_rate)
-        super().__init__(first, stop or first + int(_SECONDS * _RATE))
-        self.info = replace(
-            info, samples=self._stop - first, first_sample=first, origins={**info.origins, "samples": "demo"}
-        )
+        self.stop_sample, origins = stop or first + int(_SECONDS * _RATE), {**info.origins, "samples": "demo"}
+        self.info = replace(info, samples=self.stop_sample - first, first_sample=first, origins=origins)
+        if options.format not in (None, "cf32") or options.channel or options.gain_db is not None:
+            log.warning("the demo is one channel of cf32, so --format, --channel and --gain have no effect")
         rng = np.random.default_rng(7)
         self._noise = (rng.standard_normal(2 * 1_000_003, np.float32) * np.float32(10 ** (-59 / 20))).view(np.complex64)
         self._wide = _shaped_noise(rng, _BED, -0.62e6, 0.5e6, -33)
         self._hop = _shaped_noise(rng, _SLOT, 0, 30e3, -30) * _envelope(_SLOT, 3000)
         self._burst = _shaped_noise(rng, 1500, 0, 90e3, -17) * _envelope(1500, 510)
         self._wide_edge = _envelope(2 * _SLOT, 4000)
-        self._slot: tuple[int, Samples] = (-1, self._noise[:0])
+        self._slot = lru_cache(maxsize=2)(self._make)
 
     def _make(self, slot: int) -> Samples:
         n = slot * _SLOT + np.arange(_SLOT)
@@ -74,17 +78,10 @@ class DemoSource(Seekable):
             samples[start:][: len(self._burst)] += self._burst * _carrier(0.96e6 * t[: len(self._burst)], 0)
         return samples
 
-    def read(self, buffer: Bytes) -> Block | None:
-        position, (count, replay) = self.position, self.ahead()
-        count = min(len(buffer) // 8, count, 8 * _SLOT)
-        if count <= 0:
-            return None
-        out = buffer[: 8 * count].view(np.complex64)
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        data = buffer[: 8 * min(len(buffer) // 8, count, 8 * _SLOT)]
+        out, at = data.view(np.complex64), position
         while len(out):
-            slot, offset = divmod(self.position, _SLOT)
-            if self._slot[0] != slot:
-                self._slot = slot, self._make(slot)
-            part = self._slot[1][offset : offset + len(out)]
-            out[: len(part)], out = part, out[len(part) :]
-            self.advance(len(part))
-        return Block(buffer[: 8 * count], self.info.encoding, self.info.tuning, position, replay=replay)
+            part = self._slot(at // _SLOT)[at % _SLOT :][: len(out)]
+            out[: len(part)], out, at = part, out[len(part) :], at + len(part)
+        return Block(data, self.info.encoding, self.info.tuning, position)

@@ -6,23 +6,23 @@ import logging
 from dataclasses import replace
 
 from ..core.axis import Tuning
-from ..core.block import Block
+from ..core.block import ENDLESS, Block
 from ..core.encoding import Bytes
 from ..core.errors import InputError
-from .base import Options, Seekable
-from .header import Capture, Header, settle
+from ..core.options import Input
+from .header import Capture, Header, resolve
+from .recording import Recording
 from .storage import Storage
 
 log = logging.getLogger(__name__)
-_ENDLESS = 1 << 62
 _SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
 
 
-class FileSource(Seekable):
-    def __init__(self, name: str, storage: Storage, options: Options, *headers: Header) -> None:
+class FileRecording(Recording):
+    def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
         self._storage = storage
-        info, self._packing, self._captures = settle(name, options, *headers)
-        size = _ENDLESS if storage.size is None else storage.size
+        info, self._packing, self._captures = resolve(name, options, *headers)
+        size = ENDLESS if storage.size is None else storage.size
         extents = [(0, size)] if headers[0].extents is None else headers[0].extents
         if any(offset + count > size for offset, count in extents):
             log.warning("%s: is shorter than its header says; using what there is", name)
@@ -34,16 +34,16 @@ class FileSource(Seekable):
         first, stop = options.stretch(info.tuning.sample_rate)
         if first and first >= total:
             raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}" + _SECONDS_HINT)
-        super().__init__(first, min(total, stop or total))
+        self.stop_sample = min(total, stop or total)
         self._capture_starts = [capture.start_sample for capture in self._captures]
-        within = self._captures[self._capture_index(first) : self._capture_index(max(first, self._stop - 1)) + 1]
+        within = self._captures[self._capture_index(first) : self._capture_index(max(first, self.stop_sample - 1)) + 1]
         tunings = tuple(dict.fromkeys(Tuning(capture.sample_rate, capture.center_hz) for capture in within))
         known = storage.size is not None or headers[0].extents is not None
         self.info = replace(
             info,
             tuning=tunings[0],
             tunings=tunings if len(tunings) > 1 else (),
-            samples=self._stop - first if known else None,
+            samples=self.stop_sample - first if known else None,
             first_sample=first,
             start_time=_time_at(within[0], first),
             origins={**info.origins, **({"samples": "option" if stop or first else "file size"} if known else {})},
@@ -52,39 +52,32 @@ class FileSource(Seekable):
     def _capture_index(self, position: int) -> int:
         return max(0, bisect.bisect_right(self._capture_starts, position) - 1)
 
-    def read(self, buffer: Bytes) -> Block | None:
-        position, packing, (count, replay) = self.position, self._packing, self.ahead()
-        if count <= 0:
-            return None
-        index = self._capture_index(position)
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        packing, index = self._packing, self._capture_index(position)
         capture = self._captures[index]
         stored = packing.room(buffer, min([position + count, *self._capture_starts[index + 1 : index + 2]]) - position)
-        data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored)], buffer)
+        data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored, share_of_cores)], buffer)
         if not len(data):
             return None
-        self.advance(len(data) // packing.encoding.sample_bytes)
-        opens = position == capture.start_sample and position != self.info.first_sample
         tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
-        return Block(
-            data, packing.encoding, tuning, position, time, opens and capture.gap, opens * capture.dropped, replay
-        )
+        if position == capture.start_sample and position != self.info.first_sample:
+            return Block(data, packing.encoding, tuning, position, time, capture.gap, capture.dropped)
+        return Block(data, packing.encoding, tuning, position, time)
 
-    def _fill(self, start: int, buffer: Bytes) -> int:
+    def _fill(self, start: int, buffer: Bytes, share_of_cores: float) -> int:
         """Reads from the extents as though they were one run of bytes."""
         done = 0
         while done < len(buffer) and start + done < self._starts[-1]:
             extent = bisect.bisect_right(self._starts, start + done) - 1
             part = buffer[done : self._starts[extent + 1] - start]
             offset = self._offsets[extent] + start + done - self._starts[extent]
-            # Were every core to copy, both the display and the slowest copy would wait for their turn.
-            count = self._storage.read_into(offset, part, 0.75 if self.shown else 1)
+            count = self._storage.read_into(offset, part, share_of_cores)
             done += count
             if count < len(part):
                 break
         return done
 
     def close(self) -> None:
-        super().close()
         self._storage.close()
 
 

@@ -9,7 +9,7 @@ from ..core.axis import Tuning
 from ..core.block import Annotation, Info
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
-from .base import Options
+from ..core.options import Input
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Packing:
             if self.packed_24:
                 wide, big_endian = samples.reshape(-1, 4), self.encoding.dtype.str[0] == ">"
                 wide[:] = 0
-                wide[:, 1 - big_endian : 4 - big_endian] = mine.reshape(-1, 3)
+                wide[:, slice(0, 3) if big_endian else slice(1, 4)] = mine.reshape(-1, 3)
             else:
                 samples.reshape(count, -1)[:] = mine
         return samples
@@ -80,7 +80,7 @@ class Packing:
         return np.empty(min(count, 1 + (8 << 20) // self.frame_bytes) * self.frame_bytes, np.uint8)
 
 
-def settle(name: str, options: Options, *headers: Header) -> tuple[Info, Packing, list[Capture]]:
+def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing, list[Capture]]:
     """Takes each value from the options or else the first header that has it. The first header gives the layout."""
     origins: dict[str, str] = {}
 

@@ -1,15 +1,12 @@
 """What all readers of headers and sidecars need: limits, distrust of values, and files in any letter case."""
 
-import json
 import math
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
 from ..core.axis import MAX_HZ
-from ..core.errors import InputError
 
-MAX_METADATA_BYTES = 32 << 20
 MAX_PIECES = 1_000_000
 """Of chunks, segments or archive members in one file."""
 MAX_CHANNELS = 4096
@@ -39,23 +36,6 @@ def utc(make: Callable[[], datetime]) -> float | None:
         return unix_time((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
     except (ValueError, OverflowError):
         return None
-
-
-def check_size(name: object, size: int) -> None:
-    if size > MAX_METADATA_BYTES:
-        raise InputError(f"{name}: has more than {MAX_METADATA_BYTES >> 20} MiB of metadata")
-
-
-def read_small(path: Path) -> bytes:
-    with open(path, "rb") as file:
-        data = file.read(min(path.stat().st_size or MAX_METADATA_BYTES, MAX_METADATA_BYTES) + 1)
-    check_size(path, len(data))
-    return data
-
-
-def text(data: bytes) -> str:
-    """UTF-8, 16 or 32, with or without a byte-order mark."""
-    return data.decode(json.detect_encoding(data), errors="replace")
 
 
 def beside(path: Path, name: str) -> Path | None:

@@ -9,12 +9,14 @@ from pathlib import Path
 from ..core.encoding import Encoding
 from ..core.errors import InputError, first_line
 from ..core.files import PathLike
+from ..core.options import Input
 from . import metadata, sniff
-from .base import Options, Source
+from .base import Source
 from .containers import grmeta, headers, sigmf, wav
-from .file import FileSource
+from .file import FileRecording
 from .header import Header
 from .names import read_name
+from .recording import Player
 from .storage import Compressed, Storage, open_storage
 from .streams.pipe import PipeSource
 
@@ -23,7 +25,7 @@ _SNIFF_PLACES, _SNIFF_BYTES = 16, 8192
 _DESCRIBED = {".wav": "WAV", ".npy": "npy"}
 
 
-def open_source(target: PathLike, options: Options) -> Source:
+def open_source(target: PathLike, options: Input) -> Source:
     """A path, "-" for standard input, or a URL."""
     name = os.fspath(target)
     if not name:
@@ -42,14 +44,15 @@ def open_source(target: PathLike, options: Options) -> Source:
             return PipeSource(name, path, options, read_name(path))
         if path.is_dir() and not metadata.beside(path, path.name + sigmf.META):
             inside = next(iter(sorted(path.glob(f"*{sigmf.META}"))), None)
-            raise InputError(f"{name}: Is a directory" + f"; name a recording in it, such as {inside}" * bool(inside))
+            hint = f"; name a recording in it, such as {inside}" if inside else ""
+            raise InputError(f"{name}: Is a directory{hint}")
         return _open_file(name, path, options)
     except OSError as error:
         culprit = error.filename if isinstance(error.filename, str | Path) else "stdin" if name == "-" else name
         raise InputError(f"{culprit}: {first_line(error)}") from error
 
 
-def _open_file(name: str, path: Path, options: Options) -> Source:
+def _open_file(name: str, path: Path, options: Input) -> Source:
     with ExitStack() as cleanup:
         if described := _open_sigmf(path):
             storage, found = described[0], [described[1]]
@@ -66,12 +69,12 @@ def _open_file(name: str, path: Path, options: Options) -> Source:
         guess = raw and options.format is None and not any(header.encoding for header in found)
         if guess:
             found.append(_guess(name, chunks))
-        source = FileSource(name, storage, options, *found)
+        recording = FileRecording(name, storage, options, *found)
         if raw and not guess:
-            sniff.check(name, chunks, source.info.encoding, options.format is not None)
-        source.files = (path, storage.path)
+            sniff.check(name, chunks, recording.info.encoding, options.format is not None)
+        recording.files = (path, storage.path)
         cleanup.pop_all()
-        return source
+        return Player(recording)
 
 
 def _open_sigmf(path: Path) -> tuple[Storage, Header] | None:

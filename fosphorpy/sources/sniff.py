@@ -32,7 +32,7 @@ def _float_share(data: bytes, name: str) -> float | None:
 def _bits_a_byte(data: bytes, name: str) -> float:
     """What it would cost to code the data as noise, a slow signal or a steady envelope. The true type costs least."""
     encoding = Encoding.named(name)
-    samples = encoding.decode(np.frombuffer(data, np.uint8))[0] * encoding.full_scale
+    samples = encoding.decode(np.frombuffer(data, np.uint8)) * encoding.full_scale
     runs = samples.reshape(len(data) // _RUN_BYTES, -1)
     sizes = np.abs(runs)
 

@@ -15,7 +15,7 @@ import numpy as np
 
 from ..core.encoding import Bytes
 from ..core.errors import InputError, first_line
-from ..core.threads import Crew, movers
+from ..core.threads import ThreadGroup, copying_threads
 
 log = logging.getLogger(__name__)
 COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -30,7 +30,7 @@ class Storage:
         self.path = path
         self._file: Any = open(path, "rb", buffering=0)  # noqa: SIM115
         self.size = self._file.seek(0, os.SEEK_END)
-        self._crew = movers()
+        self._threads = copying_threads()
         self._lock = threading.Lock()
 
     def read(self, offset: int, count: int) -> bytes:
@@ -49,7 +49,7 @@ class Storage:
             if start < stop:
                 ends.append(start)
 
-        self._crew.over_bytes(fill, len(buffer), share_of_cores)
+        self._threads.over_bytes(fill, len(buffer), share_of_cores)
         return min(ends)
 
     def _read_some(self, offset: int, into: memoryview) -> int:
@@ -60,7 +60,7 @@ class Storage:
             return int(self._file.readinto(into))
 
     def close(self) -> None:
-        self._crew.close()
+        self._threads.close()
         self._file.close()
 
 
@@ -69,7 +69,11 @@ class Compressed(Storage):
 
     def __init__(self, path: Path, file: Any) -> None:
         self.path, self.size, self._file = path, None, file
-        self._crew = Crew(1)
+        self._threads, self._lock = ThreadGroup(1), threading.Lock()
+
+    def read_into(self, offset: int, buffer: Bytes, share_of_cores: float = 1) -> int:
+        with self._lock:  # the decompressor has a position
+            return super().read_into(offset, buffer)
 
     def _read_some(self, offset: int, into: memoryview) -> int:
         if self.size is not None and offset >= self.size:

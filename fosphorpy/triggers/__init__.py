@@ -1,1 +1,1 @@
-"""Triggers, the events they raise and the recordings they make."""
+"""Spectra to events."""

@@ -43,7 +43,7 @@ class Detector:
         self._next_start = -1
         """Where a unit must start to carry the open run on."""
         self._held: Units = np.empty((0, 6), np.int64)
-        self._held_spectra = self._held_start = self._hop = 0
+        self._held_spectra = self._held_start = self._hop = self._scanned_to = 0
 
     @property
     def confirmed(self) -> Run | None:
@@ -52,19 +52,20 @@ class Detector:
         return run if run and run.stop_sample - run.start_sample >= self._rules.min_samples else None
 
     def take(self, scanned: Scanned) -> None:
-        matches = scanned.matches[np.argsort(scanned.matches[:, 0])].astype(np.int64) if len(scanned.matches) else None
-        units = self._held[:0]
-        if matches is not None:
-            starts = scanned.start_sample + matches[:, 0] * scanned.hop
-            columns = (
-                starts,
-                starts + self._rules.fft_size,
-                matches[:, 1],
-                matches[:, 2],
-                *divmod(matches[:, 3], 1 << 16),
-            )
-            units = np.stack(columns, axis=1)
+        """Spectra that it has had before, as when a file is read again after a device's failure, are passed over."""
         step, known_until = scanned.hop, scanned.start_sample + scanned.spectra * scanned.hop
+        if known_until <= self._scanned_to:
+            return
+        units, first = self._held[:0], max(scanned.start_sample, self._scanned_to)
+        if len(scanned.matches):
+            spectra, counts, peaks, spans = scanned.matches[np.argsort(scanned.matches[:, 0])].astype(np.int64).T
+            starts = scanned.start_sample + spectra * step
+            columns = starts, starts + self._rules.fft_size, counts, peaks, *divmod(spans, 1 << 16)
+            units = np.stack(columns, axis=1)[starts >= first]
+        scanned, self._scanned_to = (
+            scanned._replace(start_sample=first, spectra=(known_until - first) // step),
+            known_until,
+        )
         if self._rules.density_hits is not None:
             units, step, known_until = self._dwell(units, scanned, self._rules.density_hits)
         if len(units):
@@ -76,12 +77,8 @@ class Detector:
     def _dwell(self, units: Units, scanned: Scanned, needed: float) -> tuple[Units, int, int]:
         """Gathers spectra into whole dwells, and keeps those that are dense enough."""
         if scanned.hop != self._hop:
-            self._held, self._held_spectra, self._held_start, self._hop = (
-                units[:0],
-                0,
-                scanned.start_sample,
-                scanned.hop,
-            )
+            self._held, self._held_spectra = units[:0], 0
+            self._held_start, self._hop = scanned.start_sample, scanned.hop
         spectra = max(1, round(self._rules.dwell_samples / scanned.hop))
         step, origin = spectra * scanned.hop, self._held_start
         whole, self._held_spectra = divmod(self._held_spectra + scanned.spectra, spectra)
@@ -109,10 +106,8 @@ class Detector:
         run = self.open
         run.stop_sample, self._next_start = int(part[-1, _STOP]), int(part[-1, _START]) + step
         run.peak = max(run.peak, int(part[:, _PEAK].max()))
-        run.low_bin, run.high_bin = (
-            min(run.low_bin, int(part[:, _LOW].min())),
-            max(run.high_bin, int(part[:, _HIGH].max())),
-        )
+        run.low_bin = min(run.low_bin, int(part[:, _LOW].min()))
+        run.high_bin = max(run.high_bin, int(part[:, _HIGH].max()))
 
     def close(self) -> None:
         run, self.open = self.confirmed, None

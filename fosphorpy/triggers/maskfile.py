@@ -5,11 +5,10 @@ import itertools
 import re
 from pathlib import Path
 
-from ..core.axis import MAX_HZ
+from ..core.axis import MAX_BIN_HZ
 from ..core.errors import InputError, first_line
-from ..core.files import write_whole
+from ..core.files import as_text, read_small, write_whole
 from ..core.units import parse_db, parse_hz
-from ..sources import metadata
 
 Points = tuple[tuple[float, float], ...]
 MAX_POINTS = 200_000
@@ -31,7 +30,7 @@ def write_mask(path: Path, points: Points) -> None:
 
 def read_mask(path: Path) -> Points:
     try:
-        lines = metadata.text(metadata.read_small(path)).splitlines()
+        lines = as_text(read_small(path)).splitlines()
     except OSError as error:
         raise InputError(f"{path}: {first_line(error)}") from error
     numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip() and not _COMMENT.match(line)]
@@ -58,11 +57,9 @@ def read_mask(path: Path) -> Points:
             ):
                 raise InputError(f"has {sum(map(bool, cells))} values, where a frequency and a level should be")
             text = _plain(cells[hz_at], comma_decimals, thousands=True)
-            point = (
-                parse_hz(text + unit * text[-1:].isdigit()),
-                parse_db(_plain(cells[level_at], comma_decimals, thousands=False)),
-            )
-            if abs(point[0]) > MAX_HZ or abs(point[1]) > 1000:
+            hz = parse_hz(text + unit if text[-1:].isdigit() else text)
+            point = hz, parse_db(_plain(cells[level_at], comma_decimals, thousands=False))
+            if abs(point[0]) > MAX_BIN_HZ or abs(point[1]) > 1000:
                 raise InputError(f"{point[0]:g} Hz and {point[1]:g} dB are out of range; the frequency comes first")
         except InputError as error:
             raise InputError(f"{path}, line {number}: {error}") from None
@@ -97,18 +94,14 @@ def _columns(path: Path, above: list[tuple[int, list[str]]], first: list[str]) -
     hz_at = frequencies[0] if frequencies else next(i for i in numbers if i not in levels)
     level_at = levels[0] if levels else next(i for i in numbers if i != hz_at)
     prefix = re.search(r"(?<![a-z])([kmg])hz", names[hz_at] if frequencies else "", re.IGNORECASE)
-    return (
-        hz_at,
-        level_at,
-        prefix[1] if prefix else "",
-        len(names) if frequencies and levels else max(hz_at, level_at) + 1,
-    )
+    width = len(names) if frequencies and levels else max(hz_at, level_at) + 1
+    return hz_at, level_at, prefix[1] if prefix else "", width
 
 
 def _plain(cell: str, comma_decimals: bool, thousands: bool) -> str:
     """A number without its grouping, and with a decimal point."""
     text = re.sub(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})", "", cell)
-    if thousands and re.fullmatch(rf"-?[1-9]\d{{0,2}}[,{'.' * comma_decimals}]\d{{3}}", text):
+    if thousands and re.fullmatch(rf"-?[1-9]\d{{0,2}}[{',.' if comma_decimals else ','}]\d{{3}}", text):
         raise InputError(f"'{cell}' could have decimals or thousands; write it without the separator, or with a unit")
     for group in ",.":
         grouped = re.match(rf"[-+]?\d{{1,3}}(\{group}\d{{3}})+(?!\d)", text)

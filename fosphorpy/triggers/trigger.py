@@ -9,70 +9,89 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.axis import MAX_HZ, Axis
+from ..core.axis import MAX_BIN_HZ, Axis
 from ..core.errors import InputError
-from ..core.units import checked, checked_range
+from ..core.table import Flag, Group, number, option, pair
+from ..core.units import Range, parse_db, parse_hz, parse_seconds, parse_share, range_parser
 from .maskfile import MAX_POINTS, Points, ordered, read_mask
 
 _LEVEL_LIMIT_DB = 1000
 _DAY_S = 86400
 
 
-@dataclass(frozen=True, kw_only=True)
-class Trigger:
-    """Give one of `level_db`, `mask`, `margin_db` and `density`."""
-
-    level_db: float | None = None
-    mask: Any = None
-    """A CSV file's path, or (Hz, dB) points. It reads back as a tuple of points."""
-    margin_db: float | None = None
-    """Learn a mask: the max hold of the first `learn_s` seconds, plus this."""
-    learn_s: float = 1.0
-    density: float | None = None
-    """The share of hits, over `dwell_s`, that must fall in the box of `band` and `levels_db`."""
-    levels_db: tuple[float, float] | None = None
-    dwell_s: float = 0.01
-    band: tuple[float, float] | None = None
-    min_duration_s: float = 0.0
-    holdoff_s: float = 0.0
-    single: bool = False
-    """Fire once; a display then freezes."""
-
-    def __post_init__(self) -> None:
-        if sum(value is not None for value in (self.level_db, self.mask, self.margin_db, self.density)) != 1:
-            raise InputError("a trigger needs exactly one of a level, a mask, a margin to learn with, and a density")
-        for name, value, low, high in (
-            ("the trigger level", self.level_db, -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
-            ("the margin", self.margin_db, -100, 100),
-            ("the trigger's density", self.density, 1e-9, 1),
-        ):
-            if value is not None:
-                checked(name, value, low, high)
-        checked("the learning time in seconds", self.learn_s, 1e-6, _DAY_S)
-        checked("the dwell in seconds", self.dwell_s, 0, 60)
-        checked("the minimum duration in seconds", self.min_duration_s, 0, _DAY_S)
-        checked("the hold-off in seconds", self.holdoff_s, 0, _DAY_S)
-        if self.band is not None:
-            object.__setattr__(self, "band", checked_range("the trigger's band", self.band, MAX_HZ))
-        if (self.density is None) != (self.levels_db is None):
-            raise InputError("a density and the levels of its box go together")
-        if self.levels_db is not None:
-            object.__setattr__(self, "levels_db", checked_range("the box's levels", self.levels_db, _LEVEL_LIMIT_DB))
-        if self.mask is not None:
-            from_file = isinstance(self.mask, str | os.PathLike)
-            object.__setattr__(self, "mask", read_mask(Path(self.mask)) if from_file else _points(self.mask))
-
-
-def _points(given: Any) -> Points:
+def _mask(given: Any) -> Points:
+    if isinstance(given, str | os.PathLike):
+        return read_mask(Path(given))
     try:
         points = np.array(given, np.float64)
     except (TypeError, ValueError):
         points = np.empty(0)
     if points.ndim != 2 or points.shape[1] != 2 or not 2 <= len(points) <= MAX_POINTS:
         raise InputError(f"a mask needs from 2 to {MAX_POINTS} points, each (Hz, dB)")
-    if not (np.abs(points) <= (MAX_HZ, _LEVEL_LIMIT_DB)).all():
+    if not (np.abs(points) <= (MAX_BIN_HZ, _LEVEL_LIMIT_DB)).all():
         raise InputError("a mask's points must be finite, each (Hz, dB)")
     return ordered([(hz, level) for hz, level in points.tolist()])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trigger(Group):
+    """Give one of `level_db`, `mask`, `margin_db` and `density`."""
+
+    level_db: float | None = option(
+        None,
+        number("the trigger level", -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
+        Flag("--trigger-level DB", "fire above a level", parse_db),
+    )
+    mask: Any = option(None, _mask, Flag("--trigger-mask FILE", "fire above a mask: a CSV of Hz and dB"))
+    """A CSV file's path, or (Hz, dB) points. It reads back as a tuple of points."""
+    margin_db: float | None = option(
+        None,
+        number("the margin", -100, 100),
+        Flag("--trigger-learn DB", "learn a mask this far above the max hold", parse_db),
+    )
+    learn_s: float = option(
+        1.0,
+        number("the learning time in seconds", 1e-6, _DAY_S),
+        Flag("--learn-time TIME", "how long to learn (1s)", parse_seconds),
+    )
+    density: float | None = option(
+        None,
+        number("the trigger's density", 1e-9, 1),
+        Flag("--trigger-density SHARE", "fire when this share of hits is in a box", parse_share),
+    )
+    levels_db: Range | None = option(
+        None,
+        pair("the box's levels", _LEVEL_LIMIT_DB),
+        Flag("--trigger-levels LOW:HIGH", "the box's levels", range_parser(parse_db)),
+    )
+    dwell_s: float = option(
+        0.01,
+        number("the dwell in seconds", 0, 60),
+        Flag("--dwell TIME", "the time that density is taken over (10ms)", parse_seconds),
+    )
+    band: Range | None = option(
+        None,
+        pair("the trigger's band", MAX_BIN_HZ),
+        Flag("--trigger-band LOW:HIGH", "look only here", range_parser(parse_hz)),
+    )
+    min_duration_s: float = option(
+        0.0,
+        number("the minimum duration in seconds", 0, _DAY_S),
+        Flag("--min-duration TIME", "ignore shorter events", parse_seconds),
+    )
+    holdoff_s: float = option(
+        0.0,
+        number("the hold-off in seconds", 0, _DAY_S),
+        Flag("--holdoff TIME", "rest after each event", parse_seconds),
+    )
+    single: bool = option(False, bool, Flag("--single", "fire once; a window freezes"))
+
+    def __post_init__(self) -> None:
+        if sum(value is not None for value in (self.level_db, self.mask, self.margin_db, self.density)) != 1:
+            raise InputError("a trigger needs exactly one of a level, a mask, a margin to learn with, and a density")
+        if (self.density is None) != (self.levels_db is None):
+            raise InputError("a density and the levels of its box go together")
+        super().__post_init__()
 
 
 def kind_of(trigger: Trigger) -> str:

@@ -1,24 +1,22 @@
-"""Follows the stream with a trigger and a recorder."""
+"""Follows a stream with a trigger."""
 
 import logging
 import math
-import threading
-import time
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.errors import InputError
-from ..core.levels import CODES_PER_DB, FFT_SIZES, FLOOR_DB
-from ..core.options import check_callback
+from ..core.levels import CODES_PER_DB, FLOOR_DB
+from ..core.options import FFT_SIZES
 from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
-from ..engines.engine import Engine
-from ..pipeline.recorder import Recorder
+from ..engines.engine import Scanned
 from .detector import Detector, Rules, Run
 from .maskfile import Points
 from .trigger import Event, Trigger, kind_of, thresholds_db
@@ -42,110 +40,92 @@ def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
 
 
 class Watch:
-    """The processor calls it under its lock."""
+    """Turns what the engine finds in `zone` into events. Only one thread at a time may call it."""
 
-    def __init__(
-        self,
-        trigger: Trigger | None,
-        on_event: Callable[[Event], object] | None,
-        recorder: Recorder | None = None,
-        offset_db: float = 0.0,
-        stamp: bool = False,
-    ) -> None:
-        """With `stamp`, samples that come with no time get that of their arrival."""
-        check_callback("on_event", on_event)
-        self.recorder, self.on_event = recorder, on_event
-        self.on_spent: Callable[[], None] = lambda: None
-        self.count = self._reported_to = 0
-        self._undelivered: deque[Event] = deque()
-        self._delivering = threading.Lock()
-        self.recent: deque[Event] = deque(maxlen=256)
-        self._stamp = stamp
+    def __init__(self, on_event: Callable[[Event], None]) -> None:
+        self.count = 0
+        self.recent: tuple[Event, ...] = ()
+        self._on_event = on_event
         self._detector: Detector | None = None
-        self._engine: Engine | None = None
         self._block: Block | None = None
-        self._learnt: dict[Tuning, Trigger] = {}
-        self.arm(trigger, offset_db)
+        self.arm(None, 0)
 
     def arm(self, trigger: Trigger | None, offset_db: float) -> None:
-        if trigger is not None and not isinstance(trigger, Trigger):
-            raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
-        self._end_stretch()
-        self.trigger, self._offset_db = trigger, offset_db
-        self.spent = False
+        self.end_stretch()
+        self.trigger, self.offset_db, self.spent = trigger, offset_db, False
         self._quiet_until = 0.0
-        self._learnt.clear()
-        self._learnt_samples = 0
-        self._zone: tuple[object, Zone] | None = None
+        self._learnt: dict[Tuning, Trigger] = {}
+        self._learning: dict[Axis, tuple[int, Any]] = {}
+        """The samples so far and their max hold, over all visits to each tuning."""
+        self._zone: tuple[Axis, Zone] | None = None
 
     def in_force(self, tuning: Tuning) -> Trigger | None:
         """The trigger, with its mask once that is learnt."""
         return self._learnt.get(tuning, self.trigger)
 
-    def cut(self, block: Block) -> int:
-        """Learning ends on an exact sample, whatever the size of the blocks."""
-        trigger = self.in_force(block.tuning)
+    @property
+    def zone(self) -> Zone | None:
+        return self._zone[1] if self._zone and self._detector else None
+
+    @property
+    def under_way(self) -> tuple[int, int] | None:
+        """The start and present stop of an event that has yet to end."""
+        run = self._detector.confirmed if self._detector and not self.spent else None
+        return (run.start_sample, run.stop_sample) if run else None
+
+    def samples_to_learn(self, axis: Axis) -> int | None:
+        """How many more come before the mask is made, so that it is made on an exact sample. None if not learning."""
+        trigger = self.in_force(axis.tuning)
         if trigger is None or trigger.margin_db is None:
-            return block.samples
-        done = self._learnt_samples if self._block and self._block.tuning == block.tuning else 0
-        left = math.ceil(trigger.learn_s * block.tuning.clock_rate) - done
+            return None
+        left = math.ceil(trigger.learn_s * axis.tuning.clock_rate) - self._learning.get(axis, (0,))[0]
         return left if left > 0 else FFT_SIZES[0]  # until there is a spectrum to learn from
 
-    def before(self, engine: Engine, block: Block, gap: bool) -> None:
-        last = self._block
-        if gap or engine is not self._engine or last is None or block.replay != last.replay:
-            self._end_stretch()
-        if last and block.tuning != last.tuning:
-            self._learnt_samples = 0
+    def before(self, axis: Axis, block: Block) -> None:
+        """Takes note of a block that the engine is about to get."""
+        trigger, last = self.in_force(axis.tuning), self._block
+        if block.replay or self.spent:
+            self.end_stretch()
         if last and block.position < last.position:
             self._quiet_until = 0
-        if self._stamp and block.time is None:
-            block = replace(block, time=time.time() - block.samples / (block.tuning.sample_rate or math.inf))
-        self._engine, self._block, self._axis = engine, replace(block, data=block.data[:0].copy()), engine.axis
-        self._learnt_samples += block.samples
-        trigger = self.in_force(block.tuning)
-        if trigger and trigger.margin_db is None and not (block.replay or self.spent):
-            self._detector = self._detector or self._start_detector(engine, trigger)
-        else:
-            self._end_stretch()
-        if self.recorder:
-            lag = 2 * engine.settings.fft_size
-            if trigger:
-                lag += round((trigger.min_duration_s + 2 * trigger.dwell_s) * block.tuning.clock_rate)
-            self.recorder.take(block, gap, lag if trigger and self.recorder.takes_events else None)
+        self._axis, self._block = axis, block.emptied()
+        if trigger and trigger.margin_db is not None:
+            samples, max_db = self._learning.get(axis, (0, None))
+            self._learning[axis] = samples + block.samples, max_db
+        elif trigger and not (self._detector or block.replay or self.spent):
+            self._start_detector(axis, trigger)
 
-    def _start_detector(self, engine: Engine, trigger: Trigger) -> Detector:
-        axis, rate = engine.axis, engine.axis.tuning.clock_rate
+    def learn(self, axis: Axis, visit_max_db: NDArray[np.floating]) -> None:
+        """While learning, takes the engine's max hold after each block."""
+        trigger, (samples, max_db) = self.trigger, self._learning.pop(axis)
+        assert trigger and trigger.margin_db is not None
+        max_db = visit_max_db if max_db is None else np.maximum(max_db, visit_max_db)
+        if samples < trigger.learn_s * axis.tuning.clock_rate:
+            self._learning[axis] = samples, max_db
+        else:
+            mask = learnt_mask(axis, max_db, trigger.margin_db + self.offset_db)
+            self._learnt[axis.tuning] = replace(trigger, margin_db=None, mask=mask)
+
+    def _start_detector(self, axis: Axis, trigger: Trigger) -> None:
+        rate = axis.tuning.clock_rate
         if self._zone is None or self._zone[0] != axis:
             lower = np.full(axis.fft_size, np.inf)
-            lower[: axis.bins] = thresholds_db(trigger, axis) - self._offset_db
+            lower[: axis.bins] = thresholds_db(trigger, axis) - self.offset_db
             if not np.isfinite(lower).any():
                 log.warning("the trigger lies outside the spectrum at this tuning, so it cannot fire")
-            upper = trigger.levels_db[1] - self._offset_db if trigger.levels_db else np.inf
+            upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
-        engine.zone = zone = self._zone[1]
-        hits = trigger.density and trigger.density * int((zone.lower < level_code(np.inf)).sum())
-        rules = Rules(
-            axis.fft_size, trigger.min_duration_s * rate, trigger.holdoff_s * rate, round(trigger.dwell_s * rate), hits
-        )
-        detector = Detector(rules, self._raise, self._quiet_until)
-        engine.on_scanned = detector.take
-        return detector
+        hits = trigger.density and trigger.density * int((self._zone[1].lower < level_code(np.inf)).sum())
+        times = trigger.min_duration_s * rate, trigger.holdoff_s * rate, round(trigger.dwell_s * rate)
+        self._detector = Detector(Rules(axis.fft_size, *times, hits), self._raise, self._quiet_until)
 
-    def after(self, engine: Engine) -> None:
-        trigger, tuning = self.trigger, engine.axis.tuning
-        due = trigger and engine.spectra and self._learnt_samples >= trigger.learn_s * tuning.clock_rate
-        if trigger and due and trigger.margin_db is not None and tuning not in self._learnt:
-            mask = learnt_mask(engine.axis, engine.summary().max_db, trigger.margin_db + self._offset_db)
-            self._learnt[tuning] = replace(trigger, margin_db=None, mask=mask)
-        if self.recorder:
-            engine.flush()
-            run = self._detector.confirmed if self._detector and not self.spent else None
-            self.recorder.advance((run.start_sample, run.stop_sample) if run else None)
+    def take(self, scanned: Scanned) -> None:
+        if self._detector:
+            self._detector.take(scanned)
 
     def _raise(self, run: Run) -> None:
         trigger, axis, block = self.trigger, self._axis, self._block
-        if self.spent or trigger is None or block is None or run.stop_sample <= self._reported_to:
+        if self.spent or trigger is None or block is None:
             return
         rate, unix = axis.tuning.sample_rate, block.time_at(run.start_sample)
         code, peak_bin = divmod(run.peak, 1 << 16)
@@ -153,47 +133,27 @@ class Watch:
             start_sample=run.start_sample,
             stop_sample=run.stop_sample,
             peak_hz=axis.hz(peak_bin),
-            peak_db=round(code / CODES_PER_DB + FLOOR_DB + self._offset_db, 2),
+            peak_db=round(code / CODES_PER_DB + FLOOR_DB + self.offset_db, 2),
             low_hz=axis.hz(run.low_bin - 0.5),
             high_hz=axis.hz(run.high_bin + 0.5),
             time_s=run.start_sample / rate if rate else None,
             utc=None if unix is None else format_utc(unix),
             trigger=kind_of(trigger),
-            level_offset_db=self._offset_db,
+            level_offset_db=self.offset_db,
         )
-        self.count, self.spent = self.count + 1, trigger.single
-        self.recent.append(event)
-        if self.recorder:
-            self.recorder.event(event)
-        if self.spent:
-            self.on_spent()
-        self._undelivered.append(event)
+        self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
+        self._on_event(event)
 
-    def deliver(self) -> None:
-        if self._delivering.acquire(blocking=False):  # one thread at a time keeps them in order
-            try:
-                while self._undelivered:
-                    event = self._undelivered.popleft()
-                    if self.on_event:
-                        self.on_event(event)
-            finally:
-                self._delivering.release()
-
-    def rewind(self) -> None:
-        self._detector = None
-        self._reported_to = self.recent[-1].stop_sample if self.recent else 0
-
-    def _end_stretch(self) -> None:
+    def end_stretch(self) -> None:
+        """No event spans a gap."""
         detector, self._detector = self._detector, None
-        if self._engine and detector:
-            self._engine.zone, self._engine.on_scanned = None, lambda scanned: None
+        if detector:
             detector.close()
             self._quiet_until = detector.quiet_until
 
     def finish(self) -> None:
-        if self.trigger and self.trigger.margin_db is not None and self._learnt_samples and not self._learnt:
-            log.warning("the input ended before the mask was learnt, so the trigger was never armed")
-            self._learnt_samples = 0
-        self._end_stretch()
-        if self.recorder:
-            self.recorder.cut()
+        if unlearnt := {axis.tuning for axis in self._learning} - set(self._learnt):
+            where = f" at {len(unlearnt)} of the tunings" if self._learnt else ""
+            log.warning("the input ended before the mask was learnt, so the trigger was never armed%s", where)
+        self._learning.clear()
+        self.end_stretch()

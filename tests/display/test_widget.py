@@ -9,9 +9,10 @@ import numpy as np
 import oracle
 import pytest
 from PIL import Image
-from support import assert_same_totals, python, quantised, until
+from support import assert_same_totals, assert_tone_is_drawn, python, quantised, until
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
+from fosphorpy.display.picture import summary_scene
 
 
 def test_push_takes_any_array_and_keeps_none(device):
@@ -61,7 +62,7 @@ def test_pushes_from_many_threads(device):
 def test_the_queue_is_bounded_and_drops_are_counted():
     block = np.zeros(1 << 20, np.complex64)
     with FosphorWidget(overlap=0, device="fftw") as widget:
-        with widget._core.processor.lock:  # stands for an engine that cannot keep up
+        with widget._pipeline._processor._lock:  # stands for an engine that cannot keep up
             dropped = sum(widget.push(block, wait=False) for _ in range(20))
         summary = widget.summary()
         assert 9 << 20 < dropped == summary.dropped_samples == (20 << 20) - summary.samples
@@ -100,8 +101,9 @@ def test_a_program_that_forgets_close_exits_silently_with_its_signals_intact():
 def test_notebooks_get_pictures():
     with FosphorWidget(device="fftw") as widget:
         widget.push(oracle.scene(50_000))
-        for shown in (widget, widget.summary()):
-            assert np.asarray(Image.open(io.BytesIO(shown._repr_png_()))).std() > 20
+        picture, summary = Image.open(io.BytesIO(widget._repr_png_())), widget.summary()
+        assert_tone_is_drawn(picture, widget._viewer.last_scene.layout, 0.1234)
+    assert_tone_is_drawn(Image.open(io.BytesIO(summary._repr_png_())), summary_scene(summary, 960, 600).layout, 0.1234)
 
 
 def test_the_routes_for_systems_without_linuxs_calls(screen, tmp_path):
@@ -124,4 +126,4 @@ def test_the_routes_for_systems_without_linuxs_calls(screen, tmp_path):
     wanted = analyze(samples, device="fftw")
     for name in ("file.npz", "pipe.npz"):
         assert_same_totals(wanted.load(tmp_path / name), wanted)
-    assert np.asarray(Image.open(tmp_path / "x.png")).std() > 20
+    assert_tone_is_drawn(Image.open(tmp_path / "x.png"), summary_scene(wanted, 1280, 800).layout, 0.1234)

@@ -14,7 +14,7 @@ from support import assert_same_totals, quantised
 from fosphorpy import Analyzer, InputError, analyze
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import Encoding
-from fosphorpy.core.levels import FFT_SIZES, Settings
+from fosphorpy.core.options import FFT_SIZES, Settings
 from fosphorpy.core.windows import WINDOWS
 from fosphorpy.engines.devices.choose import backend_for
 from fosphorpy.engines.devices.device import FFTW
@@ -185,16 +185,16 @@ def test_counts_and_means_stay_exact_past_32_bits(device):
     samples, many = oracle.tone(1024, 0.25), 2**32 - 3
     with Analyzer(overlap=0, device=device) as analyzer:
         analyzer.feed(samples)
-        engine = analyzer._processor.engine
+        engine = analyzer._pipeline._processor.engine
         once, totals = engine.summary(), engine.backend.read("totals")()
         engine.backend.write("hits", (once.hits * many).astype(np.uint32))
-        engine.total_hits()
+        engine.tally.hits()
         power = float(totals[2, 768])
         totals[2] *= 2.0**32
         engine.backend.write("totals", totals)
         for _ in range(200):
             analyzer.feed(samples)
-        np.testing.assert_array_equal(engine.total_hits(), once.hits * (many + 200))
+        np.testing.assert_array_equal(engine.tally.hits(), once.hits * (many + 200))
         added = engine.backend.read("totals")()[2:, 768].astype(float).sum() - power * 2.0**32
         assert added == pytest.approx(200 * power, rel=1e-3)
 
@@ -202,7 +202,7 @@ def test_counts_and_means_stay_exact_past_32_bits(device):
 def test_no_spectrum_spans_a_gap(device):
     samples = oracle.tone(5000, 0.1234)
     with Analyzer(device=device) as analyzer:
-        engine = analyzer._processor.engine
+        engine = analyzer._pipeline._processor.engine
         for _ in range(3):
             engine.gap(0)
             engine.feed(samples.view(np.uint8), CF32)

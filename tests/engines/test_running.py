@@ -11,7 +11,8 @@ import support
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.frame import Patch, present_arrays
-from fosphorpy.core.levels import Grid, Settings, to_db
+from fosphorpy.core.levels import Grid, to_db
+from fosphorpy.core.options import Settings
 from fosphorpy.engines.devices.choose import backend_for, candidates
 from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
@@ -37,8 +38,8 @@ def test_persistence_follows_its_formula(device, decay_s):
     for step, spectra in enumerate([3, 40, 1, 17]):
         samples = oracle.scene(1024 * spectra, seed=step)
         feed(engine, samples)
-        engine.display.step()
-        engine.display.step()  # with nothing new, this must change nothing
+        engine.picture.step()
+        engine.picture.step()  # with nothing new, this must change nothing
         total = engine.summary().hits
         hits, before, keep = total - before, total, math.exp(-spectra * 1024 / 1e6 / decay_s)
         density = total / engine.spectra if math.isinf(decay_s) else keep * density + (1 - keep) * hits / spectra
@@ -55,9 +56,9 @@ def test_turning_persistence_infinite_shows_all_hits(device):
     engine = engine_on(device, persistence_s=0.001)
     for seed in range(3):
         feed(engine, oracle.scene(20_000, seed))
-        engine.display.step()
-    engine.settings = replace(engine.settings, persistence_s=math.inf)
-    engine.display.step()
+        engine.picture.step()
+    engine.configure(replace(engine.settings, persistence_s=math.inf))
+    engine.picture.step()
     np.testing.assert_allclose(read(engine, "density"), engine.summary().hits / engine.spectra, rtol=1e-5)
 
 
@@ -65,30 +66,34 @@ def test_the_max_hold_can_decay_and_be_cleared(device):
     engine = engine_on(device, overlap=0, hold_decay_db_s=10)
     for samples in (oracle.tone(1024, 0.25), oracle.noise(512_000, -90)):
         feed(engine, samples)
-        engine.display.step()
+        engine.picture.step()
     assert to_db(read(engine, "traces"))[2, 768] == pytest.approx(-25.12, abs=0.01)
-    engine.display.clear_trace("max")
+    engine.picture.set_trace("max", np.zeros(1024, np.float32))
     assert not read(engine, "traces")[2].any()
     assert engine.summary().max_db[768] == pytest.approx(-20, abs=0.01)
 
 
-def test_a_finer_grid_restarts_the_hits_but_no_trace(device):
-    engine, samples = engine_on(device, overlap=0), oracle.tone(4096, 0.25, 10 ** (-20.1 / 20))
+def test_a_finer_grid_is_counted_beside_the_totals(device):
+    engine = engine_on(device, overlap=0, persistence_s=math.inf)
+    samples, grid = oracle.tone(4096, 0.25, 10 ** (-20.1 / 20)), Grid(-40, 1 / 16)
     feed(engine, 2 * samples)
-    engine.set_grid(Grid(-40, 1 / 16))
+    assert not engine.picture.use_grid(" fine", grid)
     feed(engine, samples)
-    engine.display.step()
-    summary = engine.summary()
-    assert summary.hits[:, 768].sum() == summary.hits[int(19.9 * 16), 768] == 4
-    assert to_db(read(engine, "traces"))[2, 768] == pytest.approx(-14.08, abs=0.01)
+    engine.picture.step()
+    assert engine.picture.use_grid(" fine", grid)
+    fine = read(engine, "density fine")[:, 768]
+    assert fine.sum() == fine[int(19.9 * 16)] == 1
+    oracle.assert_agrees(engine.summary(), oracle.spectra_db(np.concatenate((2 * samples, samples)), hop=1024))
+    assert not engine.picture.use_grid(" fine", None)
+    assert list(engine.backend.grids) == [""]
 
 
 def test_history_rows_wrap_and_change_length(device):
     engine, samples = engine_on(device, fft_size=64, overlap=0, waterfall_span_s=0.15), oracle.scene(64 * 30_000)
     for number, block in enumerate(np.array_split(samples, 9)):
-        engine.settings = replace(engine.settings, waterfall_span_s=0.15 if number != 6 else 0.6)
+        engine.configure(replace(engine.settings, waterfall_span_s=0.15 if number != 6 else 0.6))
         feed(engine, block)
-    rows = engine.display.rows()
+    rows = engine.picture.history.rows(engine.hop)
     assert set(np.diff(rows.start_clock)) >= {128, 512}
     assert len(rows.start_clock) == 8192
     low, high = (
@@ -100,7 +105,7 @@ def test_history_rows_wrap_and_change_length(device):
 def test_presenting_takes_the_maximum_under_each_value(device):
     engine = engine_on(device)
     feed(engine, oracle.scene(100_000))
-    engine.display.step()
+    engine.picture.step()
     layers = {name: read(engine, name) for name in ("density", "glow", "traces", "history")}
     columns, spans = np.array([0, 2, 5, 636, 1021], np.int32), np.array([[3, 1], [2, 3], [8191, 4]], np.int32)
     levels = np.array([[190, 1], [200, 80], [1, 0]], np.int32)
@@ -128,7 +133,7 @@ def test_state_moves_between_engines(opencl):
     for number, block in enumerate(np.array_split(samples, 3)):
         for engine in (moved, stayed):
             feed(engine, block)
-            engine.display.step()
+            engine.picture.step()
         moved.move(backend_for(opencl if number % 2 else FFTW))
     oracle.assert_agrees(moved.summary(), oracle.spectra_db(samples))
     np.testing.assert_allclose(read(moved, "density").sum(axis=0), read(stayed, "density").sum(axis=0), rtol=1e-4)
@@ -154,7 +159,7 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
         from fosphorpy.engines.engine import Engine
         from fosphorpy.engines.opencl.backend import Limits, OpenClBackend, cl
         from fosphorpy.core.frame import Patch
-        from fosphorpy.core.levels import Settings
+        from fosphorpy.core.options import Settings
         from fosphorpy.core.axis import Tuning
 
         platform, = cl.get_platforms()
@@ -170,7 +175,7 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
         oracle.assert_agrees(engine.summary(), oracle.spectra_db(np.nan_to_num(samples), {size}, {size}))
         assert sum(len(scanned.matches) for scanned in found) == {spectra}
         if {size} == 64:
-            engine.display.step()
+            engine.picture.step()
             engine.backend.halve_overview()
             patches = [Patch(x, np.int32([0, 62]), 2, np.int32([[0, 2]])) for x in ("density", "traces", "history")]
             assert len(engine.backend.present(patches)()) == 6

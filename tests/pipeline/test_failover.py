@@ -23,10 +23,10 @@ def break_device(backend):
 def test_totals_go_on_from_the_checkpoint_and_the_loss_is_counted(opencl, caplog):
     blocks = np.split(oracle.scene(4 * 10240), 4)
     with fosphorpy.Analyzer(overlap=0, device=opencl.id) as analyzer:
-        analyzer._processor._checkpoint_due = 0
+        analyzer._pipeline._processor._checkpoint_due = 0
         analyzer.feed(blocks[0])
         analyzer.feed(blocks[1])
-        break_device(analyzer._processor.engine.backend)
+        break_device(analyzer._pipeline._processor.engine.backend)
         analyzer.feed(blocks[2])
         analyzer.feed(blocks[3])
         summary = analyzer.summary()
@@ -41,14 +41,14 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
     real = fosphorpy.pipeline.processor.Processor.process
 
     def process(processor, block):
-        if block.position and processor.device.id != "fftw":
+        if block.position and processor.failover.device.id != "fftw":
             break_device(processor.engine.backend)
         real(processor, block.part(0, block.samples))
 
     options = {"overlap": 0, "trigger": fosphorpy.Trigger(level_db=-15), "on_event": events.append}
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(fosphorpy.pipeline.processor.Processor, "process", process)
-        patch.setattr(fosphorpy.pipeline.pump.Pipeline, "_worth_reading", lambda self: 3_000_320)
+        patch.setattr(fosphorpy.pipeline.pump.Pump, "_worth_reading", lambda self: 3_000_320)
         summary = fosphorpy.analyze(tmp_path / "x.cf32", device=opencl.id, **options)
     assert (summary.device, summary.dropped_samples, len(events)) == ("FFTW", 0, 1)
     oracle.assert_agrees(summary, oracle.spectra_db(samples, hop=1024))
@@ -58,7 +58,7 @@ def test_a_display_survives_a_failure_while_it_draws(opencl):
     with fosphorpy.FosphorWidget(device=opencl.id) as widget:
         widget.push(oracle.scene(9000))
         widget.summary()
-        break_device(widget._core.processor.engine.backend)
+        break_device(widget._pipeline._processor.engine.backend)
         widget.snapshot(400, 300)
         widget.push(oracle.tone(9000, 0.25))
         assert widget.summary().device == "FFTW"

@@ -9,10 +9,10 @@ from contextlib import contextmanager, suppress
 import numpy as np
 import oracle
 import pytest
-from support import assert_same_totals, quantised, until
+from support import assert_same_totals, assert_tone_is_drawn, quantised, until
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
-from fosphorpy.pipeline.pacing import TICK_S, Playback, Shedding, Smoother
+from fosphorpy.pipeline.pacing import TICK_S, FilePace, Shedding, StreamPace
 
 
 @contextmanager
@@ -48,20 +48,20 @@ def test_a_pipe_loses_nothing_while_nobody_draws_and_its_end_is_marked(tmp_path,
         fifo(tmp_path, stored) as path,
         FosphorWidget(path, trigger=Trigger(level_db=-30), on_event=events.append, **options) as widget,
     ):
-        until(lambda: widget._core.status().ended and events)
+        until(lambda: widget._pipeline.status().ended and events)
         assert_same_totals(widget.summary(), analyze(stored, format="cs16", **options))
-        assert widget.snapshot(400, 300).std() > 20
+        assert_tone_is_drawn(widget.snapshot(400, 300), widget._viewer.last_scene.layout, 0.1234 * (rate or 1))
 
 
 def test_a_fifo_with_no_writer_says_so_and_closes(tmp_path):
     os.mkfifo(tmp_path / "pipe")
     with FosphorWidget(tmp_path / "pipe", device="fftw") as widget:
-        until(lambda: widget._core.status().silent_s)
+        until(lambda: widget._pipeline.status().silent_s)
         widget.snapshot(800, 600)
         assert any(
-            label.text.startswith("No data for") for layer in widget._core.last_scene.over for label in layer.labels
+            label.text.startswith("No data for") for layer in widget._viewer.last_scene.over for label in layer.labels
         )
-        assert not widget._core.status().ended
+        assert not widget._pipeline.status().ended
 
 
 @pytest.mark.parametrize(
@@ -71,7 +71,7 @@ def test_a_fifo_with_no_writer_says_so_and_closes(tmp_path):
 )
 def test_a_pipes_errors_reach_the_caller(tmp_path, data, complaint):
     with fifo(tmp_path, data, name="pipe") as path, FosphorWidget(path, sample_rate=1e6, device="fftw") as widget:
-        until(lambda: widget._core.pipeline.stopping)
+        until(lambda: widget._pipeline.stopping)
         with pytest.raises(InputError, match=complaint):
             widget.summary()
 
@@ -87,7 +87,7 @@ def test_a_looping_tone_has_no_splatter(tmp_path, device):
     samples = oracle.tone(10_001, 0.1234)
     samples.tofile(tmp_path / "x.cfile")
     with FosphorWidget(tmp_path / "x.cfile", device=device) as widget:
-        until(lambda: widget._core.processor.engine.samples > 100_000)
+        until(lambda: widget._pipeline._processor.engine.samples > 100_000)
         low, high = oracle.bounds(oracle.spectra_db(samples))
         oracle.assert_between("max", widget.summary().max_db, low.max(axis=0), high.max(axis=0))
 
@@ -95,27 +95,27 @@ def test_a_looping_tone_has_no_splatter(tmp_path, device):
 def test_pause_step_seek_and_the_end(tmp_path):
     oracle.scene(2_000_000).tofile(tmp_path / "x.cfile")
     with FosphorWidget(tmp_path / "x.cfile", sample_rate=1e6, paused=True, loop=False, device="fftw") as widget:
-        pipeline = widget._core.pipeline
+        pipeline = widget._pipeline
         for key, position in ((".", 100_000), ("]", 200_000), ("]", 300_000), ("[", 200_000)):
             widget.handle("key", key=key)
-            until(lambda position=position: pipeline.position == position)
+            until(lambda position=position: pipeline.status().position == position)
         assert widget.summary().samples == 100_000
         widget.snapshot()
-        line = widget._core.last_scene.layout.timeline
+        line = dict(widget._viewer.last_scene.layout.rects)["timeline"]
         widget.handle("press", line.x + 0.9 * line.width, line.y + 2)
-        until(lambda: pipeline.position == 1_800_000)
+        until(lambda: pipeline.status().position == 1_800_000)
         widget.configure(speed=math.inf, paused=False)
-        until(lambda: pipeline.ended)
+        until(lambda: pipeline.status().ended)
         assert widget.summary().samples == 300_000
         widget.snapshot()
-        widget._painted = widget._signature()
+        widget._painted = widget._state()
         assert not widget.needs_paint
         widget.handle("key", key="l")
         until(lambda: widget.summary().samples > 2_300_000)
 
 
 def test_playback_keeps_the_true_rate_and_never_sprints():
-    playback, played = Playback(), 0
+    playback, played = FilePace(), 0
     for tick in range(600):
         playback.took(count := playback.allowance(tick * TICK_S, 48_000))
         played += count
@@ -125,7 +125,7 @@ def test_playback_keeps_the_true_rate_and_never_sprints():
 
 @pytest.mark.parametrize("head_start", [0, 200_000])
 def test_lumps_twice_a_second_scroll_smoothly_and_no_delay_stays(head_start):
-    smoother, backlog, taken = Smoother(), head_start, []
+    smoother, backlog, taken = StreamPace(), head_start, []
     for tick in range(600):
         backlog += 131_072 * (tick % 30 == 0)
         smoother.took(count := min(backlog, smoother.due(tick * TICK_S, 262_144, backlog)))
@@ -136,10 +136,38 @@ def test_lumps_twice_a_second_scroll_smoothly_and_no_delay_stays(head_start):
     assert backlog == 0
 
 
-def test_overlap_is_shed_step_by_step_and_comes_back():
-    shedding = Shedding()
-    assert [shedding.hop(now, fill, 256, 1024) for now, fill in enumerate([0, 0.5, 0.6, 0.9])] == [256, 512, 1024, 1024]
-    assert [shedding.hop(now, 0, 256, 1024) for now in (5, 9, 15)] == [1024, 512, 256]
+def simulate(rate, spectra_per_s, hop, size, seconds, shedding):
+    """A steady source and an engine of a given speed. Yields the time, the hop and how late the output is."""
+    now = done = dropped = 0
+    in_force = hop
+    while now < seconds:
+        queued = int(now * rate) - done - dropped
+        room = min(2 * rate, shedding.most_queued)
+        dropped, queued = dropped + max(0, queued - int(room)), min(queued, int(room))
+        most = (1 << 21) // size
+        shedding.observe(now, done, queued, queued > most * in_force, queued / room)
+        in_force = shedding.hop(hop, size)
+        taken, speed = min(queued, most * in_force), spectra_per_s(now) * in_force
+        now, done = now + taken / speed + (0.01 if taken == queued else 0), done + taken
+        yield now, in_force, queued / speed, dropped
+
+
+@pytest.mark.parametrize(("rate", "size", "speed"), [(10e6, 1024, 60e3), (2.4e6, 65536, 500), (2.4e6, 65536, 50)])
+def test_overlap_goes_before_any_sample_and_comes_back(rate, size, speed):
+    hop = round(size * 0.01)
+    steps = list(simulate(rate, lambda now: speed if now < 20 else 4 * rate / hop, hop, size, 60, Shedding()))
+    assert max(late for now, _, late, _ in steps if now > 2) < 1.2
+    assert (steps[-1][1], steps[-1][3]) == (hop, 0)
+
+
+def test_with_no_overlap_left_samples_are_dropped_sooner_than_be_late():
+    *_, (_, hop, late, dropped) = simulate(30e6, lambda now: 10e3, 256, 1024, 20, Shedding())
+    assert (hop, dropped > 0, late < 1.1) == (1024, True, True)
+
+
+def test_one_stall_costs_no_overlap():
+    steps = simulate(10e6, lambda now: 700 if 1 <= now < 1.01 else 80e3, 256, 1024, 5, Shedding())
+    assert {hop for _, hop, _, _ in steps} == {256}
 
 
 def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
@@ -159,7 +187,7 @@ def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
 
     flood = Flood()
     with FosphorWidget(flood, device="fftw") as widget:
-        until(lambda: widget._core.status().ended)
+        until(lambda: widget._pipeline.status().ended)
         summary = widget.summary()
     assert summary.max_hop > summary.hop
     assert 0 < summary.dropped_samples == flood.position - summary.samples

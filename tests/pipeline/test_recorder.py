@@ -14,6 +14,7 @@ from support import cli, quantised, read_all, until
 
 from fosphorpy import FosphorWidget, Trigger
 from fosphorpy.pipeline import writer
+from fosphorpy.sources.containers.sigmf_writer import SigmfWriter
 
 STARTS = (3000, 100_000, 130_000, 290_000)
 JOB = "--no-window", "--rate", "1M", "--freq", "433M", "--device", "fftw"
@@ -119,15 +120,15 @@ def test_a_kill_leaves_the_cut_recording_readable(tmp_path, stored):
 
 
 def test_a_slow_disk_holds_nothing_up_and_its_gap_is_marked(tmp_path, stored, monkeypatch, caplog):
-    disk_ready, append = threading.Event(), writer.Recording.append
+    disk_ready, append = threading.Event(), SigmfWriter.append
     monkeypatch.setattr(writer, "BACKLOG_BYTES", 100_000)
-    monkeypatch.setattr(writer.Recording, "append", lambda self, block: disk_ready.wait() and append(self, block))
+    monkeypatch.setattr(SigmfWriter, "append", lambda self, block: disk_ready.wait() and append(self, block))
     with FosphorWidget(sample_rate=1e6, format="cu8", record=tmp_path, device="fftw") as widget:
         widget.handle("key", key="R")
         for number, block in enumerate(np.split(stored, 15)):
             if number >= 10:
                 disk_ready.set()
-                until(lambda: not widget._core.watch.recorder.writer._backlog)
+                until(lambda: not widget._pipeline._processor.recorder._writer._backlog)
             widget.push(block)
             assert widget.summary().samples == 20_000 * (number + 1)
         widget.handle("key", key="R")

@@ -13,8 +13,8 @@ import pytest
 from support import quantised, read_all
 
 from fosphorpy import InputError, analyze
+from fosphorpy.core.options import Input
 from fosphorpy.core.units import parse_hz, parse_samples
-from fosphorpy.sources.base import Options
 from fosphorpy.sources.opening import open_source
 
 STATED = ("g001", "signal_sidelink", "Q5", "20171127", "is7spino", "offset_tone", "V16", "sigmf_logo", "sin.tmp")
@@ -155,7 +155,7 @@ def test_a_100_gb_file_is_not_read_to_be_opened_or_sought(tmp_path):
     with open(path := tmp_path / "huge.cfile", "wb") as file:
         file.seek(100 * 10**9)
         file.write(tail.tobytes())
-    with closing(open_source(path, Options())) as source:
+    with closing(open_source(path, Input())) as source:
         source.seek(source.info.samples - 4096)
         np.testing.assert_array_equal(source.read(np.empty(1 << 20, np.uint8)).data.view(np.complex64), tail)
 

@@ -127,7 +127,7 @@ def test_events_fire_on_a_loops_first_pass_only_and_single_shot_freezes(tmp_path
     for single in (False, True):
         events, trigger = [], Trigger(level_db=-30, single=single)
         with FosphorWidget(path, sample_rate=RATE, trigger=trigger, on_event=events.append, device="fftw") as widget:
-            until(lambda widget=widget: widget._core.processor.engine.samples > 200_000)
+            until(lambda widget=widget: widget._pipeline._processor.engine.samples > 200_000)
             assert (len(events), widget.options["frozen"]) == (1, single)
             widget.configure(trigger=Trigger(level_db=-31))
             until(lambda events=events: len(events) >= 2)

@@ -14,19 +14,18 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.axis import Tuning
-from ...core.block import Block
+from ...core.block import Block, Info
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
-from ...core.levels import FFT_SIZES, Settings, to_power
+from ...core.options import FFT_SIZES, Options
+from ...engines.backend import Job
+from ...engines.devices.choose import backend_for
 from ...engines.devices.device import FFTW, Device
-from ...pipeline.processor import Processor
-from ...pipeline.pump import Pipeline
-from ...sources.base import Options, Source
-from ...sources.opening import open_source
+from ...engines.opencl.shape import Limits, choose_shape
+from ...pipeline.pipeline import Pipeline
+from ...sources.base import Source
 from ...sources.streams.pipe import PipeSource
 from ...triggers.trigger import Trigger
-from ...triggers.watch import Watch
 from . import yardsticks
 from .yardsticks import Work
 
@@ -60,7 +59,7 @@ def plan(device: Device, every_size: bool) -> list[Case]:
         cases += [Case(route, name) for route in ("array", "file") for name in ("cf32", "cs8")]
     else:
         cases += [Case("array", "cs16"), Case("file"), Case("file", "cu8"), Case("pipe", "cu8")]
-    return cases + [Case("array", fftw=True)] * (device.id != FFTW.id)
+    return cases if device.id == FFTW.id else [*cases, Case("array", fftw=True)]
 
 
 @lru_cache(maxsize=1)
@@ -76,123 +75,113 @@ def _signal(signal: str, name: str, count: int) -> Bytes:
     return np.tile(values.astype(encoding.dtype), -(-count // _PERIOD))[: 2 * count].view(np.uint8)
 
 
+class _Rounds(Source):
+    """Ends after each `count` samples, and then goes on. With no `stream`, it leaves the samples that a buffer has."""
+
+    kind = "pipe"
+
+    def __init__(self, info: Info, count: int, data: Bytes, stream: Source | None) -> None:
+        super().__init__()
+        self.info, self._count, self._data, self._stream = info, count, data, stream
+        self._position, self._stop = 0, count
+        self._filled: set[int] = set()
+
+    def read(self, buffer: Bytes) -> Block | None:
+        if self._position >= self._stop:
+            self._stop = self._position + self._count
+            return None
+        if not self._stream and buffer.ctypes.data not in self._filled:
+            buffer[:] = self._data[: len(buffer)]
+            self._filled.add(buffer.ctypes.data)
+        block = (
+            self._stream.read(buffer)
+            if self._stream
+            else Block(buffer, self.info.encoding, self.info.tuning, self._position)
+        )
+        self._position += block.samples if block else 0
+        return block
+
+
 class _Bench:
-    """A display's processor, stepped as often as a window would step it."""
+    """A display's pipeline, stepped as often as a window would step it."""
 
     def __init__(self, case: Case, device: Device, stack: ExitStack) -> None:
-        self._case, self._stack, self._gpu = case, stack, device.type != "cpu"
-        self._encoding = Encoding.named(case.format)
+        self._case, self._device, self._stack, self._gpu = case, device, stack, device.type != "cpu"
         # About the rate that it runs at, so that the waterfall scrolls as it would for a stream this fast.
-        self._tuning = Tuning(1e11 if case.route == "device" else 1e10 if self._gpu else 5e8)
-        settings = Settings(case.fft_size, overlap=case.overlap)
-        self.processor = stack.enter_context(
-            closing(Processor(settings, self._tuning, self._encoding, device.id, True))
-        )
-        self.processor.watcher = self._watch = Watch(Trigger(level_db=0), None) if case.trigger else None
-        backend = self.processor.engine.backend
-        self.count = backend.batch_spectra * case.fft_size if self._gpu else 1 << 23
-        if case.route in ("array", "file") and self._gpu:
-            self.count = 4 * backend.block_bytes // self._encoding.sample_bytes
-        elif case.route == "pinned":
-            self.count = backend.block_bytes // self._encoding.sample_bytes
-        self.data = _signal(case.signal, case.format, self.count)
-        self._step_due = 0.0
-        self._route: Work = getattr(self, f"_from_{case.route}")()
+        rate = 1e11 if case.route == "device" else 1e10 if self._gpu else 5e8
+        keywords = {"fft_size": case.fft_size, "overlap": case.overlap, "format": case.format, "sample_rate": rate}
+        trigger = Trigger(level_db=0) if case.trigger else None
+        self.options = Options().changed(keywords | {"device": device.id, "trigger": trigger})
+        self._encoding, self._count = Encoding.named(case.format), 1 << 23
+        if self._gpu:
+            shape = choose_shape(Limits.of(device.type, device.traits), case.fft_size, self._encoding.sample_bytes)
+            block = shape.block_bytes // self._encoding.sample_bytes
+            self._count = {"device": shape.batch_points, "pinned": block}.get(case.route, 4 * block)
+        self._data = _signal(case.signal, case.format, self._count)
+        self._pipeline = stack.enter_context(closing(Pipeline(self._source(), self.options, display=True)))
+        self._tap, self._step_due, self._samples = self._pipeline.tap(lambda event: None), 0.0, 0
+
+    def _source(self) -> Source | Path | None:
+        route, given = self._case.route, self.options.input
+        info = Info(route, self._encoding, given.tuning(), 1 << 40)
+        if route == "file":
+            path = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), f"signal.{self._case.format}")
+            path.write_bytes(self._data.data)
+            return path
+        if route == "pipe":
+            reader, writer = os.pipe()
+            pipe = self._stack.enter_context(closing(PipeSource("pipe", reader, given)))
+            os.close(reader)
+            threading.Thread(target=self._write_for_ever, args=(writer,), daemon=True).start()
+            return _Rounds(info, 4 * self._count, self._data, pipe)
+        return _Rounds(info, 12 * self._count, self._data, None) if route == "pinned" else None
+
+    def _write_for_ever(self, descriptor: int) -> None:
+        with suppress(OSError), open(descriptor, "wb") as file:
+            while True:
+                file.write(self._data.data)
 
     def work(self) -> int:
+        route, pipeline, self._samples = self._case.route, self._pipeline, 0
         # On a GPU the last copy of a round overlaps nothing, so rounds must be long.
-        samples = sum(self._route() for _ in range(4 if self._gpu and self._case.route in ("array", "file") else 1))
-        self.processor.flush()
-        self.processor.engine.bad_samples()  # waits for the device
-        return samples
+        for _ in range(32 if route == "device" else 4 if self._gpu and route in ("array", "file") else 1):
+            if route == "device":
+                pipeline.repeat(self._data)
+            elif route == "array":
+                pipeline.push(self._data.view(self._encoding.dtype))
+            else:
+                pipeline.seek(0)
+                pipeline.read(lambda block: self._count_and_step(block.samples))
+                continue
+            self._count_and_step(self._count)
+        pipeline.wait_for_device()
+        return self._samples
 
-    def _step(self, _: object = None) -> None:
-        display = self.processor.engine.display
-        if display and time.monotonic() > self._step_due:
-            display.step()
+    def _count_and_step(self, samples: int) -> None:
+        self._samples += samples
+        if time.monotonic() > self._step_due:
+            self._tap.step()
             self._step_due = time.monotonic() + _STEP_S
 
-    def _feed(self, data: Bytes) -> int:
-        block = Block(data, self._encoding, self._tuning, self.processor.engine.position)
-        self.processor.process(block)
-        self._step()
-        return block.samples
-
-    def _from_array(self) -> Work:
-        return lambda: self._feed(self.data)
-
-    def _from_device(self) -> Work:
-        engine = self.processor.engine
-        engine.backend.block_bytes = len(self.data)
-        self._feed(self.data)
-
-        def work() -> int:
-            for _ in range(32):
-                engine.repeat(self.count)
-                self._step()
-            return 32 * self.count
-
-        return work
-
-    def _from_pinned(self) -> Work:
-        backend = self.processor.engine.backend
-        for _ in range(3):
-            buffer = backend.buffer(backend.block_bytes)
-            buffer[:] = self.data[: len(buffer)]
-        return lambda: sum(self._feed(backend.buffer(backend.block_bytes)) for _ in range(12))
-
-    def _drain(self, source: Source) -> int:
-        pipeline = Pipeline(source, self.processor, paced=False)
-        pipeline.on_block = self._step
-        pipeline.run()
-        return pipeline.position
-
-    def _from_file(self) -> Work:
-        path = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), f"signal.{self._case.format}")
-        path.write_bytes(self.data.data)
-        source = self._stack.enter_context(closing(open_source(path, Options(sample_rate=self._tuning.sample_rate))))
-
-        def work() -> int:
-            source.seek(0)
-            return self._drain(source)
-
-        return work
-
-    def _from_pipe(self) -> Work:
-        def write(descriptor: int) -> None:
-            with suppress(OSError), open(descriptor, "wb") as file:
-                for _ in range(4):
-                    file.write(self.data.data)
-
-        def work() -> int:
-            reader, writer = os.pipe()
-            with closing(PipeSource("pipe", reader, Options(self._case.format, self._tuning.sample_rate))) as source:
-                os.close(reader)
-                threading.Thread(target=write, args=(writer,), daemon=True).start()
-                return self._drain(source)
-
-        return work
-
-    def yardstick(self, device: Device) -> tuple[str, Work | None]:
-        case = self._case
+    def yardstick(self) -> tuple[str, Work | None]:
+        case, device = self._case, self._device
         if case.trigger or case.route == "pipe":
             other = Case("file", case.format) if case.route == "pipe" else Case(case.route)
             return "no trigger" if case.trigger else "a file", _Bench(other, device, self._stack).work
         if case.route == "pinned":
-            return "pinned copy", yardsticks.pinned_copy(self.processor.engine.backend)
+            backend = backend_for(device)(Job(self.options.settings, self._encoding, display=False))
+            return "pinned copy", yardsticks.pinned_copy(self._stack.enter_context(closing(backend)))
         if case.overlap or case.format != "cf32":
             return "", None
         if case.route == "device":
             nvidia = "nvidia" in device.vendor.lower()
-            return "cuFFT", yardsticks.bare_cufft(self.count, case.fft_size) if nvidia else None
+            return "cuFFT", yardsticks.bare_cufft(self._count, case.fft_size) if nvidia else None
         bare = case.route == "array" and not self._gpu
-        return "pyFFTW", yardsticks.bare_fftw(self.data.view(np.complex64), case.fft_size) if bare else None
+        return "pyFFTW", yardsticks.bare_fftw(self._data.view(np.complex64), case.fft_size) if bare else None
 
     def check(self) -> None:
-        summary = self.processor.summary()
-        power_db = 10 * math.log10(
-            to_power(summary.mean_db).sum() * summary.sample_rate / summary.fft_size / summary.rbw_hz
-        )
+        summary = self._pipeline.summary()
+        power_db = summary.channel_power(-math.inf, math.inf)
         covered = summary.spectra * summary.hop / summary.samples
         if abs(power_db - _POWER_DB) > 0.1 or covered < 0.999 or (summary.hits.sum(axis=0) != summary.spectra).any():
             raise DeviceError(f"the benchmark's results are wrong for {self._case}: the power reads {power_db:.2f} dB")
@@ -227,9 +216,9 @@ def run(device: Device, cases: list[Case]) -> Iterator[Result]:
     for case in cases:
         with ExitStack() as stack:
             bench = _Bench(case, FFTW if case.fftw else device, stack)
-            name, other = bench.yardstick(device)
+            name, other = bench.yardstick()
             rate, *others = _median_rates([bench.work, *filter(None, [other])])
             bench.check()
-        hop = bench.processor.engine.hop
+        hop = bench.options.settings.hop
         yield Result(case, rate, rate / hop, name if other else None, others[0] if other else None)
     _signal.cache_clear()

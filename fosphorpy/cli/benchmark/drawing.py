@@ -7,15 +7,18 @@ from typing import Any
 import numpy as np
 
 from ...core.frame import TRACES
+from ...core.options import Input
 from ...display.gl import offscreen
 from ...display.gl.gl import GL
 from ...display.widget import FosphorWidget
-from ...sources.base import Options
-from ...sources.demo import DemoSource
+from ...pipeline.keywords import ConfigureKeywords
+from ...sources.demo import DemoRecording
 from ...triggers.trigger import Trigger
 
 _WIDTH, _HEIGHT, _FRAMES, _SAMPLES = 1280, 800, 50, 40_000
-_EVERYTHING = {
+_EVERYTHING: ConfigureKeywords = {
+    "sample_rate": 2.4e6,
+    "center_hz": 433.92e6,
     "traces": TRACES,
     "zoom_range": (434.0e6, 434.4e6),
     "markers": (434.0325e6, 433.3e6),
@@ -34,13 +37,14 @@ def _measure(device: str) -> dict[str, Any]:
     from ...display.gl import current
 
     offscreen.bind_target(_WIDTH, _HEIGHT)
-    demo, buffer = DemoSource(Options()), np.empty(8 * _SAMPLES, np.uint8)
+    demo, buffer = DemoRecording(Input()), np.empty(8 * _SAMPLES, np.uint8)
     whole, python = [], []
-    with FosphorWidget(sample_rate=2.4e6, center_hz=433.92e6, device=device, gl_sharing="off", **_EVERYTHING) as widget:
+    with FosphorWidget(device=device, gl_sharing="off", **_EVERYTHING) as widget:
         for frame in range(_FRAMES):
-            demo.read(buffer)
+            demo.read(frame * _SAMPLES, _SAMPLES, buffer)
             widget.push(buffer.view(np.complex64))
-            widget._caught_up().processor.engine.bad_samples()
+            widget._pipeline.drain()
+            widget._pipeline.wait_for_device()
             widget.handle("move", 300 + frame // 10, 200)
             if frame == 1:
                 widget.handle("key", key="t")

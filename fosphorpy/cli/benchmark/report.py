@@ -7,7 +7,7 @@ from ...core.threads import cores
 from ...core.units import format_si
 from ...engines.devices.choose import candidates
 from ..reports import print_json
-from ..terminal import say
+from ..terminal import print_message
 from . import cases, drawing
 
 _ROW = "{:<32}{:>6}{:>9}{:>12}{:>12}  {}"
@@ -15,7 +15,8 @@ _ROW = "{:<32}{:>6}{:>9}{:>12}{:>12}  {}"
 
 def _row(result: cases.Result) -> str:
     case, rate = result.case, result.samples_per_s
-    notes = [f"{case.format} {case.signal}, {case.route}"] + ["trigger"] * case.trigger + ["FFTW engine"] * case.fftw
+    notes = [f"{case.format} {case.signal}, {case.route}"]
+    notes += [words for words, applies in (("trigger", case.trigger), ("FFTW engine", case.fftw)) if applies]
     versus = ""
     if other := result.yardstick_samples_per_s:
         versus = f"{rate / other:.2f} of {result.yardstick} ({format_si(other, '')})"
@@ -27,7 +28,7 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
     device = next(candidates(spec))
     if device.type == "simulator":
         raise InputError(f"{device.name} is a simulator, which would take hours over the benchmark")
-    say(f"using {device.name} [{device.id}]")
+    print_message(f"using {device.name} [{device.id}]")
     if not as_json:
         print(_ROW.format("medians, every output on", "points", "overlap", "samples/s", "spectra/s", "yardstick"))
     results = []
@@ -39,13 +40,10 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
     try:
         drawn = drawing.measure(device.id)
     except DeviceError as error:
-        say(f"drawing is not measured: {error}")
+        print_message(f"drawing is not measured: {error}")
         drawn = None
     if as_json:
         print_json({"device": device.name, "id": device.id, "cores": cores(), "results": results, "drawing": drawn})
     elif drawn:
-        print(
-            printable(
-                "a {size} frame: {python_ms:.1f} ms of Python, {frame_ms:.1f} ms in all, on {renderer}".format(**drawn)
-            )
-        )
+        line = "a {size} frame: {python_ms:.1f} ms of Python, {frame_ms:.1f} ms in all, on {renderer}"
+        print(printable(line.format(**drawn)))

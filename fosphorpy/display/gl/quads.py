@@ -53,22 +53,8 @@ class Quads:
         GL.glTexSubImage2D(
             GL.GL_TEXTURE_2D, 0, x, y, width, height, GL.GL_RED, GL.GL_UNSIGNED_BYTE, glyph.coverage.tobytes()
         )
-        quad = (
-            glyph.left,
-            glyph.top,
-            glyph.left + width,
-            glyph.top + height,
-            GLYPH,
-            0,
-            x,
-            y,
-            0,
-            0,
-            0,
-            0,
-            glyph.advance,
-        )
-        self._glyphs[font.size, character] = quad
+        corners = glyph.left, glyph.top, glyph.left + width, glyph.top + height
+        self._glyphs[font.size, character] = quad = (*corners, GLYPH, 0, x, y, 0, 0, 0, 0, glyph.advance)
         return quad
 
     def _set_words(self, font: Font, text: str) -> Floats:
@@ -90,6 +76,8 @@ class Quads:
         return instances
 
     def draw(self, canvases: Sequence[Canvas], size: tuple[int, int]) -> None:
+        if not canvases:
+            return
         try:
             parts = list(map(self._instances, canvases))
         except _FullError:  # after many changes of scale

@@ -1,44 +1,67 @@
 """A window of the widget's own, through GLFW."""
 
+import ctypes
+import logging
 import time
-from typing import Any, Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from ...core.errors import printable
+from ...pipeline import lifetime
 from ..gl import window
-from ..viewer import Instrument
+from ..view.actions import Host
+from ..viewer import Viewer
 from .frames import frame_interval_s
 
+log = logging.getLogger(__name__)
 _NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "backspace", "escape", "f1", "f11")
 _IDLE_S = 0.25
 
 
-class Widget(Protocol):
-    @property
-    def needs_paint(self) -> bool: ...
-
-    def paint(self, width: int, height: int, *, scale: float) -> None: ...
-
-    def handle(self, event: str, x: float = 0, y: float = 0, **details: Any) -> bool: ...
-
-    def release_gl(self) -> None: ...
-
-
-def run_window(widget: Any, instrument: Instrument, width: int, height: int) -> None:
-    with window.opened(width, height, f"{printable(instrument.source.info.name, 200)} - fosphorpy") as handle:
+def run_window(widget: Any, viewer: Viewer, width: int, height: int) -> None:
+    title = f"{printable(viewer.pipeline.status().info.name, 200)} - fosphorpy"
+    with window.opened(width, height, title) as handle, _ending_if_x_goes():
         try:
-            _Host(widget, instrument, handle).run()
+            _Window(widget, viewer, handle).run()
         finally:
-            instrument.calls = None
+            viewer.host = Host()
             widget.release_gl()
 
 
-class _Host:
-    def __init__(self, widget: Widget, instrument: Instrument, handle: Any) -> None:
+@contextmanager
+def _ending_if_x_goes() -> Iterator[None]:
+    """When its server goes away, Xlib calls a handler and then ends the process, with no exit handlers of Python's."""
+    import glfw
+
+    if glfw.get_platform() != glfw.PLATFORM_X11:
+        yield
+        return
+
+    def on_error(display: int) -> int:
+        log.error("the X server has gone away")
+        lifetime.end_all()
+        return 0
+
+    install = ctypes.CDLL("libX11.so.6").XSetIOErrorHandler
+    install.argtypes, install.restype = [ctypes.c_void_p], ctypes.c_void_p
+    handler = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_void_p)(on_error)
+    before = install(handler)
+    try:
+        yield
+    finally:
+        install(before)
+
+
+class _Window:
+    def __init__(self, widget: Any, viewer: Viewer, handle: Any) -> None:
         import glfw
 
-        self._glfw, self._widget, self._instrument, self._window = glfw, widget, instrument, handle
+        self._glfw, self._widget, self._pipeline, self._window = glfw, widget, viewer.pipeline, handle
         self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
-        self._calls = instrument.listen()
+        viewer.host = Host(
+            toggle_fullscreen=self._toggle_fullscreen, quit=lambda: glfw.set_window_should_close(handle, True)
+        )
         self._damaged = True
         self._windowed: tuple[int, ...] | None = None
         self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
@@ -49,12 +72,9 @@ class _Host:
         glfw.set_cursor_enter_callback(handle, lambda _, entered: None if entered else self._queue("leave"))
         glfw.set_mouse_button_callback(handle, self._on_button)
         glfw.set_scroll_callback(handle, lambda _, x, y: self._queue("wheel", steps=y, shift=self._shift()))
-        for register in (
-            glfw.set_window_refresh_callback,
-            glfw.set_framebuffer_size_callback,
-            glfw.set_window_content_scale_callback,
-        ):
-            register(handle, self._on_damage)
+        glfw.set_window_refresh_callback(handle, self._on_damage)
+        glfw.set_framebuffer_size_callback(handle, self._on_damage)
+        glfw.set_window_content_scale_callback(handle, self._on_damage)
 
     def _queue(self, event: str, **details: Any) -> None:
         """Events are handled outside GLFW's callbacks, where an exception can travel."""
@@ -87,11 +107,9 @@ class _Host:
     def _on_damage(self, *_: Any) -> None:
         self._damaged = True
 
-    def _request(self, request: str) -> None:
+    def _toggle_fullscreen(self) -> None:
         glfw, handle = self._glfw, self._window
-        if request == "quit":
-            glfw.set_window_should_close(handle, True)
-        elif self._windowed:
+        if self._windowed:
             glfw.set_window_monitor(handle, None, *self._windowed, glfw.DONT_CARE)
             self._windowed = None
         elif monitors := glfw.get_monitors():
@@ -105,12 +123,12 @@ class _Host:
             glfw.set_window_monitor(handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
 
     def run(self) -> None:
-        glfw, handle, pipeline = self._glfw, self._window, self._instrument.pipeline
+        glfw, handle, pipeline = self._glfw, self._window, self._pipeline
         glfw.swap_interval(1)
         interval, due, busy_until = frame_interval_s(), 0.0, 0.0
         while not (glfw.window_should_close(handle) or pipeline.stopping):
             now = time.monotonic()
-            idle = (pipeline.paused or pipeline.ended) and now > busy_until
+            idle = pipeline.resting and now > busy_until
             if idle or now < due:
                 glfw.wait_events_timeout(_IDLE_S if idle else due - now)
             else:
@@ -118,12 +136,8 @@ class _Host:
             events, self._events = self._events, []
             for event, place, details in events:
                 self._widget.handle(event, *place, **details)
-            while self._calls:
-                name, args = self._calls.popleft()
-                if name == "host":
-                    self._request(*args)
             now = time.monotonic()
-            if events or self._damaged or not (pipeline.paused or pipeline.ended):
+            if events or self._damaged or not pipeline.resting:
                 busy_until = now + 0.5
             if now >= due:
                 due = max(due + interval, now + interval / 4)

@@ -1,39 +1,64 @@
 """What the keys do."""
 
 import math
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 from ...core import measure
 from ...core.errors import InputError
 from ...core.frame import TRACES
 from ...core.levels import FLOOR_DB
-from ...triggers.trigger import Trigger
+from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
+from ...core.units import Range
+from ...pipeline.pipeline import Pipeline
+from ...pipeline.tap import Tap
+from ...triggers.trigger import Event, Trigger
 from ...triggers.watch import learnt_mask
-from .bars import help_panel
-from .keys import HELP
+from .autorange import AutoRange
+from .help import help_panel
 from .layout import within
 from .scene import Interaction, Scene
-from .view import DB_PER_DIV, LEVEL_LIMIT_DB, MAX_MARKERS, Range, View
 
+DB_PER_DIV = (0.5, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
 _SPEEDS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4, 16, math.inf)
 _HOLD_DECAY_DB_S = 10.0
 _LEARNT_MARGIN_DB = 6.0
 
 
-class Instrument(Protocol):
-    """What the controls may do to the display they belong to."""
+@dataclass
+class Host:
+    """What the toolkit that shows a viewer is told. Events come on the pipeline's thread, the rest from `handle`."""
 
-    view: View
+    clicked: Callable[[float], object] = lambda hz: None
+    band_chosen: Callable[[float, float], object] = lambda low_hz, high_hz: None
+    triggered: Callable[[Event], object] = lambda event: None
+    toggle_fullscreen: Callable[[], object] = lambda: None
+    quit: Callable[[], object] = lambda: None
+
+
+class Controlled(Protocol):
+    """What the controls use of a `Viewer`."""
+
+    pipeline: Pipeline
+    tap: Tap
     ui: Interaction
+    host: Host
+    auto_range: AutoRange
 
-    def scene_now(self) -> Scene:
-        """The last picture, laid out for the view as it is now."""
+    def scene_now(self) -> Scene: ...
 
     def configure(self, **options: Any) -> None: ...
 
-    def command(self, name: str, *args: Any) -> None:
-        """Anything that is not an option: clearing, playback, tuning, saving, and requests to the host."""
+    def show_notice(self, message: object) -> None: ...
+
+    def report_click(self, hz: float) -> None: ...
+
+    def report_band(self, low_hz: float, high_hz: float) -> None: ...
+
+    def clear(self) -> None: ...
+
+    def save(self, what: str) -> None: ...
 
 
 def next_of(values: Any, current: float, direction: int) -> Any:
@@ -43,9 +68,11 @@ def next_of(values: Any, current: float, direction: int) -> Any:
 
 
 class Actions:
-    def __init__(self, instrument: Instrument) -> None:
-        self.set, self.command, self.ui = instrument.configure, instrument.command, instrument.ui
-        self.view, self.scene = instrument.view, instrument.scene_now()
+    """Made for each event. Its scene is the one that the event met, whatever is changed afterwards."""
+
+    def __init__(self, viewer: Controlled) -> None:
+        self.viewer, self.set, self.ui, self.scene = viewer, viewer.configure, viewer.ui, viewer.scene_now()
+        self.view = self.scene.view
 
     def set_levels(self, top_db: float, db_per_div: float) -> None:
         self.set(ref_level_db=min(max(top_db, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB), db_per_div=db_per_div)
@@ -59,33 +86,33 @@ class Actions:
 
     def auto_range(self) -> None:
         self.set(ref_level_db=None, db_per_div=None)
-        self.command("refit")
+        self.viewer.auto_range = AutoRange()
 
     def reset_view(self) -> None:
         self.auto_range()
         self.set(frequency_range=None, zoom_range=None, split=View().split)
         self.ui.scroll_s = 0
 
-    def set_range(self, pane: int, wanted: Range) -> None:
+    def set_range(self, column: int, wanted: Range) -> None:
         axis = self.scene.frame.axis
-        whole = pane == 0 and wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
-        self.set(**{("frequency_range", "zoom_range")[pane]: None if whole else within(axis, wanted)})
+        whole = column == 0 and wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
+        self.set(**{("frequency_range", "zoom_range")[column]: None if whole else within(axis, wanted)})
 
     def toggle_zoom(self) -> None:
         if self.view.zoom_range:
             self.set(zoom_range=None)
             return
-        main = self.scene.layout.panes[0]
+        main = self.scene.layout.columns[0]
         middle = self.view.markers[-1] if self.view.markers else (main.low_hz + main.high_hz) / 2
         half = (main.high_hz - main.low_hz) / 10
         self.set_range(1, (middle - half, middle + half))
 
     def _change_zoom(self, move: float, stretch: float) -> None:
         """Without a zoom pane, the main pane."""
-        panes = self.scene.layout.panes
-        low, high = panes[-1].low_hz, panes[-1].high_hz
+        columns = self.scene.layout.columns
+        low, high = columns[-1].low_hz, columns[-1].high_hz
         middle, half = (low + high) / 2 + move * (high - low), stretch * (high - low) / 2
-        self.set_range(len(panes) - 1, (middle - half, middle + half))
+        self.set_range(len(columns) - 1, (middle - half, middle + half))
 
     def move_zoom(self, direction: int) -> None:
         self._change_zoom(direction / 8, 1)
@@ -100,7 +127,7 @@ class Actions:
         self.set_split(self.view.split - 0.05 * direction)
 
     def toggle_freeze(self) -> None:
-        self.set(frozen=not self.view.frozen)
+        self.set(frozen=not self.scene.frozen)
 
     def scroll_history(self, seconds: float) -> None:
         scene = self.scene
@@ -120,16 +147,17 @@ class Actions:
             self.set(traces=tuple(each for each in TRACES if (each in self.view.traces) != (each == name)))
 
     def store_reference(self) -> None:
-        self.command("store_reference", self.scene.marker_trace if self.scene.marker_trace != "reference" else "live")
+        source = self.scene.marker_trace
+        self.viewer.tap.set_trace("reference", "live" if source == "reference" else source)
         self.set(traces=tuple(each for each in TRACES if each in self.view.traces or each == "reference"))
 
     def toggle_hold_decay(self) -> None:
         decaying = bool(self.scene.settings and self.scene.settings.hold_decay_db_s)
         self.set(hold_decay_db_s=0 if decaying else _HOLD_DECAY_DB_S)
-        self.command("notify", "The max hold is infinite" if decaying else "The max hold decays")
+        self.viewer.show_notice("The max hold is infinite" if decaying else "The max hold decays")
 
     def clear(self) -> None:
-        self.command("clear")
+        self.viewer.clear()
 
     def toggle_per_hz(self) -> None:
         if self.scene.frame.axis.tuning.sample_rate is None:
@@ -138,7 +166,8 @@ class Actions:
         self.set(per_hz=view.per_hz)
         if view.ref_level_db is not None:  # the picture stays where it is
             self.set_levels(
-                view.ref_level_db + view.shift_db(self.scene.rbw_hz) - self.scene.shift_db, self.scene.layout.db_per_div
+                view.ref_level_db + view.shift_db(self.scene.frame.rbw_hz) - self.scene.shift_db,
+                self.scene.layout.db_per_div,
             )
 
     def place_marker(self, hz: float) -> None:
@@ -147,12 +176,12 @@ class Actions:
 
     def add_marker(self) -> None:
         layout, pointer = self.scene.layout, self.ui.pointer
-        pane = pointer and layout.pane_at(*pointer)
-        hz = pane.hz(pointer[0]) if pane and pointer else (layout.panes[0].low_hz + layout.panes[0].high_hz) / 2
+        column = pointer and layout.spectrum.y <= pointer[1] < layout.waterfall.bottom and layout.column_at(pointer[0])
+        hz = column.hz(pointer[0]) if column and pointer else (layout.columns[0].low_hz + layout.columns[0].high_hz) / 2
         self.set(markers=(*self.view.markers[: MAX_MARKERS - 1], hz))
 
     def peak_search(self, onward: bool) -> None:
-        axis, main = self.scene.frame.axis, self.scene.layout.panes[0]
+        axis, main = self.scene.frame.axis, self.scene.layout.columns[0]
         trace = self.scene.trace_db(self.scene.marker_trace)
         peaks = [peak for peak in measure.find_peaks(trace) if main.low_hz <= axis.hz(peak) <= main.high_hz]
         if onward and self.view.markers:
@@ -170,13 +199,13 @@ class Actions:
     def next_marker_trace(self) -> None:
         shown = self.view.traces or TRACES
         self.ui.marker_trace = shown[(shown.index(self.scene.marker_trace) + 1) % len(shown)]
-        self.command("notify", f"Markers read the {self.ui.marker_trace} trace")
+        self.viewer.show_notice(f"Markers read the {self.ui.marker_trace} trace")
 
     def remove_marks(self) -> None:
         self.set(markers=(), band=None)
 
     def save(self, what: str) -> None:
-        self.command("save", what)
+        self.viewer.save(what)
 
     def _require_file(self) -> None:
         if self.scene.status.kind != "file":
@@ -184,40 +213,45 @@ class Actions:
 
     def toggle_pause(self) -> None:
         self._require_file()
-        self.set(paused=not self.scene.status.paused)
+        self.set(paused=not self.scene.status.playback.paused)
 
     def step(self) -> None:
         """A fiftieth of the waterfall, and never less than a spectrum."""
         self._require_file()
-        self.command("step", max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
+        self.viewer.pipeline.step(max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
 
     def seek(self, direction: int) -> None:
         self._require_file()
         status = self.scene.status
         stride = (status.info.samples or 0) / 20 or self.scene.time.span
-        self.command("seek", status.position + direction * math.ceil(stride))
+        self.viewer.pipeline.seek(status.position + direction * math.ceil(stride))
 
     def change_speed(self, direction: int) -> None:
         self._require_file()
-        self.set(speed=next_of(_SPEEDS, min(self.scene.status.speed, 1e9), direction))
+        self.set(speed=next_of(_SPEEDS, min(self.scene.status.playback.speed, 1e9), direction))
 
     def toggle_loop(self) -> None:
         self._require_file()
-        self.set(loop=not self.scene.status.loop)
-        self.command("notify", "Loop off" if self.scene.status.loop else "Loop on")
+        self.set(loop=not self.scene.status.playback.loop)
+        self.viewer.show_notice("Loop off" if self.scene.status.playback.loop else "Loop on")
+
+    def _set_radio(self, **options: float) -> None:
+        if not self.scene.status.tunable:
+            raise InputError(f"{self.scene.status.info.name} cannot be tuned from here")
+        self.set(**options)
 
     def tune(self, direction: int) -> None:
         tuning = self.scene.status.info.tuning
-        self.command("tune", (tuning.center_hz or 0) + direction * tuning.clock_rate / 4, None)
+        self._set_radio(center_hz=(tuning.center_hz or 0) + direction * tuning.clock_rate / 4)
 
     def tune_to_marker(self) -> None:
         if not self.view.markers:
             raise InputError("Click to place a marker first")
-        self.command("tune", round(self.view.markers[-1]), None)
+        self._set_radio(center_hz=round(self.view.markers[-1]))
 
     def change_gain(self, direction: int) -> None:
         gain = self.scene.status.gain_db
-        self.command("tune", None, 20.0 if gain is None else gain + 3 * direction)
+        self._set_radio(gain_db=20.0 if gain is None else gain + 3 * direction)
 
     def set_mask(self, points: Any) -> None:
         """Keeps the timing of the trigger that it replaces."""
@@ -244,20 +278,21 @@ class Actions:
         if trigger is None:
             raise InputError("There is no trigger; M draws a mask and L learns one")
         self.set(trigger=replace(trigger, single=not trigger.single))
-        self.command("notify", "Single shot off" if trigger.single else "Single shot on")
+        self.viewer.show_notice("Single shot off" if trigger.single else "Single shot on")
 
     def toggle_recording(self) -> None:
-        self.command("record", not self.scene.status.recording)
+        notice = self.viewer.show_notice
+        self.viewer.pipeline.toggle_recording(lambda on, folder: notice(f"Record{'ing' if on else 'ed'} to {folder}"))
 
-    def ask_host(self, request: str) -> None:
-        self.command("host", request)
+    def toggle_fullscreen(self) -> None:
+        self.viewer.host.toggle_fullscreen()
 
     def toggle_help(self) -> None:
-        pages = help_panel(self.scene.layout, self.view.colormap, HELP, 1)[1]
+        pages = help_panel(self.scene.layout, self.view.colormap, 1)[1]
         self.ui.help = self.ui.help + 1 if self.ui.help < pages else 0
 
     def escape(self) -> None:
         ui = self.ui
         if not (ui.help or ui.menu or ui.editing_mask):
-            self.ask_host("quit")
+            self.viewer.host.quit()
         ui.help, ui.menu, ui.editing_mask = 0, None, False

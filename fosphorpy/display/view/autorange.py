@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.levels import FLOOR_DB
+from ...core.options import View
 from .layout import Levels
-from .view import View
 
 _ABOVE_PEAK_DB, _BELOW_NOISE_DB = 4, 18
 _DEEPEST_DB = 125

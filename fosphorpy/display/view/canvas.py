@@ -1,6 +1,7 @@
 """A list of flat shapes and text, in pixels from the top left, with the places that can be clicked."""
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from .font import Font
@@ -38,6 +39,13 @@ class Label(NamedTuple):
     color: Color
 
 
+class Button(NamedTuple):
+    rect: Rect
+    name: object
+    press: Callable[[Any, bool], object]
+    """Takes the `Actions`, and whether it was the secondary button."""
+
+
 class Canvas:
     """Shapes are drawn in order, and then all text."""
 
@@ -45,7 +53,7 @@ class Canvas:
         self.font = font
         self.shapes: list[tuple[float, ...]] = []
         self.labels: list[Label] = []
-        self.targets: list[tuple[Rect, tuple[Any, ...]]] = []
+        self.buttons: list[Button] = []
 
     def box(self, rect: Rect, color: Color, radius: float = 0) -> None:
         x, y, width, height = rect

@@ -47,7 +47,7 @@ BINDINGS = (
     Binding({"S": ("save", "mask"), "X": ("disarm",)}, "save the mask, or remove the trigger"),
     Binding({"T": ("toggle_single",)}, "single shot: freeze on the next event"),
     Binding({"R": ("toggle_recording",)}, "start or stop recording"),
-    Binding({"f": ("ask_host", "fullscreen"), "f11": ("ask_host", "fullscreen")}, "full screen"),
+    Binding({"f": ("toggle_fullscreen",), "f11": ("toggle_fullscreen",)}, "full screen"),
     Binding({"?": ("toggle_help",), "f1": ("toggle_help",)}, "this help"),
     Binding({"escape": ("escape",)}, "close the help, or quit"),
 )

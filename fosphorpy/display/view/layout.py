@@ -1,15 +1,18 @@
 """Where everything goes, and the conversions between pixels and Hz, dB and time."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from ...core.axis import Axis
+from ...core.options import View
+from ...core.units import Range
 from .canvas import Rect
 from .font import Font, font
-from .view import Range, View
 
 _LEAST_BINS = 8
+Size = tuple[int, int, float]
+"""Width and height in pixels, and the display's scale."""
 
 
 class Levels(NamedTuple):
@@ -19,25 +22,39 @@ class Levels(NamedTuple):
     """Where the waterfall's colours start: near the noise floor, which the axis leaves room under."""
 
 
-@dataclass(frozen=True)
-class Pane:
-    """A spectrum over a waterfall. A hidden one has no height."""
+class Room(NamedTuple):
+    """What a pane asks for, in pixels at a scale of 1."""
 
-    spectrum: Rect
-    waterfall: Rect
+    height: float = 0
+    share: float | None = None
+    """Its part of the height that the others leave."""
+    below: float = 0
+    left: float = 0
+    """For labels beside it."""
+
+
+@dataclass(frozen=True)
+class Column:
+    """The main or the zoom part of every plot: a range of frequencies across a range of pixels."""
+
+    left: int
+    width: int
     low_hz: float
     high_hz: float
 
     def x(self, hz: float) -> float:
-        return self.spectrum.x + (hz - self.low_hz) / (self.high_hz - self.low_hz) * self.spectrum.width
+        return self.left + (hz - self.low_hz) / (self.high_hz - self.low_hz) * self.width
 
     def hz(self, x: float) -> float:
-        return self.low_hz + (x - self.spectrum.x) / self.spectrum.width * (self.high_hz - self.low_hz)
+        return self.low_hz + (x - self.left) / self.width * (self.high_hz - self.low_hz)
 
-    def across(self, rect: Rect, low_hz: float, high_hz: float) -> Rect | None:
-        """The part of `rect` between two frequencies, at least a pixel wide; None if out of sight."""
-        left, right = max(rect.x, self.x(low_hz)), min(rect.right, self.x(high_hz))
-        return Rect(left, rect.y, max(1, right - left), rect.height) if left <= right and rect.height else None
+    def of(self, pane: Rect) -> Rect:
+        return Rect(self.left, pane.y, self.width, pane.height)
+
+    def across(self, pane: Rect, low_hz: float, high_hz: float) -> Rect | None:
+        """Its part of a pane between two frequencies, at least a pixel wide; None if out of sight."""
+        left, right = max(self.left, self.x(low_hz)), min(self.left + self.width, self.x(high_hz))
+        return Rect(left, pane.y, max(1, right - left), pane.height) if left <= right and pane.height else None
 
 
 @dataclass(frozen=True)
@@ -45,10 +62,9 @@ class Layout:
     width: int
     height: int
     scale: float
-    panes: tuple[Pane, ...]
-    toolbar: Rect
-    timeline: Rect
-    status: Rect
+    columns: tuple[Column, ...]
+    rects: tuple[tuple[str, Rect], ...]
+    """Of each pane, by its name. They are as wide as the columns together, and a hidden one has no height."""
     top_db: float
     db_per_div: float
     dark_db: float
@@ -61,17 +77,15 @@ class Layout:
     def hairline(self) -> int:
         return max(1, int(self.scale))
 
-    @property
+    @cached_property
     def spectrum(self) -> Rect:
-        return self.panes[0].spectrum
+        """The pane that levels are measured on."""
+        return dict(self.rects)["spectrum"]
 
-    @property
+    @cached_property
     def waterfall(self) -> Rect:
-        return self.panes[0].waterfall
-
-    @property
-    def right(self) -> float:
-        return self.panes[-1].spectrum.right
+        """The pane that time is measured on."""
+        return dict(self.rects)["waterfall"]
 
     @property
     def bottom_db(self) -> float:
@@ -83,8 +97,8 @@ class Layout:
     def level_db(self, y: float) -> float:
         return self.top_db - (y - self.spectrum.y) / max(1, self.spectrum.height) * 10 * self.db_per_div
 
-    def pane_at(self, x: float, y: float) -> Pane | None:
-        return next((pane for pane in self.panes if pane.spectrum.holds(x, y) or pane.waterfall.holds(x, y)), None)
+    def column_at(self, x: float) -> Column | None:
+        return next((column for column in self.columns if column.left <= x < column.left + column.width), None)
 
 
 @dataclass(frozen=True)
@@ -113,53 +127,26 @@ def within(axis: Axis, wanted: Range | None) -> Range:
 
 
 @lru_cache(maxsize=16)
-def arrange(
-    width: int,
-    height: int,
-    scale: float,
-    view: View,
-    axis: Axis,
-    levels: Levels,
-    bars: tuple[bool, bool],
-    clock_labels: bool,
-) -> Layout:
-    """`bars` says whether there is anything for a toolbar and a timeline to do."""
+def arrange(size: Size, view: View, axis: Axis, levels: Levels, rooms: tuple[tuple[str, Room], ...]) -> Layout:
+    """Stacks the panes from the top."""
+    width, height, scale = size
     scale = max(0.5, min(view.ui_scale or scale, width / 400, height / 300))
-
-    def room(part: str, size: float, otherwise: float = 0) -> int:
-        return round(scale * (otherwise if part in view.hide else size))
-
-    toolbar = Rect(0, 0, width, room("toolbar", 32) * bars[0])
-    status = Rect(0, height - room("status", 24), width, room("status", 24))
-    times = 0 if "waterfall" in view.hide else room("time_labels", 80 if clock_labels else 56)
-    left = max(room("level_labels", 50, 4), times)
-    right = width - room("color_bars", 62, 4)
-    timeline_height = room("timeline", 12) * bars[1]
-    timeline = Rect(left, status.y - timeline_height, max(1, right - left), timeline_height)
-    top, bottom, between = (
-        toolbar.bottom + round(scale * (3 if toolbar.height else 10)),
-        timeline.y - round(3 * scale),
-        room("frequency_labels", 24, 4),
-    )
-    free = max(2, bottom - top - between)
-    upper = (
-        0
-        if "spectrum" in view.hide
-        else free
-        if "waterfall" in view.hide
-        else min(max(1, round(free * view.split)), free - 1)
-    )
-    lower = 0 if "waterfall" in view.hide else free - upper
+    left = round(scale * max(room.left for _, room in rooms))
+    right = width - round(scale * (4 if "color_bars" in view.hide else 62))
+    free = max(2, height - sum(round(scale * room.height) + round(scale * room.below) for _, room in rooms))
+    shares = [room.share for _, room in rooms if room.share is not None]
+    rects, y = [], 0
+    for name, room in rooms:
+        tall, below = round(scale * room.height), round(scale * room.below)
+        if room.share is not None:
+            tall = max(1, round(free * room.share / sum(shares))) if room.share else 0
+            free, shares = free - tall, shares[1:]
+            below += 0 if shares else free  # what hidden panes leave stays above the bottom ones
+        rects.append((name, Rect(left, y, max(1, right - left), tall)))
+        y += tall + below
     edges = [(left, right, view.frequency_range)]
     if view.zoom_range:
         middle = left + round(0.62 * (right - left))
         edges = [(left, middle, view.frequency_range), (middle + round(10 * scale), right, view.zoom_range)]
-    panes = tuple(
-        Pane(
-            Rect(x0, top, max(1, x1 - x0), upper),
-            Rect(x0, top + upper + between, max(1, x1 - x0), lower),
-            *within(axis, wanted),
-        )
-        for x0, x1, wanted in edges
-    )
-    return Layout(width, height, scale, panes, toolbar, timeline, status, *levels)
+    columns = tuple(Column(x0, max(1, x1 - x0), *within(axis, wanted)) for x0, x1, wanted in edges)
+    return Layout(width, height, scale, columns, tuple(rects), *levels)

@@ -1,6 +1,7 @@
-"""Which cells lie under which pixels."""
+"""Which cells lie under which pixels, and the images that panes ask a renderer to make of them."""
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -10,7 +11,9 @@ from numpy.typing import NDArray
 from ...core.axis import Axis
 from ...core.frame import Rows
 from ...core.levels import LEVELS, Grid
-from .layout import Pane, TimeScale
+from .canvas import Rect
+from .layout import Column, TimeScale
+from .theme import Color
 
 
 class Cover(NamedTuple):
@@ -20,6 +23,49 @@ class Cover(NamedTuple):
     size: int
     start: float
     stop: float
+
+
+class Lines(NamedTuple):
+    """Lines of a layer, which a renderer keeps in a ring and presents again only as they change."""
+
+    ring: object
+    """Names the ring."""
+    made_for: object
+    """The lines in the ring hold for as long as this stays the same."""
+    layer: str
+    bins: Cover
+    capacity: int
+    wanted: range
+    final: int
+    """The first line that may yet change."""
+    spans: Callable[[int, int], NDArray[np.int32]]
+    """The layer's rows under the lines from one to another."""
+
+    @classmethod
+    def whole(cls, ring: object, made_for: object, layer: str, bins: Cover, spans: NDArray[np.int32]) -> "Lines":
+        return cls(ring, made_for, layer, bins, len(spans), range(len(spans)), len(spans), lambda a, b: spans[a:b])
+
+
+class Image(NamedTuple):
+    lines: Lines
+    rect: Rect
+    top: float
+    bottom: float
+    """The lines at the rectangle's edges."""
+    color_map: int
+    scale: tuple[float, float] = (1.0, 0.0)
+    """The gain and the offset that take a value to the colour map's 0 to 1."""
+    backdrop: Rect | None = None
+    """Gets the map's first colour, where the image does not fill it."""
+
+
+class Curves(NamedTuple):
+    lines: Lines
+    rect: Rect
+    levels: tuple[float, float]
+    """The gain and the offset that take a value to y."""
+    inks: list[tuple[int, Color]]
+    """The lines to draw, back to front."""
 
 
 def _cover(start: float, stop: float, pixels: int) -> Cover:
@@ -33,10 +79,8 @@ def _cover(start: float, stop: float, pixels: int) -> Cover:
 
 
 @lru_cache(maxsize=16)
-def columns(pane: Pane, axis: Axis) -> Cover:
-    firsts, size, start, stop = _cover(
-        axis.bin(pane.low_hz) + 0.5, axis.bin(pane.high_hz) + 0.5, int(pane.spectrum.width)
-    )
+def bins_under(column: Column, axis: Axis) -> Cover:
+    firsts, size, start, stop = _cover(axis.bin(column.low_hz) + 0.5, axis.bin(column.high_hz) + 0.5, column.width)
     size = min(size, axis.bins)
     if size > 1:
         return Cover(np.clip(firsts, 0, axis.bins - size), size, start, stop)

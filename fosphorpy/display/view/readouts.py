@@ -1,25 +1,25 @@
 """The numbers on the picture: markers, the measured band, and the pointer."""
 
 import math
+from collections.abc import Callable, Mapping
 
 from ...core import measure
 from ...core.errors import InputError
-from ...core.levels import LEVELS
 from ...core.units import format_si
 from .canvas import Canvas, Rect
 from .scene import Scene
 from .theme import Color, faded
-from .ticks import clock_text, duration_text, fixed, frequency_text
+from .ticks import fixed, frequency_text
 
 Line = tuple[str, str, Color]
+Reading = Callable[[Scene, float, float], list[str]]
 
 
 def marker_reading(scene: Scene, hz: float) -> tuple[float, float]:
     """The frequency and the level shown. On a peak they are interpolated between bins."""
     axis = scene.frame.axis
     index = axis.nearest_bin(hz)
-    window = scene.settings.window_name if scene.settings else "custom"
-    place, level = measure.refine_peak(scene.trace_db(scene.marker_trace), index, window)
+    place, level = measure.refine_peak(scene.trace_db(scene.marker_trace), index, scene.frame.window)
     return axis.hz(place), level + scene.shift_db
 
 
@@ -28,8 +28,8 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
     scale, color = layout.scale, scene.ink["accent"]
     readings = [marker_reading(scene, hz) for hz in scene.view.markers]
     for number, (hz, level) in enumerate(readings, 1):
-        for pane in layout.panes:
-            rect, x = pane.spectrum, pane.x(hz)
+        for column in layout.columns:
+            rect, x = column.of(layout.spectrum), column.x(hz)
             if rect.height and rect.x <= x <= rect.right:
                 y = min(max(layout.y(level), rect.y + 2), rect.bottom) - 2 * scale
                 side = -1 if y - rect.y > 24 * scale else 1
@@ -63,16 +63,15 @@ def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
         "99% width": format_si(band.occupied_hz(0.99), hertz, 4),
         "SNR": f"{fixed(snr, 1)} dB" if snr > -30 else "none",
     }
-    if scene.column:
-        strongest, level = band.strongest(average), scene.ui.duty_level_db
-        level = measure.halfway_db(average, scene.trace_db("max"), strongest) if level is None else level
-        duty = measure.duty_cycle(scene.column("hits", strongest), frame.grid.edges_db, level)
-        if not math.isnan(duty):
-            values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
-        y = layout.y(level + scene.shift_db)
-        for pane in layout.panes:
-            if (rect := pane.across(pane.spectrum, low, high)) and rect.y < y < rect.bottom:
-                canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.8))
+    strongest, level = band.strongest(average), scene.ui.duty_level_db
+    level = measure.halfway_db(average, scene.trace_db("max"), strongest) if level is None else level
+    weights, grid = frame.time_at_levels(strongest)
+    if not math.isnan(duty := measure.duty_cycle(weights, grid.edges_db, level)):
+        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
+    y = layout.y(level + scene.shift_db)
+    for column in layout.columns:
+        if (rect := column.across(layout.spectrum, low, high)) and rect.y < y < rect.bottom:
+            canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.8))
     return [(name, text, color) for name, text in values.items()]
 
 
@@ -99,46 +98,21 @@ def measurements(scene: Scene) -> list[Canvas]:
     return [canvas, table]
 
 
-def pointer_text(scene: Scene, x: float, y: float) -> str:
-    layout, frame = scene.layout, scene.frame
-    pane, axis = layout.pane_at(x, y), frame.axis
-    if pane is None:
-        return ""
-    hz = pane.hz(x)
-    parts = [frequency_text(axis, hz, (pane.high_hz - pane.low_hz) / pane.spectrum.width)]
-    if pane.spectrum.holds(x, y):
-        level = layout.level_db(y)
-        parts.append(f"{fixed(level, 1 + (layout.db_per_div < 2))} {scene.view.unit}")
-        row = math.floor((level - scene.shift_db - frame.grid.bottom_db) / frame.grid.step_db)
-        if scene.column and 0 < row < LEVELS - 1:
-            share = 100 * float(scene.column("density", axis.nearest_bin(hz))[row])
-            parts.append(f"{share:.3g}%" if share >= 1e-4 else "<0.0001%" if share else "0%")
-        return "   ".join(parts)
-    time, rate = scene.time, axis.tuning.sample_rate
-    clock, pixel = time.clock(y), time.span / time.rect.height
-    ago = (time.top - clock) + scene.ui.scroll_s * axis.tuning.clock_rate
-    parts.append(duration_text(-ago / rate, min(1, pixel / rate)) if rate else f"{fixed(-ago, 0)} samples")
-    if rate and len(frame.rows.start_clock) and clock >= frame.rows.start_clock[0]:
-        seconds = frame.rows.sample_at(clock) / rate
-        if scene.status.utc_offset_s is not None:
-            parts.append(clock_text(scene.status.utc_offset_s + seconds, max(1e-3, pixel / rate)) + " UTC")
-        elif scene.status.kind == "file":
-            parts.append("at " + duration_text(seconds, min(1, pixel / rate)))
-    return "   ".join(parts)
-
-
-def pointer(scene: Scene, x: float, y: float) -> Canvas:
-    """The place must be in a pane."""
-    layout, text = scene.layout, pointer_text(scene, x, y)
-    pane = layout.pane_at(x, y)
-    assert pane
+def pointer(scene: Scene, plots: Mapping[Rect, Reading], x: float, y: float) -> list[Canvas]:
+    """Cross hairs over all plots, and the reading of the one that the pointer is in."""
+    layout, column = scene.layout, scene.layout.column_at(x)
+    reading = next((reading for rect, reading in plots.items() if rect.holds(x, y)), None)
+    if not (column and reading):
+        return []
+    frequency = frequency_text(scene.frame.axis, column.hz(x), (column.high_hz - column.low_hz) / column.width)
+    text = "   ".join([frequency, *reading(scene, column.hz(x), y)])
     canvas, scale, hair = Canvas(layout.font), layout.scale, faded(scene.ink["text"], 0.3)
-    for rect in (pane.spectrum, pane.waterfall):
+    for rect in plots:
         canvas.box(Rect(math.floor(x), rect.y, layout.hairline, rect.height), hair)
-    canvas.box(Rect(pane.spectrum.x, math.floor(y), pane.spectrum.width, layout.hairline), hair)
+    canvas.box(Rect(column.left, math.floor(y), column.width, layout.hairline), hair)
     width, height = layout.font.width(text) + 14 * scale, 21 * scale
     left = x + 12 * scale if x + 12 * scale + width < layout.width else max(0, x - 12 * scale - width)
     top = y - height - 8 * scale if y - height - 8 * scale > layout.spectrum.y else y + 18 * scale
     canvas.box(Rect(left, top, width, height), scene.ink["panel"], 4 * scale)
     canvas.text(left + 7 * scale, top + height / 2, text, scene.ink["text"])
-    return canvas
+    return [canvas]

@@ -1,22 +1,22 @@
 """One picture in plain values: all that the parts which draw it need to know, and all that a renderer gets."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import TRACES, Frame
-from ...core.levels import FLOOR_DB, Settings
+from ...core.levels import FLOOR_DB
+from ...core.options import Settings, View
 from ...core.status import Status
 from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas
 from .layout import Layout, TimeScale
+from .patches import Curves, Image
 from .theme import Color, trace_inks
-from .view import View
 
 _MOST_STRETCHES = 32
 
@@ -43,31 +43,37 @@ class Interaction:
 class Scene:
     frame: Frame
     view: View
-    layout: Layout
     status: Status
-    time: TimeScale
     settings: Settings | None = None
     """None for the picture of a summary, in which nothing can change."""
     ui: Interaction = field(default_factory=Interaction)
     trigger: Trigger | None = None
     events: Sequence[Event] = ()
-    column: Callable[[str, int], NDArray[Any]] | None = None
-    """One bin's "density" or "hits"."""
-    under: list[Canvas] = field(default_factory=list)
-    over: list[Canvas] = field(default_factory=list)
-    """Drawn before and after the traces."""
+    frozen: bool = False
+    layout: Layout = field(init=False)
+    images: list[Image] = field(init=False, default_factory=list)
+    under: list[Canvas] = field(init=False, default_factory=list)
+    curves: list[Curves] = field(init=False, default_factory=list)
+    over: list[Canvas] = field(init=False, default_factory=list)
+    """These four are drawn in turn."""
+
+    @cached_property
+    def time(self) -> TimeScale:
+        """Where a pixel holds a row or more, a running picture moves by whole pixels, so that nothing shimmers."""
+        rect, rows, rate = self.layout.waterfall, self.frame.rows, self.frame.axis.tuning.clock_rate
+        if self.settings is None:
+            return TimeScale(rect, rows.stop_clock, rows.stop_clock)
+        head, span = rows.stop_clock - self.ui.scroll_s * rate, self.settings.waterfall_span_s * rate
+        pixel = span / max(1, rect.height)
+        return TimeScale(rect, math.ceil(head / pixel - 1e-6) * pixel if pixel >= rows.usual_length else head, span)
 
     @property
     def ink(self) -> dict[str, Color]:
         return trace_inks(self.view.colormap, self.settings is not None)
 
     @property
-    def rbw_hz(self) -> float:
-        return self.frame.rbw_bins * self.frame.axis.step_hz
-
-    @property
     def shift_db(self) -> float:
-        return self.view.shift_db(self.rbw_hz)
+        return self.view.shift_db(self.frame.rbw_hz)
 
     def trace_db(self, name: str) -> NDArray[np.float32]:
         return self.frame.traces_db[TRACES.index(name)]
@@ -102,11 +108,3 @@ class Scene:
             return []
         edges = [max(int(clocks[0]), time.top - time.span), *clocks[jumps].tolist(), min(time.top, rows.stop_clock)]
         return list(zip(edges, edges[1:], offsets[[0, *jumps]].tolist(), strict=False))
-
-
-def time_scale(layout: Layout, frame: Frame, head: float, span: float) -> TimeScale:
-    """Where a pixel holds a row or more, the picture moves by whole pixels, so that nothing shimmers."""
-    pixel = span / max(1, layout.waterfall.height)
-    return TimeScale(
-        layout.waterfall, math.ceil(head / pixel - 1e-6) * pixel if pixel >= frame.rows.usual_length else head, span
-    )

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from ...core.resources import ASSETS
 
 Color = tuple[float, float, float, float]
-THEMES = ("fosphor", "uniform", "grey", "print")
 _INKS = {
     # name: (dark, light)
     "ground": ("#04050a", "#ffffff"),

@@ -28,7 +28,7 @@ def decimals(step: float) -> int:
 
 def fixed(value: float, places: int, signed: bool = False) -> str:
     """With a true minus sign, and never a negative zero."""
-    return f"{value:{'+' * signed}z.{places}f}".replace("-", "\N{MINUS SIGN}")
+    return f"{value:{'+' if signed else ''}z.{places}f}".replace("-", "\N{MINUS SIGN}")
 
 
 def frequency_unit(axis: Axis, *hz: float) -> tuple[float, str]:
@@ -58,5 +58,5 @@ def duration_text(seconds: float, step_s: float) -> str:
 
 def clock_text(unix_s: float, step_s: float) -> str:
     places = min(6, decimals(step_s))
-    text = format_utc(round(unix_s, places))[11 : 19 + places + (places > 0)]
+    text = format_utc(round(unix_s, places))[11 : 20 + places if places else 19]
     return text[3:] if places > 3 else text

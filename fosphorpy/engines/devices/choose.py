@@ -3,6 +3,7 @@
 import hashlib
 import logging
 import os
+import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -13,9 +14,9 @@ from ...core.resources import KERNELS, PACKAGE
 from ..backend import MakeBackend
 from . import filters
 from .device import FFTW, Device
-from .drivers import survey
+from .drivers import inherited, survey
 from .score import raced, ranked, scored, unusable
-from .verdicts import Remembered, Verdict, run_child
+from .verdicts import PROBE, Remembered, Verdict, run_child
 
 log = logging.getLogger(__name__)
 INSTALL_HINT = "no OpenCL device found; for more speed install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd)"
@@ -27,7 +28,7 @@ def _kernel_version() -> str:
     return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
 
 
-def verdict_on(device: Device, task: str, retry: bool, **details: Any) -> Verdict:
+def verdict_on(device: Device, module: str, task: str, retry: bool, **details: Any) -> Verdict:
     """What a child process found when it tried `task` on a device. `retry` disregards a cached failure."""
     steady = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
     identity = device.id, device.platform, device.name, [device.traits.get(trait) for trait in steady]
@@ -35,13 +36,13 @@ def verdict_on(device: Device, task: str, retry: bool, **details: Any) -> Verdic
     if verdict := remembered.get(failures=not retry):
         return verdict
     log.info("testing %s, which is done once", device.name)
-    return remembered.put(run_child(task, vendors=survey().vendors, device=device.id, **details))
+    return remembered.put(run_child(module, task, vendors=survey().vendors, device=device.id, **details))
 
 
 def _proved(device: Device, retry: bool) -> Device:
     if device.id == FFTW.id or not device.usable:
         return device
-    verdict = verdict_on(device, "compute", retry)
+    verdict = verdict_on(device, PROBE, "compute", retry)
     if verdict["error"]:
         return unusable(device, verdict["error"])
     return raced(device, verdict["rate"], verdict["fftw_rate"]) if device.type == "cpu" else device
@@ -50,7 +51,13 @@ def _proved(device: Device, retry: bool) -> Device:
 def spec_in_force(spec: str | None) -> str:
     if spec is not None and not isinstance(spec, str):
         raise InputError(f"the device must be text, such as '0:1' or 'gpu', not {spec!r}")
-    return ",".join(filters.terms(spec or "") or filters.terms(os.environ.get("FOSPHOR_CL_DEV", "")))
+    spec = ",".join(filters.terms(spec or "") or filters.terms(os.environ.get("FOSPHOR_CL_DEV", "")))
+    if spec != FFTW.id and inherited():
+        warnings.warn(
+            "OpenCL does not survive a fork, so this process uses FFTW; start workers with 'spawn'", stacklevel=1
+        )
+        return FFTW.id
+    return spec
 
 
 def _known(spec: str, retry: bool) -> list[Device]:

@@ -13,9 +13,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from . import pocl_cache
 from .device import Device
 from .traits import ask, describe
-from .verdicts import Remembered, Verdict, run_child
+from .verdicts import PROBE, Remembered, Verdict, run_child
 
 log = logging.getLogger(__name__)
 _ENVIRONMENT = ("OCL_", "OPENCL_", "POCL_", "RUSTICL_", "CUDA_VISIBLE", "LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -28,6 +29,10 @@ class Survey:
     """The .icd files that were loaded, if some had to be left out."""
     devices: list[Device] = field(default_factory=list)
     handles: dict[str, Any] = field(default_factory=dict)
+    process_id: int = field(default_factory=os.getpid)
+
+    def find(self, device_id: str) -> Device:
+        return next(device for device in self.devices if device.id == device_id)
 
 
 def _icd_files() -> list[Path]:
@@ -41,7 +46,7 @@ def _fingerprint() -> list[object]:
     marks: list[object] = [
         sys.prefix,
         platform.release(),
-        sorted(i for i in os.environ.items() if i[0].startswith(_ENVIRONMENT)),
+        sorted(i for i in os.environ.items() if i[0].startswith(_ENVIRONMENT) and i[0] != "POCL_CACHE_DIR"),
     ]
     files = [Path("/etc/ld.so.cache")]
     for icd in _icd_files():
@@ -90,13 +95,13 @@ def without_twins(devices: list[Device]) -> list[Device]:
 
 
 def _try_loading() -> Verdict:
-    together = run_child("load", vendors=None)
+    together = run_child(PROBE, "load", vendors=None)
     if together["error"] is None:
         return {"error": None, "vendors": None}
-    errors = {str(file): run_child("load", vendors=[str(file)])["error"] for file in _icd_files()}
+    errors = {str(file): run_child(PROBE, "load", vendors=[str(file)])["error"] for file in _icd_files()}
     good = [file for file, error in errors.items() if error is None]
     faults = [f"the OpenCL driver {file} is left out: it {error}" for file, error in errors.items() if error]
-    if good and faults and (len(good) == 1 or run_child("load", vendors=good)["error"] is None):
+    if good and faults and (len(good) == 1 or run_child(PROBE, "load", vendors=good)["error"] is None):
         return {"error": "; ".join(faults), "vendors": good}
     return {"error": f"OpenCL is left out: loading its drivers {together['error']}", "vendors": []}
 
@@ -112,12 +117,16 @@ def survey(retry: bool = False) -> Survey:
 
 @cache
 def _survey() -> Survey:
+    pocl_cache.prepare()
     remembered = Remembered("load", _fingerprint())
-    verdict = remembered.get() or _try_loading()
+    remembered.forget_if_fatal()  # a driver may have changed unseen
+    verdict = remembered.get() or remembered.put(_try_loading())
     if verdict["error"]:
         log.warning("%s", verdict["error"])
-    # Should a driver change unseen and take this process down, the next start finds no verdict and tests again.
-    remembered.forget()
-    found = Survey([]) if verdict["vendors"] == [] else load(verdict["vendors"])
-    remembered.put(verdict)
-    return found
+    with remembered.relied_on():
+        return Survey([]) if verdict["vendors"] == [] else load(verdict["vendors"])
+
+
+def inherited() -> bool:
+    """Whether this process was forked from one that had loaded drivers. Their threads are gone, so they would hang."""
+    return _survey.cache_info().currsize > 0 and bool(_survey().devices) and _survey().process_id != os.getpid()

@@ -41,15 +41,16 @@ def scored(device: Device) -> Device:
     units, mhz = traits.get("compute_units") or 1, traits.get("clock_mhz") or 1000
     mib = (traits.get("global_memory_bytes") or 0) >> 20
     capacity = min(900, round(25 * math.log2(units * mhz) + 15 * math.log2(1 + mib)))
-    sharing = bool(traits.get("gl_sharing"))
-    reason = f"{kind}, {units} units at {mhz} MHz, {mib / 1024:.1f} GiB" + ", GL sharing" * sharing
-    return replace(device, score=_CLASSES[kind] + capacity + _SHARING_POINTS * sharing, reason=reason)
+    reason = f"{kind}, {units} units at {mhz} MHz, {mib / 1024:.1f} GiB"
+    if traits.get("gl_sharing"):
+        capacity, reason = capacity + _SHARING_POINTS, f"{reason}, GL sharing"
+    return replace(device, score=_CLASSES[kind] + capacity, reason=reason)
 
 
 def raced(device: Device, rate: float, fftw_rate: float) -> Device:
     """A CPU device runs on the same cores as FFTW, so only a measurement can rank the two."""
     reason = f"{device.reason}; {rate / fftw_rate:.1f} times FFTW's speed"
-    return replace(device, score=device.score - 1500 * (rate < fftw_rate), reason=reason)
+    return replace(device, score=device.score - 1500 if rate < fftw_rate else device.score, reason=reason)
 
 
 def ranked(devices: Sequence[Device]) -> list[Device]:

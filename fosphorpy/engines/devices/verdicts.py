@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +19,7 @@ from ...core.errors import first_line, printable
 from ...core.files import write_whole
 from ...core.resources import PACKAGE
 
+PROBE = f"{__package__}.probe"
 TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "share": 45.0}
 _FAILURE_KEPT_S = 86400
 """A failure may have been a busy machine's, so it is not held against a device for ever."""
@@ -26,12 +28,12 @@ Verdict = dict[str, Any]
 """Has "error", None for a pass, and whatever the child measured."""
 
 
-def run_child(task: str, **details: Any) -> Verdict:
-    """Runs devices/probe.py. A new interpreter, unlike multiprocessing, never imports the caller's script."""
+def run_child(module: str, task: str, **details: Any) -> Verdict:
+    """Runs a module like probe.py. A new interpreter, unlike multiprocessing, never imports the caller's script."""
     if not sys.executable or getattr(sys, "frozen", False):
         return {"error": "cannot be tested, because there is no Python interpreter to start"}
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
-    command = [sys.executable, "-P", "-m", "fosphorpy.engines.devices.probe", json.dumps({"task": task, **details})]
+    command = [sys.executable, "-P", "-m", module, json.dumps({"task": task, **details})]
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
         with tempfile.TemporaryFile() as output:
@@ -89,6 +91,34 @@ class Remembered:
     def forget(self) -> None:
         with contextlib.suppress(OSError):
             self._path.unlink()
+
+    def forget_if_fatal(self) -> None:
+        """Forgets a verdict that a process died relying on."""
+        with contextlib.suppress(OSError):
+            for mark in filter(_is_abandoned, self._path.parent.glob(f"{self._path.stem}.*.mark")):
+                self.forget()
+                mark.unlink()
+
+    @contextlib.contextmanager
+    def relied_on(self) -> Iterator[None]:
+        """Leaves a mark if the process dies inside. Others that start meanwhile still find the verdict."""
+        mark = self._path.with_suffix(f".{os.getpid()}.mark")
+        with contextlib.suppress(OSError):
+            mark.touch()
+        try:
+            yield
+        finally:
+            with contextlib.suppress(OSError):
+                mark.unlink()
+
+
+def _is_abandoned(mark: Path) -> bool:
+    try:
+        if os.name == "posix":
+            os.kill(int(mark.stem.rpartition(".")[2]), 0)  # this sends no signal; it asks whether the process exists
+        return time.time() - mark.stat().st_mtime > TIME_LIMITS_S["load"]
+    except (OSError, ValueError) as error:
+        return isinstance(error, ProcessLookupError) and mark.exists()
 
 
 def _check(text: str) -> str:

@@ -15,7 +15,7 @@ from ...core.encoding import Bytes
 from ...core.errors import DeviceError
 from ...core.frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
-from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, floor_power_of_two
+from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, array_type, floor_power_of_two
 from .program import Program
 from .runtime import cl
 from .shape import STRIPE, Limits, choose_shape
@@ -38,7 +38,8 @@ class OpenClBackend:
         self._queue = cl.CommandQueue(context)
         self._side_queue = cl.CommandQueue(context)  # for small copies that must not wait behind later batches
         self._rows = job.arrays()
-        self._check_memory(limits)
+        self._limits, self.grids = limits, {"": Grid()}
+        self._check_memory(0)
         self._build(limits, lasting)
         shape, defines = self._shape, self._shape.defines
         self.block_bytes = shape.block_bytes
@@ -60,10 +61,12 @@ class OpenClBackend:
         self._zone: tuple[Zone, Any] | None = None
         self._match_buffers: deque[tuple[Any, Any]] = deque()
         self._marked = self._allocate(4 * size // STRIPE)
-        self._growing: dict[str, Any] = {}
+        self._spare_buffers: list[Any] = []
+        """For `present`, each call of which needs its own until its values are collected."""
 
-    def _check_memory(self, limits: Limits) -> None:
-        sizes = [4 * rows * self._size for rows, _ in self._rows.values()]
+    def _check_memory(self, further_grids: int) -> None:
+        limits, sizes = self._limits, [4 * rows * self._size for rows, _ in self._rows.values()]
+        sizes += [4 * LEVELS * self._size] * len(CELL_ARRAYS) * further_grids
         if max(sizes) > limits.allocation_bytes or sum(sizes) > 0.8 * limits.global_bytes:
             raise DeviceError(f"{self._size} points need {sum(sizes) >> 20} MiB, which is more than it has to spare")
 
@@ -94,15 +97,24 @@ class OpenClBackend:
         flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
         return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
 
-    def _at_least(self, name: str, size: int) -> Any:
-        if name not in self._growing or self._growing[name].size < size:
-            self._growing[name] = self._allocate(2 * size, zeroed=False)
-        return self._growing[name]
+    def _borrow(self, size: int) -> Any:
+        spare = self._spare_buffers.pop() if self._spare_buffers else None
+        return spare if spare and spare.size >= size else self._allocate(2 * size, zeroed=False)
 
     def _over(self, kernel: str, items: int, *args: Any) -> Any:
         """Launches a kernel on a power of two of work-items that need nothing of their groups."""
         groups = 1 if self._shape.gpu_form else 16  # a CPU gives a whole group to one core
         return self._program.launch(kernel, (items,), (min(max(1, items // groups), self._group),), *args)
+
+    def set_grid(self, cells: str, grid: Grid | None) -> None:
+        if grid is None:
+            del self.grids[cells]
+            for name in CELL_ARRAYS:
+                del self._arrays[name + cells]
+            return
+        self._check_memory(len(self.grids))
+        self._arrays |= {name + cells: self._allocate(self._arrays[name].size) for name in CELL_ARRAYS}
+        self.grids[cells] = grid
 
     def slice_length(self, spectra: int) -> int:
         return self._shape.slice_length(spectra)
@@ -121,7 +133,9 @@ class OpenClBackend:
         slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
         samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
         transform = (*samples, self._twiddles, self._codes, self._bad, self._scratch)
-        tally = (self._codes, spectra, arrays["hits"], *_grid_codes(batch.grid))
+        tallies = [
+            (self._codes, spectra, arrays["hits" + cells], *_grid_codes(grid)) for cells, grid in self.grids.items()
+        ]
         if self._shape.gpu_form:
             if d["SPLIT"] > 1:
                 split = (*samples, self._split_twiddles, self._bad, self._scratch)
@@ -129,11 +143,13 @@ class OpenClBackend:
             items, group = spectra * size // d["POINTS"], self._team_items * d["TEAMS"]
             slot.used = launch("transform", (items,), (group,), *transform, after=slot.copied)
             slices = -(-(spectra + batch.phase) // batch.length)
-            launch("tally", (size, slices * d["DEPTH"]), (d["COLUMNS"], d["DEPTH"]), *tally, self._slices, *cut)
+            for tally in tallies:
+                launch("tally", (size, slices * d["DEPTH"]), (d["COLUMNS"], d["DEPTH"]), *tally, self._slices, *cut)
         else:
             workers = (self._shape.slices_wanted,)
             slot.used = launch("transform", workers, (1,), *transform, self._slices, *cut, after=slot.copied)
-            launch("tally", (size // STRIPE,), (1,), *tally)
+            for tally in tallies:
+                launch("tally", (size // STRIPE,), (1,), *tally)
         kept = (arrays["totals"], arrays["recent"], self._batch_peak, arrays["overview"], arrays.get("history"))
         cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
         self._over("fold", size // d["W"], self._slices, spectra, *cut, self._mean, *kept, *cursors)
@@ -179,30 +195,28 @@ class OpenClBackend:
         self._over("halve", items, self._arrays["overview"], self._rows["overview"][0], self._mean)
 
     def step(self, step: Step) -> None:
-        cells = [self._arrays[name] for name in CELL_ARRAYS]
-        weights = float(step.keep), (1 - step.keep) / step.spectra, float(step.fade)
         owners = LEVELS * self._size if self._shape.gpu_form else self._size // STRIPE
-        self._over("persist", owners, *cells, *weights, self._arrays["totals"], *_grid_codes(step.grid))
+        for cells, grid in self.grids.items():
+            arrays = [self._arrays[name + cells] for name in CELL_ARRAYS]
+            weights = float(step.keep[cells]), (1 - step.keep[cells]) / step.spectra, float(step.fade)
+            self._over("persist", owners, *arrays, *weights, self._arrays["totals"], *_grid_codes(grid))
         weights = 1 / step.spectra, float(step.share), float(step.hold)
         self._over("trace", self._size, self._arrays["recent"], self._arrays["traces"], *weights)
 
     def present(self, patches: Sequence[Patch], shared: SharedBuffer | None = None) -> Callable[[], Floats | None]:
         table = np.concatenate([part for p in patches for part in (p.columns, p.spans.ravel())], dtype=np.int32)
-        tables, count = self._at_least("tables", table.nbytes), sum(patch.size for patch in patches)
+        tables, count = self._borrow(table.nbytes), sum(patch.size for patch in patches)
         cl.enqueue_copy(self._side_queue, tables, table)
         if shared and shared.context != self._context:
             shared = None
-        out = shared.acquire(self._queue) if shared else self._at_least("out", 4 * count)
+        out = shared.acquire(self._queue) if shared else self._borrow(4 * count)
         offset = at = 0
         for patch in patches:
             columns, lines = len(patch.columns), len(patch.spans)
             args: tuple[Any, ...] = (out, offset, columns, int(patch.width), tables, at)
             if patch.layer == "density":
-                scale = math.log10(2) / DENSITY_DECADES
-                kernel, args = (
-                    "present_density",
-                    (*args, self._arrays["density"], self._arrays["glow"], scale, GLOW_BRIGHTNESS),
-                )
+                layers = self._arrays["density" + patch.cells], self._arrays["glow" + patch.cells]
+                kernel, args = "present_density", (*args, *layers, math.log10(2) / DENSITY_DECADES, GLOW_BRIGHTNESS)
             else:
                 layer = self._arrays[patch.layer]
                 lowest = TRACES.index("min") if patch.layer == "traces" else -1
@@ -212,39 +226,42 @@ class OpenClBackend:
         if shared:
             shared.release(self._queue)
         done = self._marker()
-        return done.wait if shared else lambda: self._fetch(out, np.empty(count, np.float32), done)
+
+        def collect() -> Floats | None:
+            done.wait()
+            values = None if shared else self._fetch(out, np.empty(count, np.float32), done)
+            self._spare_buffers += (
+                [tables] if shared else [out, tables]
+            )  # so that each is next borrowed for the same use
+            return values
+
+        return collect
 
     def read(self, name: str, rows: int | None = None) -> Callable[[], NDArray[Any]]:
-        all_rows, kind = self._rows["history" if name == "frozen" else name]
         buffer, done = self._arrays[name], self._marker()
+        shape = rows or buffer.size // (4 * self._size), self._size
 
         def collect() -> NDArray[Any]:
-            values = self._fetch(buffer, np.empty((rows or all_rows, self._size), kind), done)
-            if name in CELL_ARRAYS:
+            values = self._fetch(buffer, np.empty(shape, array_type(name)), done)
+            if name.startswith(CELL_ARRAYS):
                 return values.reshape(-1, LEVELS, STRIPE).transpose(1, 0, 2).reshape(LEVELS, -1)
             return values
 
         return collect
 
     def column(self, name: str, bin_index: int) -> NDArray[Any]:
-        stripe: NDArray[Any] = np.empty((LEVELS, STRIPE), self._rows[name][1])
+        stripe: NDArray[Any] = np.empty((LEVELS, STRIPE), array_type(name))
         self._fetch(self._arrays[name], stripe, self._marker(), bin_index // STRIPE * stripe.nbytes)
         return stripe[:, bin_index % STRIPE]
 
     def write(self, name: str, values: NDArray[Any], first_row: int = 0) -> None:
-        if name in CELL_ARRAYS:
+        if name.startswith(CELL_ARRAYS):
             values = values.reshape(LEVELS, -1, STRIPE).transpose(1, 0, 2)
         offset = 4 * first_row * self._size
         cl.enqueue_copy(self._queue, self._arrays[name], np.ascontiguousarray(values), dst_offset=offset)
 
     def clear(self, name: str) -> None:
         self._zero(self._arrays[name])
-
-    def freeze_history(self) -> None:
-        history = self._arrays["history"]
-        if "frozen" not in self._arrays:
-            self._arrays["frozen"] = self._allocate(history.size, zeroed=False)
-        cl.enqueue_copy(self._queue, self._arrays["frozen"], history)
 
     def take_bad_samples(self) -> int:
         count = int(self._fetch(self._bad, np.empty(1, np.uint32), self._marker())[0])
@@ -257,5 +274,5 @@ class OpenClBackend:
             self._queue.finish()
         self._transfer.close()
         # Now, not when the collector gets to whoever still holds this backend.
-        self._arrays, self._growing, self._slot = {}, {}, Slot()
+        self._arrays, self._spare_buffers, self._slot = {}, [], Slot()
         self._codes = self._slices = self._scratch = None

@@ -67,7 +67,7 @@ class Shape:
     @property
     def files(self) -> list[str]:
         form = "gpu" if self.gpu_form else "cpu"
-        first = ["split_gpu.cl"] * (self.defines["SPLIT"] > 1)
+        first = ["split_gpu.cl"] if self.defines["SPLIT"] > 1 else []
         return [*first, f"transform_{form}.cl", f"tally_{form}.cl", "fold.cl", "persist.cl", "present.cl", "trigger.cl"]
 
     def slice_length(self, spectra: int) -> int:

@@ -8,7 +8,7 @@ from ctypes import POINTER, byref, c_int32, c_ssize_t, c_uint32, c_uint64, c_voi
 from functools import cache
 from typing import Any
 
-from ...core.errors import DeviceError
+from ...core.errors import SharingError
 from .runtime import cl, loader
 
 _CL_CONTEXT_PLATFORM = 0x1084
@@ -38,7 +38,7 @@ def context_properties(api: str, context: int, display: int, platform: int) -> l
 
 def _check(call: str, status: int) -> None:
     if status:
-        raise DeviceError(f"{call} failed with error {status}")
+        raise SharingError(f"{call} failed with error {status}")
 
 
 class SharedBuffer:

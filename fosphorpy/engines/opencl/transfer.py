@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...core.encoding import Bytes
-from ...core.threads import movers
+from ...core.threads import copying_threads
 from .runtime import cl
 
 _SMALL_BYTES = 2 << 20
@@ -32,7 +32,7 @@ class Transfer:
     def __init__(self, queue: Any, in_place: bool) -> None:
         self._context = queue.context
         self._queue = None if in_place else cl.CommandQueue(queue.context)
-        self._crew = movers()
+        self._threads = copying_threads()
         self._rings = [deque(Slot() for _ in range(3)) for _ in range(2)]
         self._offered: Slot | None = None
         self._borrowed: list[Slot] = []
@@ -51,7 +51,7 @@ class Transfer:
         else:
             slot = self._next_slot(len(block))
             host = slot.host
-            self._crew.over_bytes(lambda start, stop: np.copyto(host[start:stop], block[start:stop]), len(block))
+            self._threads.over_bytes(lambda start, stop: np.copyto(host[start:stop], block[start:stop]), len(block))
         data = slot.host[: len(block)]
         if self._queue is None:
             slot.device = cl.Buffer(self._context, cl.mem_flags.READ_ONLY | cl.mem_flags.USE_HOST_PTR, hostbuf=data)
@@ -65,7 +65,7 @@ class Transfer:
             _wait(self._borrowed.pop())
 
     def close(self) -> None:
-        self._crew.close()
+        self._threads.close()
         self._rings.clear()
 
     def _next_slot(self, size: int) -> Slot:

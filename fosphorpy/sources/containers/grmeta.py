@@ -5,6 +5,7 @@ from typing import Any
 
 from ...core.encoding import Encoding
 from ...core.errors import InputError
+from ...core.files import check_size
 from .. import metadata, pmt
 from ..header import Capture, Header
 from ..storage import Storage
@@ -24,7 +25,7 @@ def _segment(name: str, headers: Storage, at: int) -> dict[str, Any]:
         raise ValueError("a field is missing")
     if values["strt"] < _HEADER_BYTES or values["type"] not in _COMPONENTS:
         raise ValueError("a field has an impossible value")
-    metadata.check_size(name, values["strt"])
+    check_size(name, values["strt"])
     extras = headers.read(at + _HEADER_BYTES, values["strt"] - _HEADER_BYTES)
     return (pmt.Reader(extras).dictionary() if extras else {}) | values
 

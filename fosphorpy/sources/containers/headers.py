@@ -14,6 +14,7 @@ import numpy as np
 
 from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
+from ...core.files import as_text, check_size, read_small
 from .. import metadata
 from ..header import Capture, Header
 from ..storage import Storage
@@ -71,7 +72,7 @@ def read_blue(name: str, storage: Storage) -> tuple[Header, bool]:
         raise InputError(f"{name}: a BLUE file of type {kind} and format {shape}{component} cannot be read as samples")
     if not (0 <= start < 2**62 and 0 <= size < 2**62):
         raise InputError(f"{name}: its BLUE header is damaged: the data's place is {start:g} and its size {size:g}")
-    metadata.check_size(name, extended_size)
+    check_size(name, extended_size)
     pairs = (entry.partition("=") for entry in head[164:256].decode("latin-1").split("\0"))
     keywords: dict[str, object] = {key: value for key, _, value in pairs}
     keywords |= _blue_keywords(storage.read(512 * max(0, extended_at), max(0, extended_size)), order)
@@ -119,7 +120,7 @@ def read_npy(name: str, storage: Storage) -> Header:
 
 
 def read_portapack(sidecar: Path) -> Header:
-    pairs = (line.partition("=") for line in metadata.text(metadata.read_small(sidecar)).splitlines())
+    pairs = (line.partition("=") for line in as_text(read_small(sidecar)).splitlines())
     values = {key.strip().lower(): value for key, _, value in pairs}
     capture = Capture(0, metadata.rate(values.get("sample_rate")), metadata.number(values.get("center_frequency")))
     return Header(sidecar.name, captures=[capture])

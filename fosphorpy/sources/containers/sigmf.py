@@ -14,6 +14,7 @@ from typing import Any
 from ...core.block import Annotation
 from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
+from ...core.files import check_size, read_small
 from .. import metadata
 from ..header import Capture, Header
 from ..storage import COMPRESSORS, Compressed, Storage, open_storage
@@ -21,17 +22,8 @@ from ..storage import COMPRESSORS, Compressed, Storage, open_storage
 META, DATA = ".sigmf-meta", ".sigmf-data"
 ARCHIVES = (".sigmf", ".sigmf.zip", *(f".sigmf{suffix}" for suffix in COMPRESSORS))
 _MAX_MEMBERS = 10_000
-_DAMAGE = (
-    tarfile.TarError,
-    zipfile.BadZipFile,
-    zlib.error,
-    lzma.LZMAError,
-    EOFError,
-    OSError,
-    ValueError,
-    RuntimeError,
-    OverflowError,
-)
+_UNPACKING_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
+_DAMAGE = (*_UNPACKING_ERRORS, OSError, ValueError, RuntimeError, OverflowError)
 
 
 class _Meta:
@@ -87,7 +79,8 @@ class _Meta:
         starts = [self._count(each, "core:sample_start") for each in listed]
         # Indices should count from core:offset, but many writers count from the start of the file.
         base = self._count(self._global, "core:offset")
-        base *= starts[0] >= base
+        if starts[0] < base:
+            base = 0
         starts = [0, *(start - base for start in starts[1:])]
         end = offset + max(0, size - self._count(self._global, "core:trailing_bytes"))
         extents, at = [], offset
@@ -127,12 +120,8 @@ class _Meta:
         stop = start + count if count >= 0 else next((s for s in capture_starts if s > start), 2**62)
         low, high = (metadata.number(each.get(f"core:freq_{edge}_edge")) for edge in ("lower", "upper"))
         label = str(each.get("core:label") or each.get("core:comment") or each.get("core:description") or "")
-        return Annotation(
-            start,
-            min(stop, 2**62),
-            *((None, None) if None in (low, high) else (low, high)),
-            " ".join(label[:200].split())[:40],
-        )
+        edges = (None, None) if None in (low, high) else (low, high)
+        return Annotation(start, min(stop, 2**62), *edges, " ".join(label[:200].split())[:40])
 
 
 def _time(value: object) -> float | None:
@@ -140,7 +129,7 @@ def _time(value: object) -> float | None:
 
 
 def open_pair(meta_path: Path, given_data: Path | None = None) -> tuple[Storage, Header]:
-    meta = _Meta(meta_path, metadata.read_small(meta_path))
+    meta = _Meta(meta_path, read_small(meta_path))
     wanted = meta.dataset or meta_path.stem + DATA
     data = given_data or metadata.beside(meta_path, wanted)
     if data is None:
@@ -154,7 +143,7 @@ def open_pair(meta_path: Path, given_data: Path | None = None) -> tuple[Storage,
 def describes(meta_path: Path, path: Path) -> bool:
     """Whether a metadata file claims `path` as its non-conforming dataset."""
     try:
-        return (_Meta(meta_path, metadata.read_small(meta_path)).dataset or "").lower() == path.name.lower()
+        return (_Meta(meta_path, read_small(meta_path)).dataset or "").lower() == path.name.lower()
     except InputError:
         return False
 
@@ -168,7 +157,7 @@ def open_archive(path: Path, warn: Callable[[str], None]) -> tuple[Storage, Head
             raise InputError(f"{path}: this archive holds no {META} file")
         if len(metas) > 1:
             warn(f"{path}: holds {len(metas)} recordings; opening {metas[0]}. Unpack it to open another")
-        metadata.check_size(path, sizes[metas[0]])
+        check_size(path, sizes[metas[0]])
         meta, member = _Meta(path, read(metas[0])), PurePosixPath(metas[0])
         wanted = member.with_name(meta.dataset or member.stem + DATA)
         data = next((n for n in sizes if str(PurePosixPath(n)).lower() == str(wanted).lower()), None)
@@ -199,14 +188,9 @@ class _Member(tarfile.TarInfo):
     """tarfile reads extended headers and long names whole, whatever size they claim."""
 
     def _proc_member(self, tar: tarfile.TarFile) -> Any:
-        if self.type in (
-            tarfile.XHDTYPE,
-            tarfile.XGLTYPE,
-            tarfile.SOLARIS_XHDTYPE,
-            tarfile.GNUTYPE_LONGNAME,
-            tarfile.GNUTYPE_LONGLINK,
-        ):
-            metadata.check_size(tar.name, self.size)
+        extended = tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE
+        if self.type in (*extended, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK):
+            check_size(tar.name, self.size)
         if self.size < 0:
             raise tarfile.ReadError("a member has a negative size")
         return super()._proc_member(tar)  # type: ignore[misc]

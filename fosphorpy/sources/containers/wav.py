@@ -7,8 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from datetime import datetime
 
+from ...core.block import ENDLESS
 from ...core.encoding import Encoding
 from ...core.errors import InputError
+from ...core.files import as_text, check_size
 from .. import metadata
 from ..header import Capture, Header
 from ..storage import Storage
@@ -19,7 +21,6 @@ _KNOWN_CHUNKS = (b"data", b"kiwi", b"LIST", b"auxi", b"id3 ", b"ID3 ", b"JUNK", 
 _CHUNK_BYTES = 1 << 16
 """As much of a chunk as is ever looked at."""
 _UNSET = 0xFFFFFFFF
-_ENDLESS = 1 << 62
 
 
 def is_wav(start: bytes) -> bool:
@@ -66,7 +67,7 @@ class _Chunks:
 
 def _read_auxi(payload: bytes) -> Capture:
     # Text first: read as the binary form, it would give a believable false centre.
-    if (text := metadata.text(payload).lstrip()).startswith("<") or "SDR-XML" in text:
+    if (text := as_text(payload).lstrip()).startswith("<") or "SDR-XML" in text:
         values = dict(re.findall(r'\b(RadioCenterFreq|UTCSeconds)\s*=\s*"([^"]{0,40})"', text))
         center = metadata.number(values.get("RadioCenterFreq"))
         return Capture(center_hz=center or None, time=metadata.unix_time(values.get("UTCSeconds")))
@@ -122,7 +123,7 @@ def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], b
             tag, size = chunks.split(head)
             if tag == b"data":
                 return size
-            metadata.check_size(name, skipped := skipped + 8 + size)
+            check_size(name, skipped := skipped + 8 + size)
             payload = take(size + size % 2)
             chunks.note(tag, lambda: payload[: min(size, _CHUNK_BYTES)])  # noqa: B023 (called at once)
         return None
@@ -133,7 +134,7 @@ def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], b
                 yield size
             following = peek(4 + size % 2)
             if len(following) > size % 2 and following[size % 2 :] not in _KNOWN_CHUNKS:
-                yield _ENDLESS  # a writer that cannot seek does not know the size
+                yield ENDLESS  # a writer that cannot seek does not know the size
                 return
             take(size % 2)
             size = next_data()

@@ -15,8 +15,9 @@ from ...core.axis import Tuning
 from ...core.block import Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError, first_line
-from ..base import Options, Source
-from ..header import Capture, Header, settle
+from ...core.options import Input
+from ..base import Source
+from ..header import Capture, Header, resolve
 
 log = logging.getLogger(__name__)
 RETRY_S = 1.0
@@ -29,7 +30,7 @@ _SOURCES = {
 }
 
 
-def open_live(url: str, options: Options) -> Source:
+def open_live(url: str, options: Input) -> Source:
     scheme = url.partition("://")[0].lower()
     if scheme not in _SOURCES:
         raise InputError(f"{url}: unknown kind of source; use {', '.join(f'{name}://' for name in _SOURCES)}")
@@ -49,7 +50,7 @@ def address(url: str, default_port: int | None, *known: str) -> tuple[str, int, 
         raise InputError(f"{url}: write it as {url.partition('://')[0]}://HOST:PORT")
     query = dict(parse_qsl(parts.query, keep_blank_values=True))
     if unknown := set(query) - set(known):
-        raise InputError(f"{url}: unknown option '{min(unknown)}'" + f"; it takes {', '.join(known)}" * bool(known))
+        raise InputError(f"{url}: unknown option '{min(unknown)}'; it takes {', '.join(known) or 'none'}")
     return host, port, query
 
 
@@ -70,12 +71,12 @@ class LiveSource(Source):
 
     kind = "live"
 
-    def __init__(self, url: str, options: Options, usual_format: str = "cf32", usual: Capture | None = None) -> None:
+    def __init__(self, url: str, options: Input, usual_format: str = "cf32", usual: Capture | None = None) -> None:
         super().__init__()
         if options.gain_db is not None and not self.tunable:
             raise InputError(f"{url}: only a radio has a gain to set")
         header = Header("default", url.partition("://")[0], Encoding.named(usual_format), [usual or Capture()])
-        self.info = settle(url, options, header)[0]
+        self.info = resolve(url, options, header)[0]
         self.options, self.gain_db = options, options.gain_db
         self._first, self._stop = options.stretch(self.info.tuning.sample_rate)
         self._connected = False
@@ -101,13 +102,9 @@ class LiveSource(Source):
         """Tells a radio `info.tuning` and `gain_db`, and returns the tuning it then has."""
         return self.info.tuning
 
-    def tune(self, center_hz: float | None = None, gain_db: float | None = None) -> None:
-        if not self.tunable:
-            super().tune()
-        tuning = self.info.tuning if center_hz is None else replace(self.info.tuning, center_hz=center_hz)
+    def tune(self, tuning: Tuning, gain_db: float | None) -> None:
         self.check_tuning(tuning)
-        self.gain_db = self.gain_db if gain_db is None else min(max(gain_db, -100), 200)
-        self.info = replace(self.info, tuning=tuning)
+        self.info, self.gain_db = replace(self.info, tuning=tuning), gain_db
         self._wanted.set()
 
     def check_tuning(self, tuning: Tuning) -> None:

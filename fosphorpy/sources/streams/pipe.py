@@ -13,13 +13,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.block import Block
+from ...core.block import ENDLESS, Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
+from ...core.options import Input
 from .. import sniff
-from ..base import POLL_S, Options, Source
+from ..base import POLL_S, Source
 from ..containers import wav
-from ..header import Header, settle
+from ..header import Header, resolve
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
@@ -39,7 +40,7 @@ class ByteStream:
         # Elsewhere than on Linux, a FIFO with no writer yet looks like one that has ended.
         self._awaits_writer = isinstance(path, Path) and sys.platform != "linux" and path.is_fifo()
         # Without O_NONBLOCK, opening a FIFO waits for its writer.
-        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) * CAN_POLL | getattr(os, "O_BINARY", 0)
+        flags = os.O_RDONLY | (os.O_NONBLOCK if CAN_POLL else 0) | getattr(os, "O_BINARY", 0)
         descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
         self.capacity = _USUAL_PIPE_BYTES
@@ -49,20 +50,20 @@ class ByteStream:
             fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
             self.capacity = _PIPE_BYTES
 
-    def read_into(self, buffer: memoryview, patience_s: float | None = None) -> int:
-        """Some bytes; 0 at the end, or after `patience_s`."""
+    def read_into(self, buffer: memoryview, timeout_s: float | None = None) -> int:
+        """Some bytes; 0 at the end, or after `timeout_s`."""
         if self._ahead:
             count = min(len(buffer), len(self._ahead))
             buffer[:count], self._ahead = self._ahead[:count], self._ahead[count:]
             return count
-        while not self._stopped() and (CAN_POLL or patience_s is None):
-            if not CAN_POLL or select.select([self._file], [], [], POLL_S if patience_s is None else patience_s)[0]:
+        while not self._stopped() and (CAN_POLL or timeout_s is None):
+            if not CAN_POLL or select.select([self._file], [], [], POLL_S if timeout_s is None else timeout_s)[0]:
                 got = self._file.readinto(buffer)
                 if got or (got == 0 and not self._awaits_writer):
                     self._awaits_writer = False
                     return got
                 time.sleep(0.01)
-            if patience_s is not None:
+            if timeout_s is not None:
                 break
         return 0
 
@@ -84,11 +85,11 @@ class ByteStream:
 class PipeSource(Source):
     kind = "pipe"
 
-    def __init__(self, name: str, path: Path | int, options: Options, *headers: Header) -> None:
+    def __init__(self, name: str, path: Path | int, options: Input, *headers: Header) -> None:
         super().__init__()
         self._options, self.files = options, (path,)
         self._headers = (*headers, Header("default", encoding=Encoding.named("cf32")))
-        self.info, self._packing, _ = settle(name, replace(options, channel=0), *self._headers)
+        self.info, self._packing, _ = resolve(name, replace(options, channel=0), *self._headers)
         self._stream = ByteStream(path, self.interrupted.is_set)
         self._runs: Iterator[int] | None = None
         self._left = self._position = 0
@@ -100,11 +101,11 @@ class PipeSource(Source):
         """Waits for the first bytes, and reads the header if there is one."""
         if self._runs is not None:
             return
-        headers, self._runs = self._headers, iter([1 << 62])
+        headers, self._runs = self._headers, iter([ENDLESS])
         if wav.is_wav(self._stream.peek(12)):
             header, self._runs = wav.read_stream(self.info.name, self._stream.take, self._stream.peek)
             headers, self._sniffed = (header, *headers), None
-        info, self._packing, _ = settle(self.info.name, self._options, *headers)
+        info, self._packing, _ = resolve(self.info.name, self._options, *headers)
         first, self._stop = self._options.stretch(info.tuning.sample_rate)
         self.info = replace(info, first_sample=first)
 
@@ -136,14 +137,14 @@ class PipeSource(Source):
         stored[:filled] = np.frombuffer(self._spare, np.uint8)
         while filled < len(stored):
             if filled >= frame and deadline is None:
-                if self._can_nap():
+                if self._can_sleep():
                     time.sleep(_GATHER_S)
-                deadline = time.monotonic() + (1e-4 if self._can_nap() else _GATHER_S)
-            patience = deadline and deadline - time.monotonic()
-            if patience is not None and patience <= 0:
+                deadline = time.monotonic() + (1e-4 if self._can_sleep() else _GATHER_S)
+            timeout_s = deadline and deadline - time.monotonic()
+            if timeout_s is not None and timeout_s <= 0:
                 break
             self._left = self._left or next(self._runs, 0)
-            got = self._left and self._stream.read_into(stored[filled : filled + self._left].data, patience)
+            got = self._left and self._stream.read_into(stored[filled : filled + self._left].data, timeout_s)
             if not got:
                 break
             if filled < frame:
@@ -165,7 +166,7 @@ class PipeSource(Source):
             log.warning("%s: the pipe stays full; if its writer is a radio, it may be losing samples", self.info.name)
             self._full_since = None
 
-    def _can_nap(self) -> bool:
+    def _can_sleep(self) -> bool:
         """Whether the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
         rate = self.info.tuning.sample_rate
         slow = rate and rate * self._packing.frame_bytes * _GATHER_S < self._stream.capacity / 8

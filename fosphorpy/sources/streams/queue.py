@@ -2,6 +2,7 @@
 
 import threading
 from collections import deque
+from collections.abc import Callable
 from dataclasses import replace
 
 from ...core.block import Block, Info
@@ -11,16 +12,21 @@ from ..base import Source
 _PIECE_BYTES = 4 << 20
 
 
+Change = Callable[[], None]
+
+
 class BlockQueue(Source):
+    """Any thread may put. A change that is put among the blocks is run by `read`, once those before it are done."""
+
     kind = "pushed"
 
     def __init__(self, info: Info, capacity_bytes: int) -> None:
         super().__init__()
         self.info, self.capacity_bytes = info, capacity_bytes
         self.queued_bytes = 0
-        self._blocks: deque[Block] = deque()
+        self._blocks: deque[Block | Change] = deque()
         self._changed = threading.Condition()
-        self._put_to = self._read_to = self._done_to = 0
+        self._reader_waits = True
         self._ended = False
         self._error: BaseException | None = None
 
@@ -41,17 +47,21 @@ class BlockQueue(Source):
                 else:
                     self._blocks.append(replace(piece, data=piece.data.copy()))
                     self.queued_bytes += _weight(piece)
-                self._put_to = piece.position + piece.samples
                 self._changed.notify_all()
         return dropped
 
     def _note_loss(self, piece: Block) -> None:
         """An empty block carries the count, so that a loss at the very end is counted too."""
         lost = piece.dropped + piece.samples
-        if self._blocks and not self._blocks[-1].samples:
-            lost += self._blocks.pop().dropped
-        empty = piece.part(piece.samples)
-        self._blocks.append(replace(empty, data=empty.data.copy(), dropped=lost, gap=True))
+        if self._blocks and isinstance(last := self._blocks[-1], Block) and not last.samples:
+            lost += last.dropped
+            self._blocks.pop()
+        self._blocks.append(replace(piece.part(piece.samples).emptied(), dropped=lost, gap=True))
+
+    def put_change(self, change: Change) -> None:
+        with self._changed:
+            self._blocks.append(change)
+            self._changed.notify_all()
 
     def end(self, error: BaseException | None = None) -> None:
         """No more will be put. The reader gets `error` once it has had every block."""
@@ -60,52 +70,70 @@ class BlockQueue(Source):
             self._changed.notify_all()
 
     def read(self, buffer: Bytes) -> Block | None:
+        self._run_changes()
         with self._changed:
-            self._done_to = self._read_to
-            self._changed.notify_all()
-            self._changed.wait_for(lambda: self._blocks or self._ended or self.interrupted.is_set())
             if self.interrupted.is_set() or not self._blocks:
                 if self._error and not self._blocks:
                     raise self._error
                 return None
             taken, filled = self._take(len(buffer)), 0
-            self._read_to = taken[-1].position + taken[-1].samples
             self._changed.notify_all()
         for block in taken:
             buffer[filled : filled + len(block.data)] = block.data
             filled += len(block.data)
         return replace(taken[0], data=buffer[:filled])
 
+    def _run_changes(self) -> None:
+        """Waits until a block or the end is next, and runs the changes that come before it."""
+        while True:
+            with self._changed:
+                self._reader_waits = True
+                self._changed.wait_for(lambda: self._blocks or self._ended or self.interrupted.is_set())
+                self._reader_waits = False
+                if self.interrupted.is_set() or not self._blocks or isinstance(change := self._blocks[0], Block):
+                    return
+                self._blocks.popleft()
+            change()
+
     def _take(self, room: int) -> list[Block]:
         taken: list[Block] = []
-        while self._blocks and (not taken or self._blocks[0].follows(taken[-1])):
-            fits = room // self._blocks[0].encoding.sample_bytes
+        while self._blocks and isinstance(block := self._blocks[0], Block) and (not taken or block.follows(taken[-1])):
+            fits = room // block.encoding.sample_bytes
             if not fits:
                 break
-            block = self._blocks.popleft()
+            self._blocks.popleft()
             self.queued_bytes -= _weight(block)
             if block.samples > fits:
-                self._blocks.appendleft(block.part(fits))
-                self.queued_bytes += _weight(self._blocks[0])
-                block = block.part(0, fits)
+                block, rest = block.part(0, fits), block.part(fits)
+                self._blocks.appendleft(rest)
+                self.queued_bytes += _weight(rest)
             taken.append(block)
             room -= len(block.data)
         return taken
 
     @property
     def idle(self) -> bool:
-        return self._done_to >= self._put_to
+        """Whether all that was put has been dealt with."""
+        with self._changed:
+            return self._reader_waits and not self._blocks
 
     @property
-    def has_only_news(self) -> bool:
-        """Whether a read would return at once, with no samples: only the end, an error or a loss."""
+    def has_only_end_or_loss(self) -> bool:
+        """Whether a read would return at once, with no samples."""
         return not self.queued_bytes and (self._ended or bool(self._blocks))
 
     def drain(self) -> None:
         """Waits until the reader has dealt with all that is queued now, however much is put meanwhile."""
+        reached = threading.Event()
         with self._changed:
-            wanted = self._put_to
-            self._changed.wait_for(lambda: self._done_to >= wanted or self.interrupted.is_set())
+            if not self.idle:
+                self.put_change(lambda: self._announce(reached))
+                self._changed.wait_for(lambda: reached.is_set() or self.interrupted.is_set())
+
+    def _announce(self, reached: threading.Event) -> None:
+        with self._changed:
+            reached.set()
+            self._changed.notify_all()
 
     def interrupt(self) -> None:
         with self._changed:

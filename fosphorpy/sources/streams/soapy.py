@@ -10,8 +10,9 @@ import numpy as np
 
 from ...core.axis import Tuning
 from ...core.errors import InputError, first_line
+from ...core.options import Input
 from ...core.units import format_si
-from ..base import POLL_S, Options
+from ..base import POLL_S
 from ..header import Capture
 from .live import Arrival, LiveSource
 
@@ -34,7 +35,7 @@ class SoapySource(LiveSource):
 
     tunable = True
 
-    def __init__(self, url: str, options: Options) -> None:
+    def __init__(self, url: str, options: Input) -> None:
         try:
             import SoapySDR
         except ImportError:

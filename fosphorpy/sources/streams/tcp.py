@@ -6,7 +6,8 @@ import time
 
 from ...core.axis import Tuning
 from ...core.errors import InputError
-from ..base import POLL_S, Options
+from ...core.options import Input
+from ..base import POLL_S
 from ..header import Capture
 from .live import Arrival, LiveSource, address
 
@@ -21,7 +22,7 @@ _DEAD_S = 5.0
 class TcpSource(LiveSource):
     default_port: int | None = None
 
-    def __init__(self, url: str, options: Options, usual_format: str = "cf32", usual: Capture | None = None) -> None:
+    def __init__(self, url: str, options: Input, usual_format: str = "cf32", usual: Capture | None = None) -> None:
         self._address = address(url, self.default_port)[:2]
         self._socket: socket.socket | None = None
         super().__init__(url, options, usual_format, usual)
@@ -58,7 +59,7 @@ class RtlTcpSource(TcpSource):
     tunable = True
     default_port = 1234
 
-    def __init__(self, url: str, options: Options) -> None:
+    def __init__(self, url: str, options: Input) -> None:
         super().__init__(url, options, "cu8", Capture(0, 2.048e6, 100e6))
         self.check_tuning(self.info.tuning)
         self._settled = self._heard = 0.0
@@ -86,8 +87,9 @@ class RtlTcpSource(TcpSource):
 
     def apply_tuning(self) -> Tuning:
         tuning, gain = self.info.tuning, self.gain_db
-        commands = [(_RATE, tuning.sample_rate)] * (self._sent is None)
-        commands += [(_FREQUENCY, tuning.center_hz)] * (tuning != self._sent)
+        commands = [(_RATE, tuning.sample_rate)] if self._sent is None else []
+        if tuning != self._sent:
+            commands.append((_FREQUENCY, tuning.center_hz))
         commands += [(_GAIN_MODE, 0)] if gain is None else [(_GAIN_MODE, 1), (_GAIN, 10 * gain)]
         assert self._socket
         self._socket.sendall(b"".join(struct.pack(">BI", code, round(value or 0) % 2**32) for code, value in commands))

@@ -6,8 +6,9 @@ import time
 from collections import deque
 
 from ...core.errors import InputError, first_line
+from ...core.options import Input
 from ...core.units import one_of
-from ..base import POLL_S, Options
+from ..base import POLL_S
 from .live import Arrival, LiveSource, address
 
 _HEADER_BYTES = {"none": 0, "seq": 8, "seq-size": 16}
@@ -18,7 +19,7 @@ _LATE = 64
 
 
 class UdpSource(LiveSource):
-    def __init__(self, url: str, options: Options) -> None:
+    def __init__(self, url: str, options: Input) -> None:
         host, port, query = address(url, 2000, "header")
         self._address, self._header = (host, port), query.get("header", "auto")
         one_of(f"{url}: the header", self._header, ("auto", *_HEADER_BYTES))

@@ -5,8 +5,9 @@ from collections import deque
 from typing import Any
 
 from ...core.errors import InputError, first_line
+from ...core.options import Input
 from .. import metadata, pmt
-from ..base import POLL_S, Options
+from ..base import POLL_S
 from .live import Arrival, LiveSource, address
 
 log = logging.getLogger(__name__)
@@ -23,7 +24,7 @@ def split_tags(message: bytes) -> tuple[int, list[tuple[int, Any, Any]], memoryv
 
 
 class ZmqSource(LiveSource):
-    def __init__(self, url: str, options: Options) -> None:
+    def __init__(self, url: str, options: Input) -> None:
         host, port, query = address(url, None, "key")
         super().__init__(url, options)
         try:

@@ -90,8 +90,8 @@ def test_qt_keeps_its_history_through_docking_hiding_and_scaling(screen, binding
             for _ in range(10):
                 app.processEvents()
                 time.sleep(0.02)
-            image, rect = widget.grabFramebuffer(), widget.fosphor._core.last_scene.layout.waterfall
-            assert widget.fosphor._core.last_scene.layout.width == image.width() == round(1.5 * widget.width())
+            image, rect = widget.grabFramebuffer(), widget.fosphor._viewer.last_scene.layout.waterfall
+            assert widget.fosphor._viewer.last_scene.layout.width == image.width() == round(1.5 * widget.width())
             color = image.pixelColor(int(widget.fosphor.hz_to_x(250e3)), int(rect.y + rect.height / 2))
             assert color.red() > 200 and not failures, failures
 
@@ -108,7 +108,7 @@ def test_qt_keeps_its_history_through_docking_hiding_and_scaling(screen, binding
             change()
             check()
         assert len(events) == 1
-        assert widget.fosphor._core.last_scene.layout.scale == 1.5
+        assert widget.fosphor._viewer.last_scene.layout.scale == 1.5
         widget.close()
     """
     with_qt(code, binding, screen, QT_SCALE_FACTOR="1.5")

@@ -11,17 +11,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fosphorpy import FosphorWidget, InputError, Trigger
-from fosphorpy.display.view.canvas import Rect
 from fosphorpy.display.view.compose import compose
 from fosphorpy.display.view.keys import KEYS
 from fosphorpy.triggers.maskfile import read_mask
 
 
 def composed(widget, width=1280, height=800, scale=1.0):
-    core = widget._caught_up()
-    core.size = width, height, scale
-    core.last_scene = compose(core.scene(core.size))
-    return core.last_scene
+    widget._pipeline.drain()
+    viewer = widget._viewer
+    viewer.size = width, height, scale
+    viewer.last_scene = compose(viewer.scene(viewer.size))
+    return viewer.last_scene
 
 
 def texts(scene):
@@ -35,7 +35,7 @@ def drag(widget, start, stop, **details):
 
 
 def click_on(widget, target, **details):
-    rect = next(rect for layer in composed(widget).over for rect, name in layer.targets if name == target)
+    rect = next(rect for layer in composed(widget).over for rect, name, _ in layer.buttons if name == target)
     drag(widget, *[(rect.x + 3, rect.y + 3)] * 2, **details)
 
 
@@ -69,7 +69,10 @@ def test_labels_are_exact_at_ten_gigahertz():
     with FosphorWidget(sample_rate=2e3, center_hz=10489.75e6, device="fftw") as widget:
         scene = composed(widget)
         labels = [
-            (label, scene.under[0].bounds(label)) for label in scene.under[0].labels if label.text.startswith("10489")
+            (label, layer.bounds(label))
+            for layer in scene.under
+            for label in layer.labels
+            if label.text.startswith("10489")
         ]
         assert len({label.text for label, _ in labels}) == len(labels) > 5
         for label, box in labels:
@@ -134,13 +137,13 @@ def test_the_strip_and_the_legend(widget):
         "waterfall_span_s": 3600,
         "colormap": "print",
     }.items():
-        click_on(widget, ("chip", name))
-        click_on(widget, ("choose", name, value))
+        click_on(widget, name)
+        click_on(widget, (name, value))
         assert widget.options[name] == value
-    click_on(widget, ("help",))
+    click_on(widget, "help")
     assert set(KEYS) <= set(" ".join(texts(composed(widget))).split())
     words = []
-    while widget._core.ui.help:
+    while widget._viewer.ui.help:
         words += " ".join(texts(composed(widget, 400, 300))).split()
         widget.handle("key", key="?")
     assert set(KEYS) <= set(words)
@@ -215,4 +218,4 @@ def test_no_run_of_gestures_breaks_the_display(gestures, size, fed):
         for event, place, details in gestures:
             widget.handle(event, *place, **details)
             layout = composed(widget, *size).layout
-            assert all(isinstance(pane.spectrum, Rect) and pane.low_hz < pane.high_hz for pane in layout.panes)
+            assert all(column.width > 0 and column.low_hz < column.high_hz for column in layout.columns)

@@ -11,12 +11,12 @@ from PIL import Image
 
 from fosphorpy import FosphorWidget, Trigger, analyze
 from fosphorpy.core.frame import TRACES
+from fosphorpy.core.options import Input, View
 from fosphorpy.display.gl import offscreen
 from fosphorpy.display.picture import summary_scene
 from fosphorpy.display.view.theme import theme
-from fosphorpy.display.view.view import View
-from fosphorpy.sources.base import Options
-from fosphorpy.sources.demo import DemoSource
+from fosphorpy.sources.demo import DemoRecording
+from fosphorpy.sources.recording import Player
 
 PLAIN = {"colormap": "grey", "ref_level_db": 0, "db_per_div": 10, "hide": ("grid", "legend")}
 
@@ -26,7 +26,7 @@ def region(picture, rect):
 
 
 def layout_of(widget):
-    return widget._core.last_scene.layout
+    return widget._viewer.last_scene.layout
 
 
 def runs(flags):
@@ -39,10 +39,11 @@ def test_a_one_bin_tone_of_65536_is_in_every_pane(device):
     with FosphorWidget(sample_rate=1e6, device=device, traces=(), **options) as widget:
         widget.push(oracle.tone(200_000, 12345 / 65536) + oracle.noise(200_000, -50))
         picture = widget.snapshot(800, 600)
-        for pane in layout_of(widget).panes:
-            x, y = pane.x(hz) - pane.spectrum.x, layout_of(widget).y(-20) - pane.spectrum.y
-            assert region(picture, pane.waterfall)[20].argmax() == pytest.approx(x, abs=1.5)
-            upper = region(picture, pane.spectrum)[: round(y) + 30]
+        layout = layout_of(widget)
+        for column in layout.columns:
+            x, y = column.x(hz) - column.left, layout.y(-20) - layout.spectrum.y
+            assert region(picture, column.of(layout.waterfall))[20].argmax() == pytest.approx(x, abs=1.5)
+            upper = region(picture, column.of(layout.spectrum))[: round(y) + 30]
             assert np.unravel_index(upper.argmax(), upper.shape) == pytest.approx((y, x), abs=2)
             assert upper.max() > 120
         widget.configure(traces=("max",), hide=(*PLAIN["hide"], "density"), zoom_range=None)
@@ -75,7 +76,7 @@ def test_one_pulse_a_second_has_the_same_spacing_at_any_rate(opencl, rate):
         picture, rect = widget.snapshot(), layout_of(widget).waterfall
         pulses = runs(region(picture, rect).max(axis=1) > 150)
         np.testing.assert_allclose(pulses / rect.height * 3, [0.48, 1.48, 2.48], atol=0.03)
-        labels = {label.text: label.baseline for layer in widget._core.last_scene.over for label in layer.labels}
+        labels = {label.text: label.baseline for layer in widget._viewer.last_scene.over for label in layer.labels}
         assert labels["\N{MINUS SIGN}2.0 s"] - labels["\N{MINUS SIGN}1.0 s"] == pytest.approx(rect.height / 3, abs=1)
 
 
@@ -107,10 +108,7 @@ def test_changing_the_view_clears_no_trace(device):
         ):
             widget.configure(**view)
             widget.snapshot(*size)
-            assert widget._core.last_scene.trace_db("max")[768] == pytest.approx(-20, abs=0.01)
-            assert widget.summary().level_edges_db[1] - widget.summary().level_edges_db[0] == (
-                1 / 16 if view.get("db_per_div") == 1 else 0.5
-            )
+            assert widget._viewer.last_scene.trace_db("max")[768] == pytest.approx(-20, abs=0.01)
 
 
 @pytest.mark.parametrize("gain", [1e-3, 1, 5000])
@@ -138,7 +136,7 @@ def test_the_uniform_map_rises_evenly_in_lightness():
 def demo_widget(**options):
     widget, demo = (
         FosphorWidget(sample_rate=2.4e6, center_hz=433.92e6, device="fftw", waterfall_span_s=1, **options),
-        DemoSource(Options()),
+        Player(DemoRecording(Input())),
     )
     for _ in range(7):
         widget.push(demo.read(np.empty(1 << 22, np.uint8)).data.view(np.complex64))

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from fosphorpy import DeviceError, InputError, list_devices
-from fosphorpy.core.levels import FFT_SIZES
+from fosphorpy.core.options import FFT_SIZES
 from fosphorpy.engines.devices import choose, filters, traits
 from fosphorpy.engines.devices.device import Device
 from fosphorpy.engines.devices.drivers import Survey, without_twins
@@ -36,7 +36,7 @@ TOWER = [
 @pytest.fixture
 def machine(monkeypatch):
     def install(devices, errors=(), cpu_speed=3):
-        def verdict(device, task, retry):
+        def verdict(device, module, task, retry):
             return {"error": "broken" if device.id in errors else None, "rate": cpu_speed, "fftw_rate": 1}
 
         monkeypatch.setattr(choose, "survey", lambda retry=False: Survey(None, devices))

@@ -16,7 +16,7 @@ import support
 from support import free_port, quantised, read_all, until
 
 from fosphorpy import FosphorWidget, InputError, analyze
-from fosphorpy.sources.base import Options
+from fosphorpy.core.options import Input
 from fosphorpy.sources.opening import open_source
 
 
@@ -69,7 +69,7 @@ def test_rtl_tcp_waits_tunes_and_reconnects():
     with FosphorWidget(
         f"rtl_tcp://127.0.0.1:{port}", sample_rate=1.024e6, center_hz=100e6, gain_db=20.7, device="fftw"
     ) as widget:
-        until(lambda: "refused" in widget._core.status().trouble)
+        until(lambda: "refused" in widget._pipeline.status().trouble)
         with closing(RtlTcpServer(port)) as server:
             assert peak_once_on(widget, 100e6) == pytest.approx((100.25e6, -6.02), abs=1)
             assert server.commands == [(2, 1_024_000), (1, 100_000_000), (3, 1), (4, 207)]
@@ -80,7 +80,7 @@ def test_rtl_tcp_waits_tunes_and_reconnects():
             until(lambda: (4, 237) in server.commands)
             server.hang_up.set()
             until(lambda: server.commands.count((2, 1_024_000)) == 2)
-            until(lambda: not widget._core.status().trouble)
+            until(lambda: not widget._pipeline.status().trouble)
             assert (1, 100_256_000) in server.commands[-4:]
             assert {code for code, _ in server.commands} == {1, 2, 3, 4}
 
@@ -145,7 +145,7 @@ def test_gnu_radios_zmq_sink(sink_options):
 def test_gnu_radios_udp_sink(header):
     """With header type 2, GNU Radio 3.10.5 crashes after a few datagrams, so the next test sends those."""
     port = free_port(socket.SOCK_DGRAM)
-    with closing(open_source(f"udp://:{port}", Options(duration="30000samples"))) as source:
+    with closing(open_source(f"udp://:{port}", Input(duration="30000samples"))) as source:
         assert source._socket.getsockname()[0] == "127.0.0.1"
         with flowgraph(f"network.udp_sink(8, 1, '127.0.0.1', {port}, {header}, 1472, False)"):
             assert_counts_up(list(iter(lambda: source.read(np.empty(1 << 16, np.uint8)), None)))
@@ -155,7 +155,7 @@ def test_gnu_radios_udp_sink(header):
 def test_lost_and_late_datagrams_are_counted_and_misalign_nothing(query, layout):
     port, data = free_port(socket.SOCK_DGRAM), (np.arange(15_000) + 1j).astype(np.complex64).tobytes()
     with (
-        closing(open_source(f"udp://:{port}{query}", Options(duration="14000samples"))) as source,
+        closing(open_source(f"udp://:{port}{query}", Input(duration="14000samples"))) as source,
         socket.socket(type=socket.SOCK_DGRAM) as sender,
     ):
         for number in [*range(8), 10, 9, 11, 11, *range(13, 30)]:
@@ -178,12 +178,12 @@ def test_soapysdr_through_a_real_module(tmp_path):
         print(*map(round, summary.peak()), summary.dropped_samples, summary.max_db[:600].max() < -100)
         with fosphorpy.FosphorWidget("soapy://driver=tone", **options) as widget:
             widget.configure(center_hz=100.5e6)
-            engine = widget._core.processor.engine
+            engine = widget._pipeline._processor.engine
             while engine.axis.tuning.center_hz != 100.5e6 or not engine.spectra:
                 time.sleep(0.01)
             print(*map(round, widget.summary().peak()))
         with fosphorpy.FosphorWidget("soapy://driver=absent", **options) as widget:
-            while "trying again" not in widget._core.status().trouble:
+            while "trying again" not in widget._pipeline.status().trouble:
                 time.sleep(0.01)
     """
     # With its root here, SoapySDR loads no other driver, so nothing goes looking for real radios.
@@ -202,4 +202,4 @@ def test_soapysdr_through_a_real_module(tmp_path):
 )
 def test_bad_urls(url, complaint):
     with pytest.raises(InputError, match=complaint):
-        open_source(url, Options())
+        open_source(url, Input())

@@ -1,0 +1,10 @@
+"""The panes, from the top of the picture down. A new one is a module here and its place in `PANES`."""
+
+from .frequency_axis import FrequencyAxis
+from .spectrum import Spectrum
+from .status_line import StatusLine
+from .timeline import Timeline
+from .toolbar import Toolbar
+from .waterfall import Waterfall
+
+PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Timeline(), StatusLine())

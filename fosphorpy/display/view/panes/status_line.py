@@ -1,0 +1,82 @@
+"""What the input and the engine are doing. Anything wrong comes first."""
+
+import math
+from functools import lru_cache
+
+from ....core.errors import printable
+from ....core.units import counted, format_si
+from ..canvas import Canvas, Rect
+from ..layout import Layout, Room
+from ..scene import Scene
+from ..theme import theme
+from ..ticks import frequency_text
+from .pane import Pane
+
+
+class StatusLine(Pane):
+    name = "status"
+
+    def room(self, scene: Scene) -> Room:
+        return Room(0 if self.name in scene.view.hide else 24)
+
+    def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
+        return [_line(scene.layout, scene.view.colormap, _items(scene), rect.y + rect.height / 2)]
+
+
+def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
+    """(rank, text, ink), from left to right. Where room is short, the highest ranks go first."""
+    status, frame, speed = scene.status, scene.frame, scene.status.playback.speed
+    axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
+    intercept = axis.fft_size + frame.hop - 1
+    per_second = format_si(status.spectra_per_s, "").replace(" ", "")
+    items = (
+        (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
+        (0, scene.ui.notice, "accent"),
+        (0, printable(status.trouble, 80), "alert"),
+        (0, status.silent_s and f"No data for {status.silent_s} s", "alert"),
+        (0, status.ended and "Ended", "accent"),
+        (0, status.playback.paused and "Paused", "accent"),
+        (0, scene.frozen and "Frozen", "accent"),
+        (0, scene.ui.editing_mask and "Drag to draw the mask; M ends", "mask"),
+        (0, status.recording and "Recording", "alert"),
+        (0, status.clipping and "Clipping", "alert"),
+        (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
+        (0, status.dropped and f"{status.dropped} samples dropped", "alert"),
+        (0, status.cut_overlap is not None and f"Overlap cut to {status.cut_overlap:.0%}", "alert"),
+        (1, status.events is not None and counted(status.events, "event"), "mask"),
+        (
+            2,
+            speed != 1 and ("Full speed" if math.isinf(speed) else f"Speed {speed:g}\N{MULTIPLICATION SIGN}"),
+            "accent",
+        ),
+        (2, rate and axis.tuning.center_hz and _center_text(scene), "dim"),
+        (2, format_si(rate, "S/s", 6) if rate else "Rate unknown", "dim"),
+        (3, status.gain_db is not None and f"Gain {status.gain_db:g} dB", "dim"),
+        (7, f"FFT {axis.fft_size}", "dim"),
+        (3, f"RBW {format_si(frame.rbw_hz, 'Hz')}" if rate else f"RBW {frame.rbw_hz:.3g}", "dim"),
+        (5, "Intercept " + (format_si(intercept / rate, "s") if rate else f"{intercept} samples"), "dim"),
+        (6, f"{per_second} spectra/s" if running else f"{frame.spectra:,} spectra", "dim"),
+        (4, f"{math.floor(1000 * status.processed) / 10:g}% processed", "dim" if status.processed == 1 else "alert"),
+        (8, running and printable(status.device, 60), "dim"),
+    )
+    return tuple((rank, text, role) for rank, text, role in items if text)
+
+
+def _center_text(scene: Scene) -> str:
+    number, unit = frequency_text(scene.frame.axis, scene.frame.axis.tuning.center_hz or 0, 1).split()
+    return f"{number.rstrip('0').rstrip('.') if '.' in number else number} {unit}"
+
+
+@lru_cache(maxsize=8)
+def _line(layout: Layout, colormap: str, items: tuple[tuple[int, str, str], ...], y: float) -> Canvas:
+    canvas, font = Canvas(layout.font), layout.font
+    gap, x = 18 * layout.scale, 8 * layout.scale
+    room, kept = layout.width - 2 * x, {}
+    for index in sorted(range(len(items)), key=lambda index: items[index][0]):
+        rank, text, _ = items[index]
+        text = font.fit(text, room) if rank in (0, 8) and room > 80 * layout.scale else text
+        if font.width(text) <= room:
+            kept[index], room = text, room - font.width(text) - gap
+    for index, text in sorted(kept.items()):
+        x = canvas.text(x, y, text, theme(colormap).ink[items[index][2]]) + gap
+    return canvas

@@ -1,0 +1,67 @@
+"""The totals that outgrow the device's arrays."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .backend import HUGE, LEAST, SUM, SUM_ERROR, Backend
+
+
+class Tally:
+    """Hits in 64 bits, where the device has 32, and totals that weigh each spectrum by its hop.
+
+    The device gives every spectrum the same weight. A weighted total is the device's times the present hop, plus a
+    correction for the spectra that came at other hops.
+    """
+
+    def __init__(self, backend: Backend, hop: int) -> None:
+        self.backend, self.hop = backend, hop
+        self._hits: NDArray[np.int64] | None = None
+        self._hit_correction: NDArray[np.int64] | None = None
+        self._power_correction: Any = 0.0
+        empty = np.zeros((4, backend.job.settings.fft_size), np.float32)
+        empty[LEAST] = HUGE
+        backend.write("totals", empty)
+        backend.write("recent", empty)
+        backend.clear("hits")
+
+    @property
+    def mixed(self) -> bool:
+        return self._hit_correction is not None
+
+    def change_hop(self, hop: int) -> None:
+        correction = self.hits() * (self.hop - hop)
+        self._power_correction += _sums(self.backend.read("totals")()) * (self.hop - hop)
+        self._hit_correction = correction if self._hit_correction is None else self._hit_correction + correction
+        self.hop = hop
+
+    def hits(self) -> NDArray[np.int64]:
+        """Levels by bins. The array is the tally's own."""
+        counted = self.backend.read("hits")()
+        if self._hits is None:
+            self._hits = np.zeros(counted.shape, np.int64)
+        self._hits += counted - self._hits.astype(np.uint32)
+        return self._hits
+
+    def hit_weights(self) -> NDArray[np.int64]:
+        return self.hits() * self.hop + (0 if self._hit_correction is None else self._hit_correction)
+
+    def column_weights(self, bin_index: int) -> NDArray[np.int64]:
+        """One bin of `hit_weights`, without reading the rest."""
+        hits = self.backend.column("hits", bin_index)
+        if self._hits is not None:
+            hits = self._hits[:, bin_index] + (hits - self._hits[:, bin_index].astype(np.uint32))
+        weights = hits.astype(np.int64) * self.hop
+        return weights if self._hit_correction is None else weights + self._hit_correction[:, bin_index]
+
+    def weighted_power(self, totals: NDArray[Any]) -> NDArray[np.float64]:
+        return _sums(totals) * self.hop + self._power_correction
+
+    def close(self) -> None:
+        self.backend.close()
+        self._hits = self._hit_correction = None
+
+
+def _sums(totals: NDArray[Any]) -> NDArray[np.float64]:
+    return totals[SUM].astype(np.float64) + totals[SUM_ERROR]

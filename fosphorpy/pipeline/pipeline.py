@@ -1,0 +1,334 @@
+"""A running analysis, which every way in builds in the same way."""
+
+import itertools
+import threading
+import time
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.axis import Axis, Tuning
+from ..core.block import Block, Info
+from ..core.encoding import Bytes, Encoding, encode_array
+from ..core.errors import InputError
+from ..core.files import PathLike
+from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
+from ..core.status import Status
+from ..core.summary import Summary
+from ..engines.devices.device import Device
+from ..engines.engine import Engine
+from ..sources.base import Source
+from ..sources.opening import open_source
+from ..sources.streams.queue import BlockQueue
+from ..triggers.trigger import Event, Trigger
+from ..triggers.watch import check_reach
+from . import lifetime
+from .processor import Processor
+from .pump import Pump
+from .recorder import Recorder, check_pre_roll
+from .tap import Tap
+from .totals import Keeps, Totals
+
+_PUSHED_BYTES = 64 << 20
+_TUNING = ("sample_rate", "center_hz")
+
+
+class Pipeline:
+    """A source, an engine, a trigger and a recorder. Any thread may call it; its lock and its engine are private.
+
+    With no source it takes pushed samples. Once started it works on threads of its own, and otherwise on the caller's.
+    """
+
+    def __init__(self, source: Source | PathLike | None, options: Options, display: bool = False) -> None:
+        self.options = options
+        """As last asked for. On a pushed stream, some may still be waiting behind samples."""
+        self._changing, self._pushing = threading.RLock(), threading.RLock()
+        self._waiting: list[dict[str, Any]] = []
+        self._closing, self._pushed_to = False, 0
+        self._pushed_real: bool | None = None
+        self._bad_samples, self._bad_samples_due = 0, 0.0
+        with self._changing, ExitStack() as cleanup:
+            lifetime.pipelines.add(self)
+            cleanup.callback(lifetime.pipelines.discard, self)
+            lifetime.stop_daemon_at_exit()
+            self._source = source = _open(source, options.input)
+            cleanup.callback(source.close)
+            info, events = source.info, options.events
+            self._check(options, info.tunings or [info.tuning])
+            if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
+                check_reach(events.trigger, info.axes(options.settings.fft_size))
+            self._warn_of_unused(options, ROWS)
+            recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
+            self._processor = Processor(source, options, recorder, display)
+            self._pump = pump = Pump(source, self._processor, options.playback)
+            cleanup.pop_all()
+        self.start, self.read, self.stop, self.wind_down, self.fail = (
+            pump.start,
+            pump.run,
+            pump.stop,
+            pump.wind_down,
+            pump.fail,
+        )
+        self.seek, self.step, self.note_frame, self.raise_error = (
+            pump.seek,
+            pump.step,
+            pump.note_frame,
+            pump.raise_error,
+        )
+
+    def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
+        encoding, trigger = self._source.info.encoding, options.events.trigger
+        if trigger is not None and not isinstance(trigger, Trigger):
+            raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
+        for tuning in tunings:
+            Axis(tuning, options.settings.fft_size, encoding.real)
+            check_pre_roll(options, tuning, encoding)
+
+    def _warn_of_unused(self, options: Options, names: Iterable[str]) -> None:
+        kind = self._source.kind
+        if unused := [name for name in names if kind not in ROWS[name].inputs and options[name] != ROWS[name].default]:
+            warnings.warn(f"{', '.join(unused)}: no effect on {self._source.info.name}", stacklevel=5)
+
+    def check_running(self) -> None:
+        """Raises if it is closed, or whatever has stopped its threads."""
+        self._processor.check_open()
+        self._pump.raise_error()
+
+    @property
+    def device(self) -> Device:
+        return self._processor.failover.device
+
+    @property
+    def stopping(self) -> bool:
+        return self._pump.stopping
+
+    @property
+    def resting(self) -> bool:
+        return self._pump.playback.paused or self._pump.ended
+
+    @property
+    def spent(self) -> bool:
+        """Whether a single shot has fired, and its recording is complete."""
+        recorder = self._processor.recorder
+        return self._processor.watch.spent and not (recorder and recorder.busy)
+
+    def tap(self, on_event: Callable[[Event], object]) -> Tap:
+        """For a viewer. The pipeline must have been built with `display`."""
+        self._processor.listeners.append(on_event)
+        return Tap(self._processor, self._in_order)
+
+    def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
+        """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
+        self.check_running()
+        queue, processor, dropped = self._source, self._processor, 0
+        if not isinstance(queue, BlockQueue):
+            raise InputError("a widget that plays a source takes no pushed samples")
+        if self._pump.on_own_thread:
+            raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
+        with self._pushing:
+            block = self._next_block(samples, format)
+            if block.samples and not self._pump.paced:
+                processor.process(block)
+                processor.use(Engine.flush)
+            elif block.samples and not self._closing:
+                dropped = queue.put(block, wait)
+        if not self._pump.paced:
+            processor.deliver()
+        self.check_running()
+        if self._closing or self.stopping:  # the samples may have come too late
+            raise processor.closed_error()
+        return dropped
+
+    def _next_block(self, samples: Any, format: str | None) -> Block:
+        given = self.options.input
+        stated = given.format if format is None else format
+        data, encoding = encode_array(samples, None if stated is None else Encoding.named(stated))
+        encoding = encoding.adjusted(given.full_scale, given.swap_iq)
+        if len(data):
+            if self._pushed_real not in (None, encoding.real):
+                raise InputError("real and complex samples cannot be mixed; clear first")
+            self._pushed_real = encoding.real
+        block = Block(data, encoding, self._source.info.tuning, self._pushed_to)
+        self._pushed_to += block.samples
+        return block
+
+    def run(self, keeps: Keeps, on_block: Callable[[Block], None] = lambda block: None) -> Totals:
+        """Reads the source to its end, or until `stop`, as fast as it goes."""
+        self._processor.keeps = keeps
+        try:
+            while True:
+                self._pump.run(on_block)
+                totals = self.totals()  # the device can fail here too
+                if self.stopping or self._processor.rewind_to is None:
+                    return totals
+        finally:
+            self._processor.finish()
+
+    def repeat(self, data: Bytes) -> None:
+        """For the benchmark: processes samples that stay on the device from one call to the next."""
+        self._processor.repeat(data)
+
+    def wait_for_device(self) -> None:
+        self._processor.use(Engine.wait)
+
+    def _in_order(self, change: Callable[[Engine], None]) -> None:
+        """Makes a change after all samples pushed so far, and before any later. From `on_event` that is at once."""
+        queue, processor = self._source, self._processor
+
+        def make() -> None:
+            processor.use(change)
+            processor.deliver()
+
+        with self._changing:
+            if not (isinstance(queue, BlockQueue) and self._pump.paced):
+                processor.use(change)
+            elif queue.idle or self._pump.on_own_thread:
+                processor.use(change)
+                if processor.has_undelivered:
+                    queue.put_change(processor.deliver)
+            else:
+                queue.put_change(make)
+
+    def configure(self, keywords: Mapping[str, Any]) -> None:
+        """Checks everything before it changes anything."""
+        source = self._source
+        with self._changing:
+            self.check_running()
+            options, now = self.options.changed(keywords, CHANGEABLE), self.values()
+            retuned = {
+                name: options[name] for name in (*_TUNING, "gain_db") if keywords.get(name, now[name]) != now[name]
+            }
+            refused = "sample_rate" if source.tunable else "gain_db"
+            if refused in retuned:
+                raise InputError(
+                    f"{source.info.name}: its {'sample rate' if source.tunable else 'gain'} cannot be changed from here"
+                )
+            now |= retuned
+            tuning = Tuning(now["sample_rate"], now["center_hz"])
+            self._check(options, [tuning])
+            if not options.settings.same_spectra(self.options.settings):
+                self._processor.try_out(options.settings, tuning)
+            self._warn_of_unused(options, keywords)
+            if source.tunable and retuned:
+                source.tune(source.info.tuning if tuning.center_hz is None else tuning, now["gain_db"])
+            self.options = options
+            self._pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
+            self._send(
+                {
+                    name: options[name]
+                    for name in keywords
+                    if name in retuned or GROUP_OF[name] not in ("input", "playback")
+                }
+            )
+
+    def _send(self, changes: dict[str, Any]) -> None:
+        if self._pump.on_own_thread:  # these go ahead of any that wait, which must not undo them
+            for name, earlier in itertools.product(changes, self._waiting):
+                earlier.pop(name, None)
+
+        def configure(engine: Engine) -> None:
+            self._processor.configure(changes, engine)
+            changes.clear()
+
+        if changes:
+            self._waiting = [*filter(None, self._waiting), changes]
+            self._in_order(configure)
+
+    def values(self) -> dict[str, Any]:
+        """Every option that `configure` takes. The tuning is the one last asked for, or else the one last seen."""
+        source = self._source
+        values = {name: self.options[name] for name in CHANGEABLE} | vars(self._pump.playback)
+        if source.kind != "pushed":
+            values |= vars(source.info.tuning if source.tunable else self._processor.engine.axis.tuning)
+        return values | {"gain_db": source.gain_db}
+
+    def clear(self) -> None:
+        self._pushed_real = None
+        self._in_order(self._processor.clear)
+
+    def toggle_recording(self, then: Callable[[bool, Path], None] = lambda recording, folder: None) -> None:
+        """Starts or stops a plain recording, in the current folder if the options name none."""
+        with self._changing:
+            recorder = self._processor.recorder = self._processor.recorder or Recorder(self.options.events, False)
+
+        def toggle(engine: Engine) -> None:
+            recorder.set_recording(not recorder.recording)
+            if recorder.recording:
+                self._source.forget_played()
+            then(recorder.recording, recorder.folder)
+
+        self._in_order(toggle)
+
+    def drain(self) -> None:
+        """Waits until all that has been pushed is processed."""
+        if isinstance(self._source, BlockQueue) and not self._pump.on_own_thread:
+            self._source.drain()
+
+    def summary(self) -> Summary:
+        """Of the present tuning, after all that has been pushed."""
+        self.drain()
+        self.check_running()
+        return self._processor.use(self._processor.summary)
+
+    def totals(self) -> Totals:
+        return self._processor.totals()
+
+    def trigger_and_events(self, tuning: Tuning) -> tuple[Trigger | None, tuple[Event, ...]]:
+        """The trigger last asked for, with any mask that it has learnt, and the newest events."""
+        watch, asked = self._processor.watch, self.options.events.trigger
+        return watch.in_force(tuning) if asked is watch.trigger else asked, watch.recent
+
+    def status(self) -> Status:
+        processor, now = self._processor, time.monotonic()
+        engine, block = processor.engine, processor.last_block
+        if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
+            self._bad_samples, self._bad_samples_due = processor.use(Engine.bad_samples), now + 1
+        return replace(
+            self._pump.status(),
+            device=self.device.name,
+            bad_samples=self._bad_samples,
+            events=processor.watch.count if self.options.events.trigger else None,
+            recording=bool(processor.recorder and processor.recorder.recording),
+            cut_overlap=1 - engine.hop / engine.axis.fft_size if engine.hop > engine.settings.hop else None,
+        )
+
+    def end(self) -> None:
+        """Processes what has been pushed, stops the threads, and ends any event and recording."""
+        with self._changing:  # the constructor may still be at work on another thread
+            processor = self._processor
+        with ExitStack() as last:
+            last.callback(processor.close_recorder)
+            last.callback(processor.finish)
+            last.callback(self._pump.close)
+            self.drain()
+
+    def close(self) -> None:
+        """Ends, and frees everything. It raises a worker's error that no other call has."""
+        with self._changing:
+            if self._closing:
+                return
+            self._closing = True
+        try:
+            self.end()
+        finally:
+            self._processor.close()
+        self._pump.raise_error(again=False)
+
+    def close_in_background(self) -> None:
+        """For the garbage collector, which runs on any thread and so must not wait."""
+
+        def close() -> None:
+            with suppress(Exception):
+                self.close()
+
+        with suppress(RuntimeError):  # the interpreter is going down, and will end it
+            threading.Thread(target=close, name="fosphorpy-close", daemon=False).start()
+
+
+def _open(source: Source | PathLike | None, given: Input) -> Source:
+    if source is None:
+        return BlockQueue(Info("pushed samples", given.encoding(Encoding.named("cf32")), given.tuning()), _PUSHED_BYTES)
+    return source if isinstance(source, Source) else open_source(source, given)

@@ -1,0 +1,169 @@
+"""One viewer's access to a pipeline's running picture."""
+
+import itertools
+from collections import deque
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.axis import Axis
+from ..core.frame import TRACES, Floats, Frame, Patch, present_arrays
+from ..core.levels import FLOOR_DB, LEVELS, Grid, to_db
+from ..engines.backend import HUGE
+from ..engines.engine import Engine
+from ..engines.running import RunningPicture, empty_trace
+from .processor import Processor
+
+_numbers = itertools.count()
+
+
+class Tap:
+    """Gives frames, and keeps a viewer's fine grid and frozen picture. It changes no total. Any thread may call it."""
+
+    def __init__(self, processor: Processor, in_order: Callable[[Callable[[Engine], None]], None]) -> None:
+        self.fine_grid: Grid | None = None
+        """A grid for the density from the next frame on. The usual one stands in until there are spectra on it."""
+        self._processor, self._in_order, self._cells = processor, in_order, f" {next(_numbers)}"
+        self._frozen: Frame | None = None
+        self._frozen_layers: dict[str, NDArray[Any]] = {}
+        """On the host, where they outlast a retune, another FFT size and a failed device."""
+        self._asked_frozen: deque[bool] = deque()
+        processor.on_single_shot.append(lambda engine: None if self._frozen else self._copy_picture(engine))
+
+    @property
+    def frozen(self) -> bool:
+        """As last asked for, or as a single shot has left it."""
+        return [self._frozen is not None, *self._asked_frozen][-1]
+
+    @property
+    def version(self) -> object:
+        """Changes when there are new spectra to show."""
+        engine, frozen = self._processor.engine, self._frozen
+        return frozen.version if frozen else (_picture(engine).epoch, engine.spectra)
+
+    @property
+    def axis(self) -> Axis:
+        return (self._frozen or self._processor.engine).axis
+
+    def freeze(self, frozen: bool) -> None:
+        """Spectra go on being counted, and all show when the picture is let go. That arms a single shot again."""
+
+        def change(engine: Engine) -> None:
+            if frozen and not self._frozen:
+                self._copy_picture(engine)
+            elif self._frozen and not frozen:
+                if self._processor.watch.spent:
+                    self._processor.configure({"trigger": self._processor.watch.trigger}, engine)
+                self._frozen, self._frozen_layers = None, {}
+            self._asked_frozen.popleft()
+
+        self._asked_frozen.append(frozen)
+        self._in_order(change)
+
+    def freeze_anew(self) -> None:
+        self._in_order(lambda engine: self._copy_picture(engine) if self._frozen else None)
+
+    def _copy_picture(self, engine: Engine) -> None:
+        frame, read, weights = self._start_frame(None, engine)(), engine.backend.read, engine.tally.hit_weights()
+        cells = "" if frame.grid == Grid() else self._cells
+        self._frozen_layers = layers = {name: read(name + cells)() for name in ("density", "glow")}
+        layers |= {name: read(name)() for name in ("traces", "history")}
+        self._frozen = replace(
+            frame,
+            version=object(),
+            present=partial(present_arrays, layers),
+            density=lambda index: layers["density"][:, index],
+            time_at_levels=lambda index: (weights[:, index], Grid()),
+        )
+
+    def step(self) -> None:
+        """What `frame` asks of the device, without waiting for it."""
+        self._processor.use(lambda engine: _picture(engine).step())
+
+    def frame(self, shared: Any = None) -> Frame:
+        """Its patches go into the buffer `shared` with GL, where they can."""
+        return self._frozen or self._processor.fetch(partial(self._start_frame, shared))
+
+    def _start_frame(self, shared: Any, engine: Engine) -> Callable[[], Frame]:
+        picture, processor, block = _picture(engine), self._processor, self._processor.last_block
+        picture.step()
+        cells = self._cells if picture.use_grid(self._cells, self.fine_grid) else ""
+        grid, traces, axis = engine.backend.grids[cells], engine.backend.read("traces"), engine.axis
+
+        def column(read: Callable[[Engine], NDArray[Any]]) -> NDArray[Any]:
+            return processor.use(lambda now: read(now) if is_current(now) else np.zeros(LEVELS))
+
+        def is_current(now: Engine) -> bool:
+            return now.picture is picture and now.backend.grids.get(cells) == grid
+
+        def present(patches: Sequence[Patch], now: Engine) -> Callable[[], Floats | None]:
+            if now.picture is not picture:  # it has been cleared since
+                return lambda: np.full(sum(patch.size for patch in patches), FLOOR_DB, np.float32)
+            if is_current(now):
+                return now.backend.present([replace(patch, cells=cells) for patch in patches], shared)
+            unlit = [replace(patch, spans=0 * patch.spans) if patch.layer == "density" else patch for patch in patches]
+            return now.backend.present(unlit, shared)
+
+        frame = partial(
+            Frame,
+            axis=axis,
+            grid=grid,
+            window=engine.settings.window_name,
+            rbw_bins=engine.settings.rbw_bins,
+            hop=engine.hop,
+            spectra=engine.spectra,
+            utc_offset_s=block.time_at(0) if block and block.tuning.sample_rate else None,
+            epoch=picture.epoch,
+            version=picture.version,
+            rows=picture.history.rows(engine.hop),
+            present=lambda patches: processor.fetch(partial(present, patches)),
+            density=lambda index: column(lambda now: now.backend.column("density" + cells, index)),
+            time_at_levels=lambda index: (column(lambda now: now.tally.column_weights(index)), Grid()),
+        )
+        return lambda: frame(traces_db=_levels(traces(), axis.bins))
+
+    def set_trace(self, name: str, source: str | None) -> None:
+        """Makes a trace a copy of another as it is shown, or empties it."""
+
+        def change(engine: Engine) -> None:
+            frozen = self._frozen
+            traces = self._frozen_layers["traces"] if frozen else engine.backend.read("traces")()
+            powers = traces[TRACES.index(source)] if source else empty_trace(name, traces.shape[1])
+            if frozen is None or frozen.axis == engine.axis:
+                _picture(engine).set_trace(name, powers)
+            if frozen:
+                traces[TRACES.index(name)] = powers
+                self._frozen = replace(frozen, version=object(), traces_db=_levels(traces, frozen.axis.bins))
+
+        self._processor.use(change)
+
+    def use_context(self, context: Any) -> None:
+        """Moves the engine into an OpenCL context that shares with GL, or with None back out of it."""
+        failover, device = self._processor.failover, self._processor.failover.device
+
+        def move(engine: Engine) -> None:
+            if context is not failover.context and failover.device is device:
+                failover.use_context(context)
+                engine.move(failover.make_backend)
+
+        self._processor.use(move)
+
+    def shares(self, context: Any) -> bool:
+        return context is self._processor.failover.context
+
+    def close(self) -> None:
+        self._frozen, self._frozen_layers = None, {}
+
+
+def _picture(engine: Engine) -> RunningPicture:
+    assert engine.picture
+    return engine.picture
+
+
+def _levels(traces: NDArray[Any], bins: int) -> Floats:
+    powers = traces[:, :bins]
+    return to_db(np.where(powers < HUGE, powers, 0)).astype(np.float32)

@@ -1,0 +1,123 @@
+"""Writing a SigMF pair so that it is readable at every moment."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ...core.block import Block
+from ...core.files import claim_name, write_whole
+from ...core.units import format_utc
+from .sigmf import DATA, META
+
+FORMAT_VERSION = 1
+_META_END = b"]}"
+
+
+class Note(NamedTuple):
+    """An annotation, by places in the input."""
+
+    start_sample: int
+    stop_sample: int
+    fields: dict[str, Any]
+
+
+class SigmfWriter:
+    """`note` and `accepts` may be used on one thread, and the rest on another. No file is made before any sample."""
+
+    def __init__(self, folder: Path, kind: str, first: Block) -> None:
+        self.note: Note | None = None
+        self._folder, self._first = folder, first.emptied()
+        when = "" if first.time is None else "-" + format_utc(first.time)[:19].replace("-", "").replace(":", "") + "Z"
+        self._stem = f"{kind}{when}-{first.position:012}"
+        self._file: Any = None
+        self._path = Path()
+        self._captures: list[dict[str, Any]] = []
+        self._next: tuple[int, object] | None = None
+        self._samples = 0
+        self._failed = False
+
+    def accepts(self, block: Block) -> bool:
+        """SigMF allows a recording only one sample type and one rate."""
+        return (block.encoding, block.tuning.sample_rate) == (self._first.encoding, self._first.tuning.sample_rate)
+
+    def append(self, block: Block) -> None:
+        if self._failed:
+            return
+        self._failed = True
+        if self._file is None:
+            self._path = claim_name(self._folder, self._stem, DATA, META)
+            self._file = open(self._path, "wb", buffering=0)  # noqa: SIM115
+        if block.gap or self._next != (block.position, block.tuning):
+            self._add_capture(block)  # the metadata goes first, so that no kill can leave samples without it
+        view = block.data.data
+        while view:
+            view = view[self._file.write(view) :]
+        self._samples, self._next = self._samples + block.samples, (block.position + block.samples, block.tuning)
+        self._failed = False
+
+    def _add_capture(self, block: Block) -> None:
+        """Later captures are added in place, or a recording with many gaps would write its list again for each."""
+        capture = {
+            "core:sample_start": self._samples,
+            "core:global_index": block.position,
+            "core:frequency": block.tuning.center_hz,
+            "core:datetime": None if block.time is None else format_utc(block.time),
+        }
+        self._captures.append(_known(capture))
+        if len(self._captures) == 1:
+            with write_whole(self._path.with_suffix(META), durable=False) as file:
+                file.write(json.dumps(self._meta()).encode())
+            return
+        text = b", " + json.dumps(self._captures[-1]).encode() + _META_END
+        with open(self._path.with_suffix(META), "r+b") as file:
+            end = file.seek(0, os.SEEK_END)
+            file.write(b" " * (len(text) - len(_META_END)))  # a full disk stops this, and the JSON is still valid
+            file.flush()
+            file.seek(end - len(_META_END))
+            file.write(text)
+
+    def close(self) -> None:
+        if self._file is None:
+            return
+        with self._file as file:
+            width = self._first.encoding.sample_bytes
+            self._samples = file.tell() // width
+            file.truncate(self._samples * width)  # a full disk can stop in mid-sample
+            os.fsync(file.fileno())
+        if self._samples:
+            with write_whole(self._path.with_suffix(META)) as file:
+                file.write(json.dumps(self._meta(), indent=1).encode())
+        else:
+            self._path.unlink()
+            self._path.with_suffix(META).unlink(missing_ok=True)
+
+    def _meta(self) -> dict[str, Any]:
+        encoding, notes = self._first.encoding, []
+        described = {
+            "core:datatype": encoding.sigmf_name,
+            "core:version": "1.2.5",
+            "core:sample_rate": self._first.tuning.sample_rate,
+            "core:recorder": "fosphorpy",
+            "core:extensions": [{"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}],
+            "fosphorpy:zero": encoding.zero,
+            "fosphorpy:full_scale": encoding.full_scale,
+            "fosphorpy:swap_iq": encoding.swap_iq,
+        }
+        if note := self.note:
+            start, stop = self._index(note.start_sample), self._index(note.stop_sample)
+            if stop > start:
+                notes.append({"core:sample_start": start, "core:sample_count": stop - start} | note.fields)
+        return {"global": _known(described), "annotations": notes, "captures": self._captures}
+
+    def _index(self, position: int) -> int:
+        """The place in the file of a place in the input, or of the first sample after it that the file has."""
+        starts = [capture["core:sample_start"] for capture in self._captures]
+        for capture, start, stop in zip(self._captures, starts, [*starts[1:], self._samples], strict=True):
+            if (offset := position - capture["core:global_index"]) < stop - start:
+                return start + max(0, offset)
+        return self._samples
+
+
+def _known(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}

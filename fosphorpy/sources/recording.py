@@ -1,0 +1,90 @@
+"""Samples that can be read anywhere and again, and playing them."""
+
+import bisect
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from ..core.block import ENDLESS, Block, Info
+from ..core.encoding import Bytes, Encoding, encode_array
+from ..core.errors import InputError
+from ..core.options import Input
+from .base import Source
+from .header import Header, resolve
+
+
+class Recording(ABC):
+    """Read-only access to any stretch, from any thread. It has no position; a `Player` has."""
+
+    info: Info
+    stop_sample: int
+    """One past the last sample that is wanted. Where the length is unknown, the end may come before it."""
+    in_memory = False
+    files: tuple[Path, ...] = ()
+
+    @abstractmethod
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        """Up to `count` samples: as many as fit `buffer`, and none past a gap or a retune. None at the end."""
+
+    def close(self) -> None:  # noqa: B027 (only a file has anything to close)
+        pass
+
+
+class ArrayRecording(Recording):
+    in_memory = True
+
+    def __init__(self, samples: Any, options: Input) -> None:
+        if options.gain_db is not None:
+            raise InputError("only a radio has a gain to set")
+        data, encoding = encode_array(samples, None if options.format is None else Encoding.named(options.format))
+        info = resolve("the array", replace(options, format=None), Header("array", encoding=encoding))[0]
+        self._whole = Block(data, info.encoding, info.tuning, 0)
+        first, stop = options.stretch(info.tuning.sample_rate)
+        self.info = replace(info, first_sample=first, samples=self._whole.part(first, stop).samples)
+        self.stop_sample = min(stop or ENDLESS, self._whole.samples)
+
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        return self._whole.part(position, position + count) if position < self._whole.samples else None
+
+
+class Player(Source):
+    """A cursor over a recording. It knows which stretches it has played, so that an event fires once."""
+
+    kind = "file"
+
+    def __init__(self, recording: Recording) -> None:
+        super().__init__()
+        self._recording = recording
+        self.info, self.files, self.in_memory = recording.info, recording.files, recording.in_memory
+        self._position = self.info.first_sample
+        self._forget = False
+        self._edges: list[int] = []
+        """The starts and stops of the played stretches, in turn."""
+
+    def forget_played(self) -> None:
+        self._forget = True
+
+    def seek(self, position: int) -> None:
+        self._position = min(max(position, self.info.first_sample), self._recording.stop_sample)
+
+    def read(self, buffer: Bytes) -> Block | None:
+        if self._forget:
+            self._forget, self._edges = False, []
+        start, edges = self._position, self._edges
+        index = bisect.bisect_right(edges, start)
+        count = min([self._recording.stop_sample, *edges[index : index + 1]]) - start
+        if count <= 0 or self.interrupted.is_set():
+            return None
+        # A display's frames would wait if every core were copying.
+        block = self._recording.read(start, count, buffer, 0.75 if self.shown else 1)
+        if block is None:
+            return None
+        self._position += block.samples
+        low, high = bisect.bisect_left(edges, start), bisect.bisect_right(edges, self._position)
+        edges[low:high] = [edge for edge, place in ((start, low), (self._position, high)) if place % 2 == 0]
+        return replace(block, replay=index % 2 == 1)
+
+    def close(self) -> None:
+        super().close()
+        self._recording.close()
