@@ -1,6 +1,5 @@
 import os
 import shutil
-import subprocess
 
 import pytest
 import support
@@ -40,10 +39,5 @@ def screen():
     if os.environ.get("FOSPHORPY_TEST_DISPLAY"):
         yield environment | {"DISPLAY": os.environ["FOSPHORPY_TEST_DISPLAY"]}
         return
-    reader, writer = os.pipe()
-    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
-        os.close(writer)
-        with open(reader) as file:
-            yield environment | {"DISPLAY": f":{int(file.readline())}"}
-        server.terminate()
+    with support.virtual_screen() as (_, display):
+        yield environment | {"DISPLAY": display}

@@ -35,8 +35,8 @@ def spectra_db(samples, size=1024, hop=256, window="blackman-harris"):
     return 20 * np.log10(np.maximum(bins / weights.sum(), 1e-10))
 
 
-def mean_db(levels):
-    return 10 * np.log10(np.mean(10 ** (levels / 10), axis=0))
+def mean_db(levels, hops=None):
+    return 10 * np.log10(np.average(10 ** (levels / 10), axis=0, weights=hops))
 
 
 def bounds(levels):
@@ -57,13 +57,13 @@ def hits_below(levels, edges):
     return hits.reshape(-1, bins).cumsum(axis=0)
 
 
-def assert_agrees(summary, levels):
+def assert_agrees(summary, levels, hops=None):
     """Every trace, hit and waterfall row of a summary against the spectra they should come from."""
     low, high = bounds(levels)
     assert summary.spectra == len(levels)
     assert_between("max", summary.max_db, low.max(axis=0), high.max(axis=0))
     assert_between("min", summary.min_db, low.min(axis=0), high.min(axis=0))
-    assert_between("mean", summary.mean_db, mean_db(low), mean_db(high))
+    assert_between("mean", summary.mean_db, mean_db(low, hops), mean_db(high, hops))
     assert (summary.hits.sum(axis=0) == len(levels)).all()
     some = slice(None, None, max(1, levels.shape[1] // 4096) | 1)
     edges = summary.level_edges_db
@@ -74,7 +74,9 @@ def assert_agrees(summary, levels):
     if summary.waterfall_mode == "max":
         low, high = np.maximum.reduceat(low, starts), np.maximum.reduceat(high, starts)
     else:
+        weights = np.ones((len(levels), 1)) if hops is None else hops[:, None]
         low, high = (
-            10 * np.log10(np.add.reduceat(10 ** (x / 10), starts) / summary.row_spectra[:, None]) for x in (low, high)
+            10 * np.log10(np.add.reduceat(weights * 10 ** (x / 10), starts) / np.add.reduceat(weights, starts))
+            for x in (low, high)
         )
     assert_between("waterfall", summary.waterfall_db, low, high)

@@ -1,16 +1,19 @@
 """What tests of several parts share."""
 
+import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
 import textwrap
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 
 import numpy as np
+import oracle
 
 import fosphorpy
 from fosphorpy.core.options import Input
@@ -127,5 +130,49 @@ def assert_tone_is_drawn(picture, layout, hz):
     """In the newest waterfall line, which an empty display leaves dark."""
     (column,), rect = layout.columns, layout.waterfall
     line = np.asarray(picture, int)[int(rect.y) + 1, int(rect.x) : int(rect.right)].sum(axis=1)
-    assert abs(rect.x + line.argmax() + 0.5 - column.x(hz)) < 2
     assert line.max() > np.median(line) + 150
+    assert abs(rect.x + np.flatnonzero(line > line.max() - 100).mean() + 0.5 - column.x(hz)) < 2
+
+
+def write_sigmf(stem, data, datatype="ci16_le", captures=(), annotations=(), **more):
+    described = {"core:datatype": datatype, "core:version": "1.0.0", "core:sample_rate": 1e6} | {
+        f"core:{k}": v for k, v in more.items()
+    }
+    meta = {
+        "global": described,
+        "captures": [{f"core:{k}": v for k, v in c.items()} for c in captures],
+        "annotations": list(annotations),
+    }
+    stem.with_suffix(".sigmf-meta").write_text(json.dumps(meta))
+    stem.with_suffix(".sigmf-data").write_bytes(bytes(data))
+    return stem.with_suffix(".sigmf-meta")
+
+
+def write_visits(stem, *visits):
+    """A SigMF recording at 1 MS/s of (centre, samples) one after another."""
+    centers, parts = zip(*visits, strict=True)
+    starts = np.cumsum([0, *map(len, parts)]).tolist()
+    captures = [{"sample_start": start, "frequency": hz} for start, hz in zip(starts, centers, strict=False)]
+    return write_sigmf(stem, np.concatenate(parts).astype(np.complex64).tobytes(), "cf32_le", captures)
+
+
+def burst(count=9000):
+    """Quiet noise with one event in it, for a trigger at -30 dB."""
+    samples = oracle.noise(count, -60)
+    samples[count // 3 : count // 2] += oracle.tone(count // 2 - count // 3, 0.25)
+    return samples
+
+
+@contextmanager
+def virtual_screen():
+    """An X server of the test's own, and its name."""
+    require(shutil.which("Xvfb"), "Xvfb is not installed")
+    reader, writer = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        try:
+            with open(reader) as file:
+                yield server, f":{int(file.readline())}"
+        finally:
+            server.terminate()

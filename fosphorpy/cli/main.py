@@ -114,11 +114,13 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
             reports.print_info(source.info, "json" in given)
             return
         _check_input(source, given, options.settings, windowless)
-        _warn_of_unused(given, windowless)
+        if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
+            print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
+        keywords = {name: value for name, value in keywords.items() if name not in unused}
         events_to = given.get("events", "-" if "no_window" in given and "record" not in given else None)
         with event_log(events_to) as on_event:
             if windowless:
-                run_batch(source, given, options.changed({"on_event": on_event}), signals)
+                run_batch(source, given, Options().changed(keywords | {"on_event": on_event}), signals)
             else:
                 _run_window(source, keywords | {"on_event": on_event}, given.get("size", (1280, 800)), signals)
 
@@ -184,12 +186,10 @@ def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int],
             widget.show(*size)
 
 
-def _warn_of_unused(given: dict[str, Any], windowless: bool) -> None:
-    unused = [name for name, partner in _GOES_WITH.items() if name in given and partner not in given]
-    for name in given if windowless else ():
-        group = "view" if name == "size" else GROUP_OF.get(name)
-        for_picture = group == "view" and name != "level_offset_db" and "png" not in given
-        if for_picture or (group in ("playback", "settings", "devices") and ROWS[name].widget_only):
-            unused.append(name)
-    if unused:
-        print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
+def _is_unused(name: str, given: dict[str, Any], source: Source, windowless: bool) -> bool:
+    if name in _GOES_WITH:
+        return _GOES_WITH[name] not in given
+    if name == "size" or (GROUP_OF.get(name) == "view" and name != "level_offset_db"):
+        return windowless and "png" not in given
+    for_window = GROUP_OF.get(name) in ("playback", "settings", "devices") and ROWS[name].widget_only
+    return (for_window and windowless) or (name in ROWS and source.kind not in ROWS[name].inputs)

@@ -60,7 +60,7 @@ class Pipeline:
             self._check(options, info.tunings or [info.tuning])
             if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
                 check_reach(events.trigger, info.axes(options.settings.fft_size))
-            self._warn_of_unused(options, ROWS)
+            self._warn_of_unused(options, ROWS, stacklevel=4)
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
             self._pump = pump = Pump(source, self._processor, options.playback)
@@ -87,10 +87,10 @@ class Pipeline:
             Axis(tuning, options.settings.fft_size, encoding.real)
             check_pre_roll(options, tuning, encoding)
 
-    def _warn_of_unused(self, options: Options, names: Iterable[str]) -> None:
+    def _warn_of_unused(self, options: Options, names: Iterable[str], stacklevel: int) -> None:
         kind = self._source.kind
         if unused := [name for name in names if kind not in ROWS[name].inputs and options[name] != ROWS[name].default]:
-            warnings.warn(f"{', '.join(unused)}: no effect on {self._source.info.name}", stacklevel=5)
+            warnings.warn(f"{', '.join(unused)}: no effect on {self._source.info.name}", stacklevel=stacklevel)
 
     def check_running(self) -> None:
         """Raises if it is closed, or whatever has stopped its threads."""
@@ -211,7 +211,7 @@ class Pipeline:
             self._check(options, [tuning])
             if not options.settings.same_spectra(self.options.settings):
                 self._processor.try_out(options.settings, tuning)
-            self._warn_of_unused(options, keywords)
+            self._warn_of_unused(options, keywords, stacklevel=5)
             if source.tunable and retuned:
                 source.tune(source.info.tuning if tuning.center_hz is None else tuning, now["gain_db"])
             self.options = options

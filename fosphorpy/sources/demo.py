@@ -49,8 +49,8 @@ class DemoRecording(Recording):
         first, stop = options.stretch(info.tuning.sample_rate)
         self.stop_sample, origins = stop or first + int(_SECONDS * _RATE), {**info.origins, "samples": "demo"}
         self.info = replace(info, samples=self.stop_sample - first, first_sample=first, origins=origins)
-        if options.format not in (None, "cf32") or options.channel or options.gain_db is not None:
-            log.warning("the demo is one channel of cf32, so --format, --channel and --gain have no effect")
+        if options.format not in (None, "cf32") or options.channel:
+            log.warning("the demo is one channel of cf32, so --format and --channel have no effect")
         rng = np.random.default_rng(7)
         self._noise = (rng.standard_normal(2 * 1_000_003, np.float32) * np.float32(10 ** (-59 / 20))).view(np.complex64)
         self._wide = _shaped_noise(rng, _BED, -0.62e6, 0.5e6, -33)

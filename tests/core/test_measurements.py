@@ -7,7 +7,7 @@ import oracle
 import pytest
 from support import cli
 
-from fosphorpy import InputError, Summary, analyze
+from fosphorpy import InputError, analyze
 
 RATE = 1e6
 
@@ -56,12 +56,3 @@ def test_measure_prints_for_scripts(tmp_path):
     assert found["duty_cycle"] == pytest.approx(0.25, rel=0.01)
     assert (found["channel_power_db"], found["peak_db"]) == pytest.approx((-36.02, -30), abs=0.05)
     assert "-36.0" in cli(*job).stdout
-
-
-def test_totals_of_adjoining_stretches_add_up(tmp_path):
-    samples = oracle.scene(64 * 5000)
-    parts = [analyze(part, fft_size=64, overlap=0, device="fftw") for part in np.split(samples, [64 * 2000])]
-    parts[1].save(tmp_path / "x.npz")
-    oracle.assert_agrees(parts[0] + Summary.load(tmp_path / "x.npz"), oracle.spectra_db(samples, 64, 64))
-    with pytest.raises(InputError, match="fft_size"):
-        parts[0] + analyze(samples, device="fftw")

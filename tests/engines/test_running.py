@@ -185,3 +185,16 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
         checks["OCLGRIND_BUILD_OPTIONS"] = "-cl-opt-disable"
     result = support.python(code, env=support.HEADLESS | checks)
     assert result.stderr == ""
+
+
+def test_pictures_that_are_presented_at_once_do_not_mix(device):
+    """Two threads wait for their values outside the lock, so the second may begin before the first has them."""
+    engine = engine_on(device)
+    feed(engine, oracle.scene(50_000))
+    bins = np.arange(1024, dtype=np.int32)
+    patches = [[Patch("history", bins, 1, np.int32([[row, 1]]))] for row in (0, 2)]
+    alone = [engine.backend.present(each)() for each in patches]
+    begun = [engine.backend.present(each) for each in patches]
+    engine.bad_samples()
+    np.testing.assert_array_equal([finish() for finish in begun], alone)
+    assert not np.array_equal(*alone)

@@ -1,14 +1,22 @@
 """A device that fails in mid-run, and one that is too small."""
 
+import itertools
+import math
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
 import oracle
 import pytest
+from support import burst, write_visits
 
 import fosphorpy
+from fosphorpy.core.options import Options
+from fosphorpy.engines.opencl.backend import OpenClBackend
 from fosphorpy.engines.opencl.runtime import cl
 from fosphorpy.engines.opencl.shape import Limits
+from fosphorpy.pipeline.pipeline import Pipeline
+from fosphorpy.pipeline.pump import Pump
 
 
 def break_device(backend):
@@ -77,3 +85,53 @@ def test_memory_is_sized_from_the_device(opencl, monkeypatch):
         with fosphorpy.FosphorWidget(fft_size=65536, device=opencl.id) as widget:
             widget.push(oracle.tone(200_000, 0.25))
             assert widget.summary().device == opencl.name
+
+
+@pytest.mark.parametrize("source", ["file", "array"])
+def test_a_fault_at_the_last_readback_loses_nothing(opencl, tmp_path, monkeypatch, source):
+    samples, events, read = oracle.scene(100_000), [], OpenClBackend.read
+
+    def failing(backend, name, rows=None):
+        if name == "overview":
+            break_device(backend)
+        return read(backend, name, rows)
+
+    samples.tofile(tmp_path / "x.cf32")
+    monkeypatch.setattr(OpenClBackend, "read", failing)
+    options = {"trigger": fosphorpy.Trigger(level_db=-15), "on_event": events.append, "device": opencl.id}
+    summary = fosphorpy.analyze(tmp_path / "x.cf32" if source == "file" else samples, **options)
+    assert (summary.device, summary.samples, summary.dropped_samples, len(events)) == ("FFTW", 100_000, 0, 1)
+    oracle.assert_agrees(summary, oracle.spectra_db(samples))
+
+
+@pytest.mark.parametrize("due", [0, math.inf], ids=["checkpoints", "none"])
+def test_a_fault_at_any_readback_gives_the_same_totals_events_and_recordings(opencl, tmp_path, monkeypatch, due):
+    visits = [(hz, burst(20_000)) for hz in (1e8, 2e8, 1e8)]
+    path, fetch, calls = write_visits(tmp_path / "x", *visits), OpenClBackend._fetch, itertools.count()
+
+    def run(failing_call):
+        def failing(backend, *args):
+            if next(calls) - first_call == failing_call:
+                break_device(backend)
+                backend._fetch()
+            return fetch(backend, *args)
+
+        events, first_call, folder = [], next(calls), tmp_path / str(failing_call)
+        monkeypatch.setattr(OpenClBackend, "_fetch", fetch)
+        keywords = {"trigger": fosphorpy.Trigger(level_db=-30), "on_event": events.append, "record": folder}
+        with closing(Pipeline(path, Options().changed(keywords | {"device": opencl.id}))) as pipeline:
+            monkeypatch.setattr(OpenClBackend, "_fetch", failing)
+            totals = pipeline.run(
+                lambda number: True, lambda block: setattr(pipeline._processor, "_checkpoint_due", due)
+            )
+        for tuning, count in zip(totals.tunings, (2, 1), strict=True):
+            assert totals.summary(tuning).samples == 20_000 * count
+            oracle.assert_agrees(totals.summary(tuning), np.tile(oracle.spectra_db(burst(20_000)), (count, 1)))
+        files = [file.read_bytes() for file in sorted(folder.glob("*-data"))]
+        return [(event.start_sample, event.stop_sample) for event in events], files
+
+    monkeypatch.setattr(Pump, "_worth_reading", lambda self: 7500)
+    wanted, readbacks = run(-1), next(calls)
+    assert (len(wanted[0]), len(wanted[1]), readbacks > 20) == (3, 3, True)
+    for failing_call in range(1, readbacks, 2):
+        assert run(failing_call) == wanted, failing_call

@@ -4,6 +4,8 @@ import json
 import resource
 import subprocess
 import threading
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -13,6 +15,9 @@ import support
 from support import cli, quantised, read_all, until
 
 from fosphorpy import FosphorWidget, Trigger
+from fosphorpy.core.axis import Tuning
+from fosphorpy.core.block import Block
+from fosphorpy.core.encoding import Encoding
 from fosphorpy.pipeline import writer
 from fosphorpy.sources.containers.sigmf_writer import SigmfWriter
 
@@ -148,3 +153,19 @@ def test_the_post_roll_outlasts_its_trigger(tmp_path, stored):
         widget.push(stored[40_000:])
     (meta,) = recordings(tmp_path, stored)
     assert meta["samples"] == pytest.approx(57_000, abs=1024)
+
+
+def test_a_recording_with_many_gaps_is_written_in_linear_time_and_is_always_whole(tmp_path):
+    def written_bytes():
+        return int(Path("/proc/self/io").read_text().split()[3])
+
+    block = Block(np.zeros(128, np.uint8), Encoding.named("cu8"), Tuning(1e6), 0)
+    recording, before = SigmfWriter(tmp_path, "x", block), written_bytes()
+    for number in range(2500):
+        recording.append(replace(block, position=100 * number))
+    (path,) = tmp_path.glob("*.sigmf-meta")
+    unfinished = json.loads(path.read_text())
+    recording.close()
+    assert written_bytes() - before < 1 << 20
+    assert unfinished == json.loads(path.read_text())
+    assert [capture["core:global_index"] for capture in unfinished["captures"]] == list(range(0, 250_000, 100))

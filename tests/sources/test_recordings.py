@@ -5,6 +5,7 @@ import gzip
 import json
 import lzma
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import numpy as np
@@ -175,3 +176,14 @@ def test_places_in_seconds_or_samples():
     assert [parse_samples(text, 1e6) for text in ("2", "2s", "2000ms", "2Msamples", "2000000 samples")] == [
         2_000_000
     ] * 5
+
+
+@pytest.mark.parametrize("name", ["x.cf32", "x.cf32.gz"])
+def test_a_recording_gives_any_stretch_to_any_thread(tmp_path, name):
+    samples = oracle.noise(200_000)
+    (tmp_path / name).write_bytes(gzip.compress(samples.tobytes()) if name.endswith(".gz") else samples.tobytes())
+    starts = np.random.default_rng(1).integers(0, 190_000, 40).tolist()
+    with closing(open_source(tmp_path / name, Input())) as player, ThreadPoolExecutor(4) as pool:
+        blocks = list(pool.map(lambda start: player._recording.read(start, 9000, np.empty(1 << 17, np.uint8)), starts))
+    for start, block in zip(starts, blocks, strict=True):
+        np.testing.assert_array_equal(block.data.view(np.complex64), samples[start : start + 9000])

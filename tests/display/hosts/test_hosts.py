@@ -180,12 +180,29 @@ assert after[:3] == before[:3] and after[3] - before[3] < 60, (before, after)
     python(GL_LOOP + code, env=screen)
 
 
-def test_shared_and_copied_pictures_are_the_same(screen, opencl):
-    """On a GPU that shares, this compares the two paths. Elsewhere it checks that scrolling changes no pixel."""
+def test_a_snapshot_on_one_thread_is_right_while_another_paints(screen, opencl):
     code = """
-shares = sys.argv[1] == "gpu"
+with window.opened(300, 200, "both"), fosphorpy.FosphorWidget(waterfall_span_s=0.02, hide=("status",), device=sys.argv[1]) as widget:
+    widget.push(oracle.scene(50_000))
+    wanted, wrong = widget.snapshot(240, 160), []
+    thread = threading.Thread(target=lambda: wrong.extend(n for n in range(60) if not np.array_equal(widget.snapshot(240, 160), wanted)))
+    thread.start()
+    while thread.is_alive():
+        widget.paint(np.random.randint(200, 300), 200)
+assert not wrong, wrong
+"""
+    python(GL_LOOP + code, opencl.id, env=screen)
+
+
+@pytest.mark.parametrize("shares", [False, True])
+def test_a_picture_that_has_scrolled_is_the_same_as_a_new_one(screen, opencl, shares):
+    """With `shares`, the picture through the shared buffer is also the same as the copied one."""
+    if shares and opencl.type != "gpu":
+        pytest.skip("only a GPU shares buffers with GL")
+    code = """
+shares = sys.argv[1] == "True"
 widgets = [fosphorpy.FosphorWidget(sample_rate=1e6, waterfall_span_s=0.3, hide=("status",), zoom_range=(1e5, 2e5), gl_sharing=mode)
-           for mode in ("on" if shares else "auto", "off")]
+           for mode in (("on", "off") if shares else ("off",))]
 for widget in widgets:
     widget.push(oracle.scene(30_000))
 for context in range(2):
@@ -198,10 +215,10 @@ for context in range(2):
                 widget.configure(frozen=step == 9)
                 widget.paint(800, 500)
                 pictures.append(pixels(800, 500))
-            assert np.array_equal(*pictures)
-        assert [widget._painter.sharing for widget in widgets] == [shares, False]
+            assert not shares or np.array_equal(*pictures)
+        assert [widget._painter.sharing for widget in widgets] == ([True, False] if shares else [False])
         assert np.abs(widgets[0].snapshot(800, 500).astype(int) - pictures[0]).mean() < 0.05
         for widget in widgets:
             widget.release_gl()
 """
-    python(GL_LOOP + code, opencl.type, env=screen)
+    python(GL_LOOP + code, shares, env=screen)

@@ -1,9 +1,11 @@
 """Real drivers, good and bad, each set in a process of its own."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import oracle
@@ -192,3 +194,38 @@ def test_forced_sharing_on_pocl_ends_only_the_child(machine, screen):
     result = cli("--demo", "--gl-sharing", "on", "--device", "pocl", env=machine.env | {"DISPLAY": screen["DISPLAY"]})
     assert result.returncode == 1
     assert "cannot share buffers with" in result.stderr
+
+
+def test_pocl_runs_with_a_cache_that_is_cut_short_or_cannot_be_written(machine):
+    machine.pocl()
+    del machine.env["POCL_CACHE_DIR"]
+    assert machine.run("--device", "pocl").returncode == 0
+    whole = {file: file.stat().st_ino for file in machine.cache.rglob("*") if file.suffix in (".bc", ".so")}
+    assert (machine.run("--device", "pocl").returncode, {file: file.stat().st_ino for file in whole}) == (0, whole)
+    for file in whole:
+        os.truncate(file, file.stat().st_size // 2)
+    assert (machine.run("--device", "pocl").returncode, len(whole) > 3) == (0, True)
+    shutil.rmtree(machine.cache)
+    machine.cache.write_text("a file where the folder should be")
+    assert machine.run("--device", "pocl").returncode == 0
+
+
+def test_a_process_that_starts_while_another_loads_the_drivers_does_not_test_them(machine):
+    code = """
+        import subprocess, sys
+        from fosphorpy.engines.devices import drivers
+        other = "from fosphorpy.engines.devices import drivers; drivers.run_child = None; drivers.survey()"
+        drivers.load = lambda vendors: subprocess.run([sys.executable, "-c", other], check=True)
+        drivers.survey()
+    """
+    machine.pocl()
+    machine.run()
+    python(code, env=machine.env)
+
+
+def test_drivers_are_tested_again_after_a_process_has_died_loading_them(machine):
+    code = "import os; import fosphorpy.engines.devices.drivers as d; d.{} = lambda *_, **k: os._exit(7); d.survey()"
+    machine.pocl()
+    machine.run()
+    for fatal, status in (("run_child", 0), ("load", 7), ("run_child", 7)):
+        assert subprocess.run([sys.executable, "-c", code.format(fatal)], env=machine.env).returncode == status

@@ -16,7 +16,7 @@ import sigmf
 import support
 from hypothesis import given
 from hypothesis import strategies as st
-from support import cli, quantised, read_all
+from support import cli, quantised, read_all, write_sigmf
 
 from fosphorpy import InputError, Summary, analyze
 from fosphorpy.sources.streams.zeromq import split_tags
@@ -33,20 +33,6 @@ def chunk(tag, payload, size=None):
 def wav(*chunks, fmt=None):
     body = b"WAVE" + chunk(b"fmt ", fmt or struct.pack("<HHIIHH", 1, 2, 48000, 192000, 4, 16)) + b"".join(chunks)
     return chunk(b"RIFF", body)
-
-
-def write_sigmf(stem, data, datatype="ci16_le", captures=(), annotations=(), **more):
-    described = {"core:datatype": datatype, "core:version": "1.0.0", "core:sample_rate": 1e6} | {
-        f"core:{k}": v for k, v in more.items()
-    }
-    meta = {
-        "global": described,
-        "captures": [{f"core:{k}": v for k, v in c.items()} for c in captures],
-        "annotations": list(annotations),
-    }
-    stem.with_suffix(".sigmf-meta").write_text(json.dumps(meta))
-    stem.with_suffix(".sigmf-data").write_bytes(bytes(data))
-    return stem.with_suffix(".sigmf-meta")
 
 
 @pytest.fixture(scope="module")

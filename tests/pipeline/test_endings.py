@@ -1,0 +1,142 @@
+"""However a run ends, nothing is lost and nothing hangs."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+
+import numpy as np
+import oracle
+import pytest
+import support
+from support import burst, python, until
+
+from fosphorpy import FosphorWidget, Summary, Trigger
+
+
+def recorded_events(folder):
+    return [note for path in folder.glob("*.sigmf-meta") for note in json.loads(path.read_text())["annotations"]]
+
+
+@pytest.mark.parametrize("last_line", ["", "del widget"])
+def test_leaving_python_without_close_loses_no_event(tmp_path, device, last_line):
+    code = f"""
+        import sys, oracle, fosphorpy
+        on_event = lambda event: print(event.stop_sample)
+        widget = fosphorpy.FosphorWidget(
+            trigger=fosphorpy.Trigger(level_db=-30), on_event=on_event, record=sys.argv[1], device=sys.argv[2]
+        )
+        widget.push(oracle.noise(5_000_192, -60))
+        widget.push(oracle.tone(4096, 0.25))
+        {last_line}
+    """
+    result = python(code, tmp_path, device)
+    assert (result.stdout, result.stderr, len(recorded_events(tmp_path))) == ("5004288\n", "", 1)
+
+
+@pytest.mark.parametrize("work", ["analyzer.feed(samples)", "fosphorpy.analyze(samples, device=sys.argv[1])"])
+def test_leaving_python_while_a_daemon_thread_works(opencl, work):
+    code = f"""
+        import sys, threading, oracle, fosphorpy
+        analyzer, samples, working = fosphorpy.Analyzer(device=sys.argv[1]), oracle.scene(100_000), threading.Event()
+        def work():
+            while True:
+                {work}
+                working.set()
+        threading.Thread(target=work, daemon=True).start()
+        working.wait()
+    """
+    assert [python(code, opencl.id).stderr for _ in range(3)] == [""] * 3
+
+
+def test_a_forked_worker_uses_fftw_once_the_parent_has_used_opencl(opencl):
+    code = """
+        import multiprocessing, sys, oracle, fosphorpy
+        def work(_):
+            return fosphorpy.analyze(oracle.scene(9000), device=sys.argv[1])
+        first = work(0)
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            (summary,) = pool.map_async(work, [0]).get(60)
+        print(summary.device, abs(summary.mean_db - first.mean_db).max() < 0.02)
+    """
+    result = python(code, opencl.id)
+    assert (result.stdout, "does not survive a fork" in result.stderr) == ("FFTW True\n", True)
+
+
+def test_a_call_that_races_close_works_or_says_closed(device):
+    def keep_calling(call):
+        try:
+            while True:
+                started.set()
+                call()
+        except Exception as error:
+            errors.append(repr(error))
+
+    for _ in range(8):
+        widget, errors, started = FosphorWidget(device=device), [], threading.Event()
+        widget.push(burst())
+        calls = (
+            widget.summary,
+            lambda widget=widget: widget.push(burst()),
+            lambda widget=widget: widget.snapshot(100, 80),
+            lambda widget=widget: widget.configure(overlap=np.random.choice([0, 0.5]), frozen=np.random.rand() < 0.5),
+        )
+        threads = [threading.Thread(target=keep_calling, args=(call,)) for call in calls]
+        for thread in threads:
+            thread.start()
+        started.wait()
+        widget.summary()
+        widget.close()
+        for thread in threads:
+            thread.join()
+        assert errors == ["ValueError('the widget is closed')"] * 4
+
+
+def test_on_event_may_use_the_widget_while_it_closes():
+    seen = []
+    with FosphorWidget(trigger=Trigger(level_db=-30), device="fftw") as widget:
+        widget.configure(on_event=lambda event: seen.append(widget.summary().samples))
+        widget.push(oracle.tone(9000, 0.25))
+    assert seen == [9000]
+
+
+@pytest.mark.timeout(60)
+def test_any_error_in_the_recordings_writer_is_raised(tmp_path, monkeypatch):
+    monkeypatch.setattr(os, "fsync", lambda descriptor: 1 / 0)
+    widget = FosphorWidget(trigger=Trigger(level_db=-30), record=tmp_path, device="fftw")
+    widget.push(burst())
+    with pytest.raises(ZeroDivisionError):
+        widget.close()
+
+
+@pytest.mark.parametrize("nohup", [False, True])
+def test_a_hangup_writes_the_outputs_unless_it_is_ignored(tmp_path, nohup):
+    command = [*support.COMMAND, "--export", tmp_path / "x.npz", "--trigger-level", "-30", "--events", "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(["nohup", *command] if nohup else command, **pipes) as process:
+        process.stdin.write(burst().tobytes())
+        process.stdin.flush()
+        process.stdout.readline()
+        process.send_signal(signal.SIGHUP)
+        process.send_signal(signal.SIGHUP)
+        process.communicate(burst().tobytes()) if nohup else process.wait()
+    assert process.returncode == (0 if nohup else 128 + signal.SIGHUP)
+    assert Summary.load(tmp_path / "x.npz").samples in ([18000] if nohup else range(4500, 9001))
+
+
+def test_an_event_under_way_is_kept_when_the_x_server_goes(tmp_path):
+    with support.virtual_screen() as (server, display):
+        job = "--trigger-level", "-30", "--events", tmp_path / "x.jsonl", "--record", tmp_path, "--device", "fftw"
+        pipes = dict.fromkeys(("stdin", "stderr"), subprocess.PIPE)
+        with subprocess.Popen(
+            [*support.COMMAND, *job], env=support.HEADLESS | {"DISPLAY": display}, **pipes
+        ) as process:
+            process.stdin.write(oracle.tone(50_000, 0.25).tobytes())
+            process.stdin.flush()
+            until(lambda: b"using" in process.stderr.readline())
+            until(lambda: list(tmp_path.glob("*.sigmf-data")))
+            server.terminate()
+            assert (process.wait(60), b"X server has gone" in process.stderr.read()) == (1, True)
+    assert json.loads((tmp_path / "x.jsonl").read_text())["start_sample"] == 0
+    assert len(recorded_events(tmp_path)) == 1
