@@ -1,14 +1,17 @@
 """What a source says about its samples, and the blocks in which it hands them over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from .axis import Axis, Tuning
 from .encoding import Bytes, Encoding
 
 ENDLESS = 1 << 62
 """A place that no input reaches."""
+_EMPTY: Bytes = np.empty(0, np.uint8)
 
 
 class Annotation(NamedTuple):
@@ -81,4 +84,4 @@ class Block:
 
     def emptied(self) -> "Block":
         """Its description alone, which keeps no buffer alive."""
-        return replace(self, data=self.data[:0].copy())
+        return Block(_EMPTY, self.encoding, self.tuning, self.position, self.time, self.gap, self.dropped, self.replay)

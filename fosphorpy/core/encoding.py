@@ -51,6 +51,8 @@ class Encoding:
 
     def adjusted(self, full_scale: float | None, swap_iq: bool) -> "Encoding":
         """With the user's corrections."""
+        if full_scale is None and not swap_iq:
+            return self
         if swap_iq and self.real:
             raise InputError("real samples have no I and Q to swap")
         scale = self.full_scale if full_scale is None else checked("the full scale", full_scale, 1e-3, 2.0**32)

@@ -65,12 +65,12 @@ class FairLock:
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
         self._queue: deque[int] = deque()
-        self._depth = 0
+        self._owner = self._depth = 0
 
     def __enter__(self) -> None:
         me = threading.get_ident()
-        with self._changed:
-            if me not in self._queue:
+        if self._owner != me:
+            with self._changed:
                 self._queue.append(me)
                 try:
                     self._changed.wait_for(lambda: self._queue[0] == me)
@@ -78,11 +78,13 @@ class FairLock:
                     self._queue.remove(me)
                     self._changed.notify_all()
                     raise
-            self._depth += 1
+                self._owner = me
+        self._depth += 1
 
     def __exit__(self, *_: object) -> None:
-        with self._changed:
-            self._depth -= 1
-            if not self._depth:
+        self._depth -= 1
+        if not self._depth:
+            with self._changed:
+                self._owner = 0
                 self._queue.popleft()
                 self._changed.notify_all()

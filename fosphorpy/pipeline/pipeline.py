@@ -131,8 +131,7 @@ class Pipeline:
         with self._pushing:
             block = self._next_block(samples, format)
             if block.samples and not self._pump.paced:
-                processor.process(block)
-                processor.use(Engine.flush)
+                processor.process(block, flush=True)
             elif block.samples and not self._closing:
                 dropped = queue.put(block, wait)
         if not self._pump.paced:

@@ -149,7 +149,8 @@ class Processor:
 
         return self.use(ask)
 
-    def process(self, block: Block) -> None:
+    def process(self, block: Block, flush: bool) -> None:
+        """With `flush`, every event that has ended in it is raised before this returns."""
         with self._lock:
             self._source_tuning = block.tuning
             if self._labels:
@@ -160,8 +161,10 @@ class Processor:
                     with self._guarded() as engine:
                         self._feed(engine, block if count == block.samples else block.part(0, count))
                 if count == block.samples:
-                    return
+                    break
                 block = block.part(count)
+            if flush and self.engine.zone:
+                self.use(Engine.flush)
 
     def repeat(self, data: Bytes) -> None:
         with self._guarded() as engine:

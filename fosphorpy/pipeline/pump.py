@@ -15,7 +15,7 @@ from ..core.block import ENDLESS, Block
 from ..core.errors import InputError
 from ..core.options import Playback
 from ..core.status import Status
-from ..engines.engine import Engine, too_short
+from ..engines.engine import too_short
 from ..sources.base import Source
 from ..sources.streams.pipe import CAN_POLL
 from ..sources.streams.queue import BlockQueue
@@ -107,9 +107,8 @@ class Pump:
                 empty_pass = True
                 continue
             empty_pass = False
-            self._process(block)
-            if self.paced or len(block.data) < len(buffer):
-                processor.use(Engine.flush)  # nothing more is waiting, so an event should not wait either
+            # Where no more samples are waiting, an event should not wait either.
+            self._process(block, flush=self.paced or len(block.data) < len(buffer))
             processor.deliver()
             on_block(block)
             if due is not None and (block.samples >= due or (self._queue and not self._queue.queued_bytes)):
@@ -178,11 +177,11 @@ class Pump:
         queued = self._queue.queued_bytes // info.encoding.sample_bytes
         return max(0, self._stream_pace.due(now, tuning.sample_rate, queued))
 
-    def _process(self, block: Block) -> None:
+    def _process(self, block: Block, flush: bool) -> None:
         now = time.monotonic()
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
             self._clipped = now
-        self._processor.process(block)
+        self._processor.process(block, flush)
         self._spectra += block.samples * 1024 // self._processor.engine.hop
         (self._file_pace if self._queue is None else self._stream_pace).took(block.samples)
         self._step = max(0, self._step - block.samples)

@@ -48,10 +48,10 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
     samples.tofile(tmp_path / "x.cf32")
     real = fosphorpy.pipeline.processor.Processor.process
 
-    def process(processor, block):
+    def process(processor, block, flush):
         if block.position and processor.failover.device.id != "fftw":
             break_device(processor.engine.backend)
-        real(processor, block.part(0, block.samples))
+        real(processor, block.part(0, block.samples), flush)
 
     options = {"overlap": 0, "trigger": fosphorpy.Trigger(level_db=-15), "on_event": events.append}
     with pytest.MonkeyPatch.context() as patch:
