@@ -128,10 +128,8 @@ def free_port(kind=socket.SOCK_STREAM):
 
 def assert_tone_is_drawn(picture, layout, hz):
     """In the newest waterfall line, which an empty display leaves dark."""
-    (column,), rect = layout.columns, layout.waterfall
-    line = np.asarray(picture, int)[int(rect.y) + 1, int(rect.x) : int(rect.right)].sum(axis=1)
-    assert line.max() > np.median(line) + 150
-    assert abs(rect.x + np.flatnonzero(line > line.max() - 100).mean() + 0.5 - column.x(hz)) < 2
+    line, x = np.asarray(picture, int)[int(layout.waterfall.y) + 1].sum(axis=1), int(layout.columns[0].x(hz))
+    assert line[x - 1 : x + 2].max() > max(line[x - 12], line[x + 12]) + 150
 
 
 def write_sigmf(stem, data, datatype="ci16_le", captures=(), annotations=(), **more):

@@ -58,7 +58,7 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
                 if pipeline.spent and not wanted:
                     pipeline.stop()
 
-            signals.stop = pipeline.wind_down
+            signals.stop_with(pipeline.wind_down)
             try:
                 totals = pipeline.run(lambda number: wanted, on_block)
             except (OSError, InputError) as error:  # what was measured before the input failed is still worth having

@@ -181,7 +181,8 @@ def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int],
     except window.NoDisplayError as error:
         raise DeviceError(f"{error}; --png FILE draws the input without one") from None
     with _Window(source, paused=source.kind == "file", **keywords) as widget:
-        signals.stop, notice = widget._pipeline.stop, widget._viewer.show_notice
+        signals.stop_with(widget._pipeline.stop)
+        notice = widget._viewer.show_notice
         with showing_log(lambda text: notice(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
             widget.show(*size)
 

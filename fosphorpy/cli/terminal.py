@@ -44,29 +44,36 @@ def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
 
 
 class Signals:
-    """Ctrl-C, SIGTERM and SIGHUP. Once `stop` is set, the first only calls it, so that outputs get written."""
+    """Ctrl-C, SIGTERM and SIGHUP. After `stop_with`, the first only stops the run, so that outputs get written."""
 
     def __init__(self) -> None:
-        self.stop: Callable[[], None] | None = None
+        self._stop: Callable[[], None] | None = None
+        self._numbers: list[signal.Signals] = []
         self.received = 0
+
+    def stop_with(self, stop: Callable[[], None]) -> None:
+        self._stop = stop
+        # A driver's compiler may have put in handlers of its own, which a second signal finds reset to the default.
+        for number in self._numbers:
+            signal.signal(number, signal.getsignal(number))
 
     def _handle(self, number: int, frame: Any) -> None:
         if self.received and signal.Signals(number).name == "SIGHUP":  # a terminal and its shell each send one
             return
         first, self.received = not self.received, number
-        if not (first and self.stop):
+        if not (first and self._stop):
             raise KeyboardInterrupt
         # The handler may have interrupted the very code whose lock `stop` needs.
-        threading.Thread(target=self.stop, daemon=True).start()
+        threading.Thread(target=self._stop, daemon=True).start()
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # nohup has it ignored
-            numbers.append(signal.SIGHUP)
-        if threading.current_thread() is not threading.main_thread():
-            numbers = []
-        before = {number: signal.signal(number, self._handle) for number in numbers}
+        if threading.current_thread() is threading.main_thread():
+            self._numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+        before = {number: signal.getsignal(number) for number in self._numbers}
+        for number, handler in before.items():
+            if number.name != "SIGHUP" or handler != signal.SIG_IGN:  # nohup has it ignored
+                signal.signal(number, self._handle)
         try:
             yield
         finally:

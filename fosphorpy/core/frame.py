@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,7 @@ GLOW_BRIGHTNESS = 0.2
 Floats = NDArray[np.float32]
 
 
-@dataclass(frozen=True)
-class Patch:
+class Patch(NamedTuple):
     """A picture of `len(spans)` lines by `len(columns)` values, each the maximum of the cells under it.
 
     The density layer gives brightness; the others (traces, history) give dBFS.

@@ -12,24 +12,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from . import units
 from .axis import MAX_BIN_HZ, MAX_HZ, Tuning
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
 from .frame import TRACES
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
-from .units import (
-    Range,
-    checked_range,
-    parse_bytes,
-    parse_db,
-    parse_hz,
-    parse_number,
-    parse_samples,
-    parse_seconds,
-    parse_share,
-    parse_whole,
-)
+from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole
 from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
@@ -59,7 +49,7 @@ def _channel_number(channel: Any) -> int:
 
 def _labelled_band(given: Any) -> tuple[float, float, str]:
     items = sequence("a channel", 3)(given)
-    return *checked_range("a channel", items[:2], MAX_HZ), str(items[2]) if items[2:] else ""
+    return *units.checked_range("a channel", items[:2], MAX_HZ), str(items[2]) if items[2:] else ""
 
 
 def _parse_speed(text: str) -> float:
@@ -70,6 +60,7 @@ def _parse_list(text: str) -> tuple[str, ...]:
     return tuple(filter(None, text.split(",")))
 
 
+# fmt: off
 @dataclass(frozen=True)
 class Input(Group):
     """What the user says about an input. It wins over anything that the input says."""
@@ -77,9 +68,8 @@ class Input(Group):
     format: str | None = fixed(None, flag=Flag("--format TYPE", "cf32, cs16, cs8, cu8, rf32, cs16_be ..., or SigMF's"))
     sample_rate: float | None = option(None, flag=Flag("--rate RATE", "sample rate, such as 2.4M", parse_hz))
     center_hz: float | None = option(None, flag=Flag("--freq HZ", "centre frequency, such as 433.92M", parse_hz))
-    gain_db: float | None = option(
-        None, number("the gain", -100, 200), Flag("--gain DB", "a radio's gain (automatic)", parse_db), inputs=("live",)
-    )
+    gain_db: float | None = option(None, number("the gain", -100, 200),
+        Flag("--gain DB", "a radio's gain (automatic)", parse_db), inputs=("live",))
     full_scale: float | None = fixed(None, flag=Flag("--full-scale N", "what is 0 dBFS, such as 2048", parse_number))
     swap_iq: bool = fixed(False, bool, Flag("--swap-iq", "Q comes before I"))
     channel: int = fixed(0, _channel_number, Flag("--channel N", "one of several (0)", parse_whole), inputs=_OPENED)
@@ -100,22 +90,18 @@ class Input(Group):
 
     def stretch(self, sample_rate: float | None) -> tuple[int, int | None]:
         """The first sample wanted, and the one after the last."""
-        start = 0 if self.start is None else parse_samples(str(self.start), sample_rate)
+        start = 0 if self.start is None else units.parse_samples(str(self.start), sample_rate)
         if self.duration is None:
             return start, None
-        if not (count := parse_samples(str(self.duration), sample_rate)):
+        if not (count := units.parse_samples(str(self.duration), sample_rate)):
             raise InputError("the duration is less than one sample")
         return start, start + count
 
 
 @dataclass(frozen=True)
 class Playback(Group):
-    speed: float = widget(
-        1.0,
-        number("the speed", 1e-6, math.inf),
-        Flag("--speed X", "playback speed, or max (1)", _parse_speed),
-        inputs=_OPENED,
-    )
+    speed: float = widget(1.0, number("the speed", 1e-6, math.inf),
+        Flag("--speed X", "playback speed, or max (1)", _parse_speed), inputs=_OPENED)
     loop: bool = widget(True, bool, Flag("--no-loop", "play a file once"), inputs=("file",))
     paused: bool = widget(False, bool, inputs=("file",))
 
@@ -125,34 +111,19 @@ class Settings(Group):
     """All that changes the engine's numbers."""
 
     fft_size: int = restarting(1024, _fft_size, Flag("--fft-size N", "a power of two, 64 to 65536 (1024)", parse_whole))
-    window: Window = restarting(
-        "blackman-harris",
-        checked_window,
-        Flag("--window NAME", ", ".join(WINDOWS) + "[:BETA], or @FILE", parse_window),
-        takes="str | ArrayLike",
-    )
-    overlap: float = option(
-        0.75, number("the overlap", 0, 0.99), Flag("--overlap SHARE", "0 to 0.99 (0.75)", parse_share)
-    )
-    waterfall_mode: str = restarting(
-        "max", choice("the waterfall mode", ("max", "mean")), Flag("--waterfall-mode MODE", "max, mean")
-    )
+    window: Window = restarting("blackman-harris", checked_window,
+        Flag("--window NAME", ", ".join(WINDOWS) + "[:BETA], or @FILE", parse_window), takes="str | ArrayLike")
+    overlap: float = option(0.75, number("the overlap", 0, 0.99),
+        Flag("--overlap SHARE", "0 to 0.99 (0.75)", parse_share))
+    waterfall_mode: str = restarting("max", choice("the waterfall mode", ("max", "mean")),
+        Flag("--waterfall-mode MODE", "max, mean"))
     remove_dc: bool = restarting(False, bool, Flag("--remove-dc", "subtract the mean"))
-    persistence_s: float = widget(
-        0.5,
-        number("the persistence in seconds", 1e-3, math.inf),
-        Flag("--persistence TIME", "decay time, or inf (0.5s)", parse_seconds),
-    )
-    hold_decay_db_s: float = widget(
-        0.0,
-        number("the max hold's decay in dB a second", 0, 1000),
-        Flag("--hold-decay DB", "dB a second that the max hold sinks (0)", parse_db),
-    )
-    waterfall_span_s: float = widget(
-        5.0,
-        number("the waterfall's span in seconds", 1e-3, 86400),
-        Flag("--waterfall-span TIME", "1ms to 24h (5s)", parse_seconds),
-    )
+    persistence_s: float = widget(0.5, number("the persistence in seconds", 1e-3, math.inf),
+        Flag("--persistence TIME", "decay time, or inf (0.5s)", parse_seconds))
+    hold_decay_db_s: float = widget(0.0, number("the max hold's decay in dB a second", 0, 1000),
+        Flag("--hold-decay DB", "dB a second that the max hold sinks (0)", parse_db))
+    waterfall_span_s: float = widget(5.0, number("the waterfall's span in seconds", 1e-3, 86400),
+        Flag("--waterfall-span TIME", "1ms to 24h (5s)", parse_seconds))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -178,54 +149,36 @@ class Settings(Group):
 @dataclass(frozen=True)
 class Devices(Group):
     device: str | None = fixed(None, flag=Flag("--device SPEC", "0:1, gpu, nvidia, fftw ...; wins over FOSPHOR_CL_DEV"))
-    gl_sharing: str = widget(
-        "auto", choice("GL sharing", ("auto", "on", "off")), Flag("--gl-sharing MODE", "auto, on, off"), fixed=True
-    )
+    gl_sharing: str = widget("auto", choice("GL sharing", ("auto", "on", "off")),
+        Flag("--gl-sharing MODE", "auto, on, off"), fixed=True)
 
 
 @dataclass(frozen=True)
 class View(Group):
     """All that changes only the look. Levels are in the units shown. None means automatic, or off."""
 
-    ref_level_db: float | None = widget(
-        None,
-        number("the reference level", -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB),
-        Flag("--ref-level DB", "the top of the range (automatic)", parse_db),
-    )
-    db_per_div: float | None = widget(
-        None,
-        number("the dB per division", 0.1, 50),
-        Flag("--db-per-div DB", "a tenth of the range (automatic)", parse_db),
-    )
-    level_offset_db: float = widget(
-        0.0, number("the level offset", -300, 300), Flag("--level-offset DB", "add this to dBFS, for dBm", parse_db)
-    )
+    ref_level_db: float | None = widget(None, number("the reference level", -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB),
+        Flag("--ref-level DB", "the top of the range (automatic)", parse_db))
+    db_per_div: float | None = widget(None, number("the dB per division", 0.1, 50),
+        Flag("--db-per-div DB", "a tenth of the range (automatic)", parse_db))
+    level_offset_db: float = widget(0.0, number("the level offset", -300, 300),
+        Flag("--level-offset DB", "add this to dBFS, for dBm", parse_db))
     per_hz: bool = widget(False, bool, Flag("--per-hz", "levels per Hz"))
-    traces: tuple[str, ...] = widget(
-        ("live", "max"),
-        sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
-        Flag("--traces LIST", "live,average,max,min (live,max)", _parse_list),
-        takes="Iterable[str]",
-    )
+    traces: tuple[str, ...] = widget(("live", "max"), sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
+        Flag("--traces LIST", "live,average,max,min (live,max)", _parse_list), takes="Iterable[str]")
     colormap: str = widget("fosphor", choice("the colour map", THEMES), Flag("--colormap NAME", ", ".join(THEMES)))
-    ui_scale: float | None = widget(
-        None,
-        number("the UI scale", 0.5, 4),
-        Flag("--ui-scale X", "size of text and lines (the display's)", parse_number),
-    )
+    ui_scale: float | None = widget(None, number("the UI scale", 0.5, 4),
+        Flag("--ui-scale X", "size of text and lines (the display's)", parse_number))
     frequency_range: Range | None = widget(None, pair("frequency_range", MAX_BIN_HZ))
     zoom_range: Range | None = widget(None, pair("zoom_range", MAX_BIN_HZ))
     band: Range | None = widget(None, pair("band", MAX_BIN_HZ))
     split: float = widget(0.55, number("the split", 0.1, 0.9))
-    hide: tuple[str, ...] = widget(
-        (), sequence("hide", 2 * len(PARTS), choice("a part to hide", PARTS)), takes="Iterable[str]"
-    )
-    markers: tuple[float, ...] = widget(
-        (), sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]"
-    )
-    channels: tuple[tuple[float, float, str], ...] = widget(
-        (), sequence("channels", 1000, _labelled_band), takes="Iterable[Range | tuple[float, float, str]]"
-    )
+    hide: tuple[str, ...] = widget((), sequence("hide", 2 * len(PARTS), choice("a part to hide", PARTS)),
+        takes="Iterable[str]")
+    markers: tuple[float, ...] = widget((),
+        sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]")
+    channels: tuple[tuple[float, float, str], ...] = widget((), sequence("channels", 1000, _labelled_band),
+        takes="Iterable[Range | tuple[float, float, str]]")
 
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""
@@ -256,24 +209,13 @@ class Events(Group):
     trigger: Any = option(None, takes="Trigger | None")
     on_event: Any = option(None, callback("on_event"), takes="Callable[[Event], object] | None")
     record: PathLike | None = widget(None, flag=Flag("--record DIR", "save each event as SigMF"), fixed=True)
-    pre_s: float = widget(
-        0.01,
-        number("the pre-roll in seconds", 0, 3600),
-        Flag("--pre TIME", "record this much before (10ms)", parse_seconds),
-        fixed=True,
-    )
-    post_s: float = widget(
-        0.05,
-        number("the post-roll in seconds", 0, 3600),
-        Flag("--post TIME", "and this much after (50ms)", parse_seconds),
-        fixed=True,
-    )
-    record_limit: float | None = widget(
-        None,
-        number("the recording limit in bytes", 1, 1e18),
-        Flag("--record-limit BYTES", "record no more than this, such as 2G", parse_bytes),
-        fixed=True,
-    )
+    pre_s: float = widget(0.01, number("the pre-roll in seconds", 0, 3600),
+        Flag("--pre TIME", "record this much before (10ms)", parse_seconds), fixed=True)
+    post_s: float = widget(0.05, number("the post-roll in seconds", 0, 3600),
+        Flag("--post TIME", "and this much after (50ms)", parse_seconds), fixed=True)
+    record_limit: float | None = widget(None, number("the recording limit in bytes", 1, 1e18),
+        Flag("--record-limit BYTES", "record no more than this, such as 2G", units.parse_bytes), fixed=True)
+# fmt: on
 
 
 @dataclass(frozen=True, eq=False)

@@ -19,6 +19,8 @@ class Tally:
         self.backend, self.hop = backend, hop
         self._hits: NDArray[np.int64] | None = None
         self._hit_correction: NDArray[np.int64] | None = None
+        self._lit_rows: set[int] = set()
+        """Most rows are never hit. Leaving them out saves a live source a long wait at each change of hop."""
         self._power_correction: Any = 0.0
         empty = np.zeros((4, backend.job.settings.fft_size), np.float32)
         empty[LEAST] = HUGE
@@ -31,9 +33,12 @@ class Tally:
         return self._hit_correction is not None
 
     def change_hop(self, hop: int) -> None:
-        correction = self.hits() * (self.hop - hop)
+        hits = self.hits()
+        if self._hit_correction is None:
+            self._hit_correction = np.zeros(hits.shape, np.int64)
+        for row in self._lit_rows:
+            self._hit_correction[row] += hits[row] * (self.hop - hop)
         self._power_correction += _sums(self.backend.read("totals")()) * (self.hop - hop)
-        self._hit_correction = correction if self._hit_correction is None else self._hit_correction + correction
         self.hop = hop
 
     def hits(self) -> NDArray[np.int64]:
@@ -41,7 +46,9 @@ class Tally:
         counted = self.backend.read("hits")()
         if self._hits is None:
             self._hits = np.zeros(counted.shape, np.int64)
-        self._hits += counted - self._hits.astype(np.uint32)
+        self._lit_rows.update(np.flatnonzero(counted.max(axis=1)).tolist())
+        for row in self._lit_rows:
+            self._hits[row] += counted[row] - self._hits[row].astype(np.uint32)
         return self._hits
 
     def hit_weights(self) -> NDArray[np.int64]:

@@ -160,11 +160,11 @@ class Processor:
                 if self.rewind_to is None:
                     with self._guarded() as engine:
                         self._feed(engine, block if count == block.samples else block.part(0, count))
+                        if flush:
+                            engine.flush()
                 if count == block.samples:
                     break
                 block = block.part(count)
-            if flush and self.engine.zone:
-                self.use(Engine.flush)
 
     def repeat(self, data: Bytes) -> None:
         with self._guarded() as engine:

@@ -104,8 +104,8 @@ class Tap:
             if now.picture is not picture:  # it has been cleared since
                 return lambda: np.full(sum(patch.size for patch in patches), FLOOR_DB, np.float32)
             if is_current(now):
-                return now.backend.present([replace(patch, cells=cells) for patch in patches], shared)
-            unlit = [replace(patch, spans=0 * patch.spans) if patch.layer == "density" else patch for patch in patches]
+                return now.backend.present([patch._replace(cells=cells) for patch in patches], shared)
+            unlit = [patch._replace(spans=0 * patch.spans) if patch.layer == "density" else patch for patch in patches]
             return now.backend.present(unlit, shared)
 
         frame = partial(

@@ -62,12 +62,10 @@ class Detector:
             starts = scanned.start_sample + spectra * step
             columns = starts, starts + self._rules.fft_size, counts, peaks, *divmod(spans, 1 << 16)
             units = np.stack(columns, axis=1)[starts >= first]
-        scanned, self._scanned_to = (
-            scanned._replace(start_sample=first, spectra=(known_until - first) // step),
-            known_until,
-        )
+        self._scanned_to = known_until
         if self._rules.density_hits is not None:
-            units, step, known_until = self._dwell(units, scanned, self._rules.density_hits)
+            fresh = scanned._replace(start_sample=first, spectra=(known_until - first) // step)
+            units, step, known_until = self._dwell(units, fresh, self._rules.density_hits)
         if len(units):
             for part in np.split(units, np.flatnonzero(np.diff(units[:, _START]) != step) + 1):
                 self._extend(part, step)

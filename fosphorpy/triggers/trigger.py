@@ -33,57 +33,31 @@ def _mask(given: Any) -> Points:
     return ordered([(hz, level) for hz, level in points.tolist()])
 
 
+# fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Trigger(Group):
     """Give one of `level_db`, `mask`, `margin_db` and `density`."""
 
-    level_db: float | None = option(
-        None,
-        number("the trigger level", -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
-        Flag("--trigger-level DB", "fire above a level", parse_db),
-    )
+    level_db: float | None = option(None, number("the trigger level", -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
+        Flag("--trigger-level DB", "fire above a level", parse_db))
     mask: Any = option(None, _mask, Flag("--trigger-mask FILE", "fire above a mask: a CSV of Hz and dB"))
     """A CSV file's path, or (Hz, dB) points. It reads back as a tuple of points."""
-    margin_db: float | None = option(
-        None,
-        number("the margin", -100, 100),
-        Flag("--trigger-learn DB", "learn a mask this far above the max hold", parse_db),
-    )
-    learn_s: float = option(
-        1.0,
-        number("the learning time in seconds", 1e-6, _DAY_S),
-        Flag("--learn-time TIME", "how long to learn (1s)", parse_seconds),
-    )
-    density: float | None = option(
-        None,
-        number("the trigger's density", 1e-9, 1),
-        Flag("--trigger-density SHARE", "fire when this share of hits is in a box", parse_share),
-    )
-    levels_db: Range | None = option(
-        None,
-        pair("the box's levels", _LEVEL_LIMIT_DB),
-        Flag("--trigger-levels LOW:HIGH", "the box's levels", range_parser(parse_db)),
-    )
-    dwell_s: float = option(
-        0.01,
-        number("the dwell in seconds", 0, 60),
-        Flag("--dwell TIME", "the time that density is taken over (10ms)", parse_seconds),
-    )
-    band: Range | None = option(
-        None,
-        pair("the trigger's band", MAX_BIN_HZ),
-        Flag("--trigger-band LOW:HIGH", "look only here", range_parser(parse_hz)),
-    )
-    min_duration_s: float = option(
-        0.0,
-        number("the minimum duration in seconds", 0, _DAY_S),
-        Flag("--min-duration TIME", "ignore shorter events", parse_seconds),
-    )
-    holdoff_s: float = option(
-        0.0,
-        number("the hold-off in seconds", 0, _DAY_S),
-        Flag("--holdoff TIME", "rest after each event", parse_seconds),
-    )
+    margin_db: float | None = option(None, number("the margin", -100, 100),
+        Flag("--trigger-learn DB", "learn a mask this far above the max hold", parse_db))
+    learn_s: float = option(1.0, number("the learning time in seconds", 1e-6, _DAY_S),
+        Flag("--learn-time TIME", "how long to learn (1s)", parse_seconds))
+    density: float | None = option(None, number("the trigger's density", 1e-9, 1),
+        Flag("--trigger-density SHARE", "fire when this share of hits is in a box", parse_share))
+    levels_db: Range | None = option(None, pair("the box's levels", _LEVEL_LIMIT_DB),
+        Flag("--trigger-levels LOW:HIGH", "the box's levels", range_parser(parse_db)))
+    dwell_s: float = option(0.01, number("the dwell in seconds", 0, 60),
+        Flag("--dwell TIME", "the time that density is taken over (10ms)", parse_seconds))
+    band: Range | None = option(None, pair("the trigger's band", MAX_BIN_HZ),
+        Flag("--trigger-band LOW:HIGH", "look only here", range_parser(parse_hz)))
+    min_duration_s: float = option(0.0, number("the minimum duration in seconds", 0, _DAY_S),
+        Flag("--min-duration TIME", "ignore shorter events", parse_seconds))
+    holdoff_s: float = option(0.0, number("the hold-off in seconds", 0, _DAY_S),
+        Flag("--holdoff TIME", "rest after each event", parse_seconds))
     single: bool = option(False, bool, Flag("--single", "fire once; a window freezes"))
 
     def __post_init__(self) -> None:
@@ -92,6 +66,7 @@ class Trigger(Group):
         if (self.density is None) != (self.levels_db is None):
             raise InputError("a density and the levels of its box go together")
         super().__post_init__()
+# fmt: on
 
 
 def kind_of(trigger: Trigger) -> str:

@@ -57,8 +57,10 @@ class Column:
         return Rect(left, pane.y, max(1, right - left), pane.height) if left <= right and pane.height else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Layout:
+    """`arrange` gives the same object for the same arguments, so caches can go by its identity."""
+
     width: int
     height: int
     scale: float
