@@ -111,16 +111,20 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
             return work()
         except Exception as error:
             self._stop()
-            self.fosphor._pipeline.fail(error)  # so that the next call raises it
+            self.fosphor._pipeline.pump.fail(error)  # so that the next call raises it
+            self._make_calls()
             self.failed.emit(error)
             return None
 
     def _toggle_fullscreen(self) -> None:
         self.window().setWindowState(self.window().windowState() ^ _Qt.WindowState.WindowFullScreen)
 
-    def _tick(self) -> None:
+    def _make_calls(self) -> None:
         while self._calls:
             self._calls.popleft()(self)
+
+    def _tick(self) -> None:
+        self._make_calls()
         if self._guard(lambda: self.fosphor.needs_paint) and self.isVisible():
             self.update()
 

@@ -56,9 +56,9 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
                 bar.update(block.samples)
                 clipping.look_at(block)
                 if pipeline.spent and not wanted:
-                    pipeline.stop()
+                    pipeline.pump.stop()
 
-            signals.stop_with(pipeline.wind_down)
+            signals.stop_with(pipeline.pump.wind_down)
             try:
                 totals = pipeline.run(lambda number: wanted, on_block)
             except (OSError, InputError) as error:  # what was measured before the input failed is still worth having
@@ -117,6 +117,8 @@ def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) ->
         print_message(f"{count} bad samples were counted as zero")
     if count := totals.count("dropped_samples"):
         print_message(f"{count} samples were dropped")
+    if found and (short := len(totals.counts) - len(found)):
+        print_message(f"left out, as too short for one spectrum: {counted(short, 'tuning')}")
     for number, summary in enumerate(found, 1):
         paths = {name: output_path(given[name], number) for name in ("export", "png") if name in given}
         if "export" in paths:

@@ -164,7 +164,7 @@ def _same(output: Path, source: Any) -> bool:
         return False
 
 
-class _Window(FosphorWidget):
+class _PlaysOnceShown(FosphorWidget):
     plays = False
 
     def paint(self, *args: Any, **keywords: Any) -> None:
@@ -180,8 +180,8 @@ def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int],
         window.check_display()
     except window.NoDisplayError as error:
         raise DeviceError(f"{error}; --png FILE draws the input without one") from None
-    with _Window(source, paused=source.kind == "file", **keywords) as widget:
-        signals.stop_with(widget._pipeline.stop)
+    with _PlaysOnceShown(source, paused=source.kind == "file", **keywords) as widget:
+        signals.stop_with(widget._pipeline.pump.stop)
         notice = widget._viewer.show_notice
         with showing_log(lambda text: notice(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
             widget.show(*size)

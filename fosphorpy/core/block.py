@@ -1,8 +1,8 @@
 """What a source says about its samples, and the blocks in which it hands them over."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,17 @@ class Info:
     annotations: tuple[Annotation, ...] = ()
     tunings: tuple[Tuning, ...] = ()
     """All that occur, where there are several and they are known in advance."""
+    first_tuning: Tuning | None = None
+    """A file's very first, even where the stretch that is read starts beyond it."""
+
+    def relabelled(self, tuning: Tuning, labels: Mapping[str, Any]) -> Tuning:
+        """With a corrected rate or centre. A centre corrects a file's first, and its later ones move with it."""
+        first_hz = self.first_tuning.center_hz if self.first_tuning else None
+        if "center_hz" not in labels or first_hz is None or tuning.center_hz is None:
+            return replace(tuning, **labels)
+        if labels["center_hz"] is None:  # tunings that were all unknown would merge
+            return replace(tuning, **{**labels, "center_hz": tuning.center_hz if self.tunings else None})
+        return replace(tuning, **{**labels, "center_hz": labels["center_hz"] + (tuning.center_hz - first_hz)})
 
     def axes(self, fft_size: int) -> list[Axis]:
         return [Axis(tuning, fft_size, self.encoding.real) for tuning in self.tunings or [self.tuning]]

@@ -32,7 +32,7 @@ MAX_MARKERS = 8
 _OPENED = ("file", "pipe", "live")
 fixed = partial(option, fixed=True)
 restarting = partial(option, restarts=True)
-widget = partial(option, widget_only=True)
+for_widget = partial(option, widget_only=True)
 
 
 def _fft_size(size: Any) -> int:
@@ -100,10 +100,10 @@ class Input(Group):
 
 @dataclass(frozen=True)
 class Playback(Group):
-    speed: float = widget(1.0, number("the speed", 1e-6, math.inf),
+    speed: float = for_widget(1.0, number("the speed", 1e-6, math.inf),
         Flag("--speed X", "playback speed, or max (1)", _parse_speed), inputs=_OPENED)
-    loop: bool = widget(True, bool, Flag("--no-loop", "play a file once"), inputs=("file",))
-    paused: bool = widget(False, bool, inputs=("file",))
+    loop: bool = for_widget(True, bool, Flag("--no-loop", "play a file once"), inputs=("file",))
+    paused: bool = for_widget(False, bool, inputs=("file",))
 
 
 @dataclass(frozen=True)
@@ -118,11 +118,11 @@ class Settings(Group):
     waterfall_mode: str = restarting("max", choice("the waterfall mode", ("max", "mean")),
         Flag("--waterfall-mode MODE", "max, mean"))
     remove_dc: bool = restarting(False, bool, Flag("--remove-dc", "subtract the mean"))
-    persistence_s: float = widget(0.5, number("the persistence in seconds", 1e-3, math.inf),
+    persistence_s: float = for_widget(0.5, number("the persistence in seconds", 1e-3, math.inf),
         Flag("--persistence TIME", "decay time, or inf (0.5s)", parse_seconds))
-    hold_decay_db_s: float = widget(0.0, number("the max hold's decay in dB a second", 0, 1000),
+    hold_decay_db_s: float = for_widget(0.0, number("the max hold's decay in dB a second", 0, 1000),
         Flag("--hold-decay DB", "dB a second that the max hold sinks (0)", parse_db))
-    waterfall_span_s: float = widget(5.0, number("the waterfall's span in seconds", 1e-3, 86400),
+    waterfall_span_s: float = for_widget(5.0, number("the waterfall's span in seconds", 1e-3, 86400),
         Flag("--waterfall-span TIME", "1ms to 24h (5s)", parse_seconds))
 
     def __post_init__(self) -> None:
@@ -149,7 +149,7 @@ class Settings(Group):
 @dataclass(frozen=True)
 class Devices(Group):
     device: str | None = fixed(None, flag=Flag("--device SPEC", "0:1, gpu, nvidia, fftw ...; wins over FOSPHOR_CL_DEV"))
-    gl_sharing: str = widget("auto", choice("GL sharing", ("auto", "on", "off")),
+    gl_sharing: str = for_widget("auto", choice("GL sharing", ("auto", "on", "off")),
         Flag("--gl-sharing MODE", "auto, on, off"), fixed=True)
 
 
@@ -157,27 +157,29 @@ class Devices(Group):
 class View(Group):
     """All that changes only the look. Levels are in the units shown. None means automatic, or off."""
 
-    ref_level_db: float | None = widget(None, number("the reference level", -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB),
+    ref_level_db: float | None = for_widget(None, number("the reference level", -LEVEL_LIMIT_DB, LEVEL_LIMIT_DB),
         Flag("--ref-level DB", "the top of the range (automatic)", parse_db))
-    db_per_div: float | None = widget(None, number("the dB per division", 0.1, 50),
+    db_per_div: float | None = for_widget(None, number("the dB per division", 0.1, 50),
         Flag("--db-per-div DB", "a tenth of the range (automatic)", parse_db))
-    level_offset_db: float = widget(0.0, number("the level offset", -300, 300),
+    level_offset_db: float = for_widget(0.0, number("the level offset", -300, 300),
         Flag("--level-offset DB", "add this to dBFS, for dBm", parse_db))
-    per_hz: bool = widget(False, bool, Flag("--per-hz", "levels per Hz"))
-    traces: tuple[str, ...] = widget(("live", "max"), sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
+    per_hz: bool = for_widget(False, bool, Flag("--per-hz", "levels per Hz"))
+    traces: tuple[str, ...] = for_widget(("live", "max"),
+        sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
         Flag("--traces LIST", "live,average,max,min (live,max)", _parse_list), takes="Iterable[str]")
-    colormap: str = widget("fosphor", choice("the colour map", THEMES), Flag("--colormap NAME", ", ".join(THEMES)))
-    ui_scale: float | None = widget(None, number("the UI scale", 0.5, 4),
+    colormap: str = for_widget("fosphor", choice("the colour map", THEMES),
+        Flag("--colormap NAME", ", ".join(THEMES)))
+    ui_scale: float | None = for_widget(None, number("the UI scale", 0.5, 4),
         Flag("--ui-scale X", "size of text and lines (the display's)", parse_number))
-    frequency_range: Range | None = widget(None, pair("frequency_range", MAX_BIN_HZ))
-    zoom_range: Range | None = widget(None, pair("zoom_range", MAX_BIN_HZ))
-    band: Range | None = widget(None, pair("band", MAX_BIN_HZ))
-    split: float = widget(0.55, number("the split", 0.1, 0.9))
-    hide: tuple[str, ...] = widget((), sequence("hide", 2 * len(PARTS), choice("a part to hide", PARTS)),
+    frequency_range: Range | None = for_widget(None, pair("frequency_range", MAX_BIN_HZ))
+    zoom_range: Range | None = for_widget(None, pair("zoom_range", MAX_BIN_HZ))
+    band: Range | None = for_widget(None, pair("band", MAX_BIN_HZ))
+    split: float = for_widget(0.55, number("the split", 0.1, 0.9))
+    hide: tuple[str, ...] = for_widget((), sequence("hide", 2 * len(PARTS), choice("a part to hide", PARTS)),
         takes="Iterable[str]")
-    markers: tuple[float, ...] = widget((),
+    markers: tuple[float, ...] = for_widget((),
         sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]")
-    channels: tuple[tuple[float, float, str], ...] = widget((), sequence("channels", 1000, _labelled_band),
+    channels: tuple[tuple[float, float, str], ...] = for_widget((), sequence("channels", 1000, _labelled_band),
         takes="Iterable[Range | tuple[float, float, str]]")
 
     def shift_db(self, rbw_hz: float) -> float:
@@ -197,9 +199,9 @@ class View(Group):
 class Viewing(Group):
     """What belongs to one viewer besides its view."""
 
-    frozen: bool = widget(False, bool)
-    on_click: Callable[[float], object] | None = widget(None, callback("on_click"))
-    on_band: Callable[[float, float], object] | None = widget(None, callback("on_band"))
+    frozen: bool = for_widget(False, bool)
+    on_click: Callable[[float], object] | None = for_widget(None, callback("on_click"))
+    on_band: Callable[[float, float], object] | None = for_widget(None, callback("on_band"))
 
 
 @dataclass(frozen=True)
@@ -208,12 +210,12 @@ class Events(Group):
 
     trigger: Any = option(None, takes="Trigger | None")
     on_event: Any = option(None, callback("on_event"), takes="Callable[[Event], object] | None")
-    record: PathLike | None = widget(None, flag=Flag("--record DIR", "save each event as SigMF"), fixed=True)
-    pre_s: float = widget(0.01, number("the pre-roll in seconds", 0, 3600),
+    record: PathLike | None = for_widget(None, flag=Flag("--record DIR", "save each event as SigMF"), fixed=True)
+    pre_s: float = for_widget(0.01, number("the pre-roll in seconds", 0, 3600),
         Flag("--pre TIME", "record this much before (10ms)", parse_seconds), fixed=True)
-    post_s: float = widget(0.05, number("the post-roll in seconds", 0, 3600),
+    post_s: float = for_widget(0.05, number("the post-roll in seconds", 0, 3600),
         Flag("--post TIME", "and this much after (50ms)", parse_seconds), fixed=True)
-    record_limit: float | None = widget(None, number("the recording limit in bytes", 1, 1e18),
+    record_limit: float | None = for_widget(None, number("the recording limit in bytes", 1, 1e18),
         Flag("--record-limit BYTES", "record no more than this, such as 2G", units.parse_bytes), fixed=True)
 # fmt: on
 

@@ -2,13 +2,14 @@
 
 import threading
 import time
-from typing import Any
+from typing import Any, Unpack
 
 from ..core.errors import printable
 from ..core.frame import TRACES, Frame
 from ..core.levels import LEVELS, Grid
 from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
+from ..pipeline.keywords import ConfigureKeywords
 from ..pipeline.pipeline import Pipeline
 from .saving import save
 from .view.actions import Host
@@ -38,8 +39,9 @@ class Viewer:
         if options.viewing.frozen:
             self.tap.freeze(True)
 
-    def configure(self, **keywords: Any) -> None:
+    def configure(self, **given: Unpack[ConfigureKeywords]) -> None:
         """Checks everything before it changes anything."""
+        keywords: dict[str, Any] = dict(given)
         with self._changing:
             options = self._options.changed({name: keywords[name] for name in _OWN if name in keywords})
             # The trigger's levels include the offset.
@@ -55,7 +57,7 @@ class Viewer:
 
     def clear(self) -> None:
         self.pipeline.clear()
-        self.tap.freeze_anew()
+        self.tap.refreeze()
 
     def report_click(self, hz: float) -> None:
         for callback in filter(None, (self.host.clicked, self._options.viewing.on_click)):

@@ -50,7 +50,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         self._events = 0
         self._abandon = weakref.finalize(self, self._pipeline.close_in_background)
         self._abandon.atexit = False
-        self._pipeline.start()
+        self._pipeline.pump.start()
 
     def _running(self) -> Viewer:
         """Raises if it is closed, or whatever has stopped a worker thread."""
@@ -77,6 +77,7 @@ class FosphorWidget(OptionsAreNoAttributes):
     def clear(self) -> None:
         """Starts the totals and the picture again."""
         self._running().clear()
+        self._pipeline.drain()
 
     def paint(self, width: int, height: int, x: int = 0, y: int = 0, *, scale: float = 1.0) -> None:
         """Draws into the current GL 3.3 context, at (x, y) from the bottom left of the bound framebuffer.
@@ -90,7 +91,7 @@ class FosphorWidget(OptionsAreNoAttributes):
             self._painter.paint(int(x), int(y))
 
     def _state(self) -> object:
-        self._pipeline.note_frame()
+        self._pipeline.pump.note_frame()
         return self._running().state(), self._events
 
     @property

@@ -85,7 +85,7 @@ class Engine:
         backend.take_bad_samples()
         self._overview = Overview(overview_rows(self.settings.fft_size))
         self.tally = Tally(backend, self.hop)
-        for cells in [*filter(None, backend.grids)]:
+        for cells in set(backend.grids) - {""}:
             backend.set_grid(cells, None)
         rate = self.axis.tuning.clock_rate
         self.picture = RunningPicture(self.tally, self.settings, rate) if backend.job.display else None

@@ -88,6 +88,8 @@ class _Worker:
 
 
 class FftwBackend:
+    """A `Backend` whose work is done by the time each call returns. One thread at a time may call it."""
+
     name = "FFTW"
 
     def __init__(self, job: Job) -> None:

@@ -52,7 +52,11 @@ class Tally:
         return self._hits
 
     def hit_weights(self) -> NDArray[np.int64]:
-        return self.hits() * self.hop + (0 if self._hit_correction is None else self._hit_correction)
+        hits, correction = self.hits(), self._hit_correction
+        weights = np.zeros(hits.shape, np.int64)
+        for row in self._lit_rows:
+            weights[row] = hits[row] * self.hop + (0 if correction is None else correction[row])
+        return weights
 
     def column_weights(self, bin_index: int) -> NDArray[np.int64]:
         """One bin of `hit_weights`, without reading the rest."""

@@ -31,6 +31,7 @@ class Failover:
         if self._spare and self._spare.job == job:
             backend, self._spare = self._spare, None
             return backend
+        self.keep_spare(None)
         return backend_for(self.device, self.context)(job)
 
     def keep_spare(self, backend: Backend | None) -> None:

@@ -1,23 +1,16 @@
 """Pipelines that are still open when the program ends."""
 
 import atexit
-import logging
 import os
 import threading
 import weakref
-from typing import Protocol
+from contextlib import ExitStack
+from typing import Any
 
-log = logging.getLogger(__name__)
-
-
-class Ending(Protocol):
-    def end(self) -> None: ...
-
-
-pipelines: "weakref.WeakSet[Ending]" = weakref.WeakSet()
+pipelines: "weakref.WeakValueDictionary[int, Any]" = weakref.WeakValueDictionary()
 _exiting = threading.Event()
-_kept_to_the_end: list[Ending] = []
-"""Or a daemon thread could be inside a driver, freeing one, as the interpreter goes down."""
+_kept_to_the_end: list[Any] = []
+"""Freeing one calls its driver, which no daemon thread may be doing as the interpreter goes down."""
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=pipelines.clear)  # their threads and files are the parent's
@@ -31,11 +24,9 @@ def stop_daemon_at_exit() -> None:
 
 @atexit.register
 def end_all() -> None:
-    """The process is about to end: no pushed sample, event or recording is lost to that."""
+    """The process is about to end: no pushed sample, event or recording is lost to that. Python prints any error."""
     _exiting.set()
-    _kept_to_the_end.extend(pipelines)
-    for pipeline in _kept_to_the_end:
-        try:
-            pipeline.end()
-        except Exception as error:
-            log.error("on the way out: %s", error)
+    _kept_to_the_end.extend(filter(None, (reference() for reference in pipelines.valuerefs())))
+    with ExitStack() as endings:
+        for pipeline in _kept_to_the_end:
+            endings.callback(pipeline.end)

@@ -1,12 +1,12 @@
 """A running analysis, which every way in builds in the same way."""
 
-import itertools
 import threading
 import time
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,26 +33,27 @@ from .tap import Tap
 from .totals import Keeps, Totals
 
 _PUSHED_BYTES = 64 << 20
-_TUNING = ("sample_rate", "center_hz")
+_RADIO = ("sample_rate", "center_hz", "gain_db")
 
 
 class Pipeline:
     """A source, an engine, a trigger and a recorder. Any thread may call it; its lock and its engine are private.
 
-    With no source it takes pushed samples. Once started it works on threads of its own, and otherwise on the caller's.
+    With no source it takes pushed samples. Once its `pump` is started it works on threads of its own,
+    and otherwise on the caller's.
     """
 
     def __init__(self, source: Source | PathLike | None, options: Options, display: bool = False) -> None:
         self.options = options
         """As last asked for. On a pushed stream, some may still be waiting behind samples."""
         self._changing, self._pushing = threading.RLock(), threading.RLock()
-        self._waiting: list[dict[str, Any]] = []
+        self._labels: dict[str, Any] = {}
         self._closing, self._pushed_to = False, 0
         self._pushed_real: bool | None = None
         self._bad_samples, self._bad_samples_due = 0, 0.0
         with self._changing, ExitStack() as cleanup:
-            lifetime.pipelines.add(self)
-            cleanup.callback(lifetime.pipelines.discard, self)
+            lifetime.pipelines[id(self)] = self
+            cleanup.callback(lifetime.pipelines.pop, id(self), None)
             lifetime.stop_daemon_at_exit()
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
@@ -63,21 +64,8 @@ class Pipeline:
             self._warn_of_unused(options, ROWS, stacklevel=4)
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
-            self._pump = pump = Pump(source, self._processor, options.playback)
+            self.pump = Pump(source, self._processor, options.playback)
             cleanup.pop_all()
-        self.start, self.read, self.stop, self.wind_down, self.fail = (
-            pump.start,
-            pump.run,
-            pump.stop,
-            pump.wind_down,
-            pump.fail,
-        )
-        self.seek, self.step, self.note_frame, self.raise_error = (
-            pump.seek,
-            pump.step,
-            pump.note_frame,
-            pump.raise_error,
-        )
 
     def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
         encoding, trigger = self._source.info.encoding, options.events.trigger
@@ -95,19 +83,11 @@ class Pipeline:
     def check_running(self) -> None:
         """Raises if it is closed, or whatever has stopped its threads."""
         self._processor.check_open()
-        self._pump.raise_error()
+        self.pump.raise_error()
 
     @property
     def device(self) -> Device:
         return self._processor.failover.device
-
-    @property
-    def stopping(self) -> bool:
-        return self._pump.stopping
-
-    @property
-    def resting(self) -> bool:
-        return self._pump.playback.paused or self._pump.ended
 
     @property
     def spent(self) -> bool:
@@ -118,7 +98,7 @@ class Pipeline:
     def tap(self, on_event: Callable[[Event], object]) -> Tap:
         """For a viewer. The pipeline must have been built with `display`."""
         self._processor.listeners.append(on_event)
-        return Tap(self._processor, self._in_order)
+        return Tap(self._processor, partial(self._in_order, overtakes=True))
 
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
         """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
@@ -126,18 +106,19 @@ class Pipeline:
         queue, processor, dropped = self._source, self._processor, 0
         if not isinstance(queue, BlockQueue):
             raise InputError("a widget that plays a source takes no pushed samples")
-        if self._pump.on_own_thread:
+        if self.pump.on_own_thread:
             raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
         with self._pushing:
             block = self._next_block(samples, format)
-            if block.samples and not self._pump.paced:
+            if block.samples and not self.pump.paced:
                 processor.process(block, flush=True)
             elif block.samples and not self._closing:
                 dropped = queue.put(block, wait)
-        if not self._pump.paced:
+        if not self.pump.paced:
             processor.deliver()
+            return 0
         self.check_running()
-        if self._closing or self.stopping:  # the samples may have come too late
+        if self._closing or self.pump.stopping:  # the samples may have come too late
             raise processor.closed_error()
         return dropped
 
@@ -159,9 +140,11 @@ class Pipeline:
         self._processor.keeps = keeps
         try:
             while True:
-                self._pump.run(on_block)
+                self.pump.run(on_block)
+                if self.pump.stopping:
+                    self._processor.use(self._processor.stop_rereading)
                 totals = self.totals()  # the device can fail here too
-                if self.stopping or self._processor.rewind_to is None:
+                if self._processor.rewind_to is None:
                     return totals
         finally:
             self._processor.finish()
@@ -173,8 +156,11 @@ class Pipeline:
     def wait_for_device(self) -> None:
         self._processor.use(Engine.wait)
 
-    def _in_order(self, change: Callable[[Engine], None]) -> None:
-        """Makes a change after all samples pushed so far, and before any later. From `on_event` that is at once."""
+    def _in_order(self, change: Callable[[Engine], None], overtakes: bool = False) -> None:
+        """Makes a change after all samples pushed so far, and before any later.
+
+        One that `overtakes` is about the picture, not the samples, so from `on_event` it is made at once.
+        """
         queue, processor = self._source, self._processor
 
         def make() -> None:
@@ -182,9 +168,9 @@ class Pipeline:
             processor.deliver()
 
         with self._changing:
-            if not (isinstance(queue, BlockQueue) and self._pump.paced):
+            if not (isinstance(queue, BlockQueue) and self.pump.paced):
                 processor.use(change)
-            elif queue.idle or self._pump.on_own_thread:
+            elif queue.idle or (self.pump.on_own_thread and (overtakes or queue.empty)):
                 processor.use(change)
                 if processor.has_undelivered:
                     queue.put_change(processor.deliver)
@@ -193,60 +179,41 @@ class Pipeline:
 
     def configure(self, keywords: Mapping[str, Any]) -> None:
         """Checks everything before it changes anything."""
-        source = self._source
+        source, info = self._source, self._source.info
         with self._changing:
             self.check_running()
             options, now = self.options.changed(keywords, CHANGEABLE), self.values()
-            retuned = {
-                name: options[name] for name in (*_TUNING, "gain_db") if keywords.get(name, now[name]) != now[name]
-            }
-            refused = "sample_rate" if source.tunable else "gain_db"
-            if refused in retuned:
-                raise InputError(
-                    f"{source.info.name}: its {'sample rate' if source.tunable else 'gain'} cannot be changed from here"
-                )
-            now |= retuned
-            tuning = Tuning(now["sample_rate"], now["center_hz"])
-            self._check(options, [tuning])
+            changed = {name: options[name] for name in keywords if name in _RADIO and options[name] != now[name]}
+            name, words = ("sample_rate", "sample rate") if source.tunable else ("gain_db", "gain")
+            if name in changed:
+                raise InputError(f"{info.name}: its {words} cannot be changed from here")
+            labels = {} if source.tunable else {**self._labels, **changed}
+            tunings = [info.relabelled(tuning, labels) for tuning in info.tunings or [info.tuning]]
+            self._check(options, tunings)
             if not options.settings.same_spectra(self.options.settings):
-                self._processor.try_out(options.settings, tuning)
+                self._processor.try_out(options.settings, tunings[0])
             self._warn_of_unused(options, keywords, stacklevel=5)
-            if source.tunable and retuned:
-                source.tune(source.info.tuning if tuning.center_hz is None else tuning, now["gain_db"])
-            self.options = options
-            self._pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
-            self._send(
-                {
-                    name: options[name]
-                    for name in keywords
-                    if name in retuned or GROUP_OF[name] not in ("input", "playback")
-                }
-            )
-
-    def _send(self, changes: dict[str, Any]) -> None:
-        if self._pump.on_own_thread:  # these go ahead of any that wait, which must not undo them
-            for name, earlier in itertools.product(changes, self._waiting):
-                earlier.pop(name, None)
-
-        def configure(engine: Engine) -> None:
-            self._processor.configure(changes, engine)
-            changes.clear()
-
-        if changes:
-            self._waiting = [*filter(None, self._waiting), changes]
-            self._in_order(configure)
+            if source.tunable and changed:
+                center_hz = now["center_hz"] if changed.get("center_hz") is None else changed["center_hz"]
+                source.tune(replace(info.tuning, center_hz=center_hz), (now | changed)["gain_db"])
+            self.options, self._labels = options, labels
+            self.pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
+            self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords))
 
     def values(self) -> dict[str, Any]:
-        """Every option that `configure` takes. The tuning is the one last asked for, or else the one last seen."""
+        """Every option that `configure` takes. A network stream's tuning is the one last seen."""
         source = self._source
-        values = {name: self.options[name] for name in CHANGEABLE} | vars(self._pump.playback)
-        if source.kind != "pushed":
-            values |= vars(source.info.tuning if source.tunable else self._processor.engine.axis.tuning)
-        return values | {"gain_db": source.gain_db}
+        tuning = replace(source.info.first_tuning or source.info.tuning, **self._labels)
+        if source.kind == "live" and not source.tunable:
+            tuning = self._processor.engine.axis.tuning
+        values = {name: self.options[name] for name in CHANGEABLE}
+        return values | vars(self.pump.playback) | vars(tuning) | {"gain_db": source.gain_db}
 
     def clear(self) -> None:
         self._pushed_real = None
-        self._in_order(self._processor.clear)
+        self._in_order(self._processor.clear, overtakes=True)
+        if not self.pump.paced:
+            self._processor.deliver()
 
     def toggle_recording(self, then: Callable[[bool, Path], None] = lambda recording, folder: None) -> None:
         """Starts or stops a plain recording, in the current folder if the options name none."""
@@ -259,11 +226,11 @@ class Pipeline:
                 self._source.forget_played()
             then(recorder.recording, recorder.folder)
 
-        self._in_order(toggle)
+        self._in_order(toggle, overtakes=True)
 
     def drain(self) -> None:
         """Waits until all that has been pushed is processed."""
-        if isinstance(self._source, BlockQueue) and not self._pump.on_own_thread:
+        if isinstance(self._source, BlockQueue) and not self.pump.on_own_thread:
             self._source.drain()
 
     def summary(self) -> Summary:
@@ -286,7 +253,7 @@ class Pipeline:
         if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
             self._bad_samples, self._bad_samples_due = processor.use(Engine.bad_samples), now + 1
         return replace(
-            self._pump.status(),
+            self.pump.status(),
             device=self.device.name,
             bad_samples=self._bad_samples,
             events=processor.watch.count if self.options.events.trigger else None,
@@ -295,17 +262,23 @@ class Pipeline:
         )
 
     def end(self) -> None:
-        """Processes what has been pushed, stops the threads, and ends any event and recording."""
-        with self._changing:  # the constructor may still be at work on another thread
+        """Processes what has been pushed, stops the threads, and ends any event and recording.
+
+        It raises a worker's error that no other call has.
+        """
+        with self._changing:  # at exit, the constructor may be at work on a daemon thread, or have been ended there
+            if not hasattr(self, "pump") or self._processor.closed:
+                return
             processor = self._processor
         with ExitStack() as last:
             last.callback(processor.close_recorder)
             last.callback(processor.finish)
-            last.callback(self._pump.close)
+            last.callback(self.pump.close)
             self.drain()
+        self.pump.raise_error(again=False)
 
     def close(self) -> None:
-        """Ends, and frees everything. It raises a worker's error that no other call has."""
+        """Ends, and frees everything."""
         with self._changing:
             if self._closing:
                 return
@@ -314,7 +287,6 @@ class Pipeline:
             self.end()
         finally:
             self._processor.close()
-        self._pump.raise_error(again=False)
 
     def close_in_background(self) -> None:
         """For the garbage collector, which runs on any thread and so must not wait."""

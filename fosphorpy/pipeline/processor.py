@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -22,7 +23,7 @@ from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
 from ..engines.stages import stages_for
 from ..sources.base import Source
-from ..triggers.trigger import Event
+from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import Watch
 from .failover import Failover, is_device_fault
 from .lifetime import stop_daemon_at_exit
@@ -46,10 +47,12 @@ class _Checkpoint(NamedTuple):
 
 
 class Processor:
-    """A pipeline's engine and all that goes with it. Any thread may call it; `use` is the only way to the device."""
+    """The engine and all that goes with it. Any thread may call it. A method that takes the engine is for `use`."""
 
     def __init__(self, source: Source, options: Options, recorder: Recorder | None, display: bool) -> None:
-        self.options, self.recorder, self.watch = options, recorder, Watch(self._raised)
+        # A cycle would hold the device's memory and the caller's array until a collection.
+        self.watch = Watch(partial(Processor._raised, weakref.proxy(self)))
+        self.recorder, self._on_event = recorder, options.events.on_event
         self.keeps: Keeps = lambda number: True
         self.listeners: list[Callable[[Event], object]] = []
         self.on_single_shot: list[Callable[[Engine], None]] = []
@@ -60,10 +63,10 @@ class Processor:
         self._source, self._display, self._lock = source, display, FairLock()
         self._undelivered: deque[Callable[[], object]] = deque()
         self._delivering = threading.Lock()
-        self._labels: dict[str, Any] = {}
+        self._labels: Mapping[str, Any] = {}
         self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
         self._start_time: float | None = None
-        self._broken, self._announced_to, self._reread_to = False, 0, 0
+        self._gap_in_input, self._watched_to, self._reread_to = False, 0, 0
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self.watch.arm(options.events.trigger, options.view.level_offset_db)
         self.failover = Failover(options.devices.device)
@@ -115,7 +118,7 @@ class Processor:
         old, (totals, resume_at, counted) = self.engine, self._checkpoint
         if self._source.kind == "file" and not self._display:
             self._install(old.settings, old.axis.tuning, totals, resume_at)
-            self.rewind_to, self._reread_to = resume_at, self._announced_to
+            self.rewind_to, self._reread_to = resume_at, self._watched_to
             return
         lost = old.samples + old.dropped_samples - counted
         self._install(old.settings, old.axis.tuning, totals, old.position)
@@ -154,9 +157,9 @@ class Processor:
         with self._lock:
             self._source_tuning = block.tuning
             if self._labels:
-                block = replace(block, tuning=self._relabelled(block.tuning))
+                block = replace(block, tuning=self._source.info.relabelled(block.tuning, self._labels))
             while self.rewind_to is None:
-                count = self.use(partial(self._turn_to, block))
+                count = self.use(partial(self._prepare_for, block))
                 if self.rewind_to is None:
                     with self._guarded() as engine:
                         self._feed(engine, block if count == block.samples else block.part(0, count))
@@ -168,19 +171,11 @@ class Processor:
 
     def repeat(self, data: Bytes) -> None:
         with self._guarded() as engine:
-            self._announce(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
+            self._pass_to_watchers(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
             engine.zone = self.watch.zone
             engine.repeat(data)
 
-    def _relabelled(self, tuning: Tuning) -> Tuning:
-        """With the corrections of `configure`. As in the constructor, later centres move with the first."""
-        info, labels = self._source.info, dict(self._labels)
-        if info.tunings and "center_hz" in labels and tuning.center_hz is not None:
-            first, wanted = info.tuning.center_hz or 0, labels["center_hz"]
-            labels["center_hz"] = tuning.center_hz if wanted is None else wanted + (tuning.center_hz - first)
-        return replace(tuning, **labels)
-
-    def _turn_to(self, block: Block, engine: Engine) -> int:
+    def _prepare_for(self, block: Block, engine: Engine) -> int:
         """Readies the engine for a block, and says how many of its samples may go in at once."""
         if self.rewind_to is not None:
             return block.samples
@@ -206,7 +201,7 @@ class Processor:
             self._start_time = block.time
             self._checkpoint = _Checkpoint(self._totals, block.position)
         if block.position >= self._reread_to:  # the watch and the recorder have had what is read again
-            self._announce(block, engine)
+            self._pass_to_watchers(block, engine)
         engine.zone, counted = watch.zone, engine.samples + block.samples
         stop = block.position + block.samples
         try:
@@ -225,18 +220,18 @@ class Processor:
         if time.monotonic() > self._checkpoint_due:
             self._keep_checkpoint(engine)
 
-    def _announce(self, block: Block, engine: Engine) -> None:
-        self.last_block, self._announced_to = block.emptied(), block.position + block.samples
+    def _pass_to_watchers(self, block: Block, engine: Engine) -> None:
+        self.last_block, self._watched_to = block.emptied(), block.position + block.samples
         if not (self.watch.trigger or self.recorder):
             return
         if block.time is None and (self._source.kind == "pipe" or (self._source.kind == "pushed" and self._display)):
             block = replace(block, time=time.time() - block.samples / (block.tuning.sample_rate or math.inf))
         if block.replay:
             engine.flush()
-        self.watch.before(engine.axis, block)
+        self.watch.before(engine.axis, block, engine.next_sample)
         if self.recorder:
-            self.recorder.take(block, self._broken, self.watch.trigger, engine.axis.fft_size)
-        self._broken = False
+            self.recorder.take(block, self._gap_in_input, self.watch.trigger, engine.axis.fft_size)
+        self._gap_in_input = False
 
     def _keep_checkpoint(self, engine: Engine) -> None:
         started = time.monotonic()
@@ -247,17 +242,17 @@ class Processor:
             self._checkpoint = _Checkpoint(totals, engine.next_sample, counted)
         self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
 
-    def _break(self, position: int) -> None:
-        """No spectrum, stage, event or recording carries on past here."""
+    def _break(self, position: int, in_input: bool = True) -> None:
+        """No spectrum, stage or event carries on past here. A recording does, unless the break is in the input."""
         self.engine.gap(position)
         for stage in self._stages:
             stage.reset()
         if position >= self._reread_to:
-            self._broken = True
+            self._gap_in_input |= in_input
             self.watch.end_stretch()
 
     def _rebuild(self, settings: Settings, tuning: Tuning) -> None:
-        self._break(position := self.engine.position)
+        self._break(position := self.engine.position, in_input=tuning != self.engine.axis.tuning)
         self._install(settings, tuning, Totals(self._source.info.tunings), position)
 
     def _retune(self, tuning: Tuning) -> None:
@@ -273,7 +268,7 @@ class Processor:
         engine.retune(tuning)
 
     def clear(self, engine: Engine) -> None:
-        self._break(engine.position)
+        self._break(engine.position, in_input=False)
         self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), engine.position)
         engine.clear()
 
@@ -288,24 +283,32 @@ class Processor:
                     raise DeviceError(f"{self.failover.device.name} cannot do that: {first_line(error)}") from error
                 raise
 
-    def configure(self, changes: Mapping[str, Any], engine: Engine) -> None:
-        options, watch = self.options.changed(changes), self.watch
-        if not self._source.tunable:
-            self._labels |= {name: options[name] for name in ("sample_rate", "center_hz") if name in changes}
-        tuning = self._relabelled(self._source_tuning)
+    def configure(self, options: Options, labels: Mapping[str, Any], rearms: bool, engine: Engine) -> None:
+        """`labels` correct the source's tuning. With `rearms`, a single shot that has fired is armed again."""
+        tuning, self._labels = self._source.info.relabelled(self._source_tuning, labels), labels
         if options.settings.same_spectra(engine.settings):
             engine.configure(options.settings)
             self._retune(tuning)
         else:
             self._rebuild(options.settings, tuning)
-        trigger, offset_db = options.events.trigger, options.view.level_offset_db
-        if trigger is not watch.trigger or offset_db != watch.offset_db or (watch.spent and "trigger" in changes):
-            self.engine.flush()
-            watch.arm(trigger, offset_db)
-            self._source.forget_played()
-            if trigger and trigger.margin_db is not None:  # it learns from the totals
-                self.clear(self.engine)
-        self.options = options  # last, so that events that the change has ended go to the old callback
+        watch, trigger, offset_db = self.watch, options.events.trigger, options.view.level_offset_db
+        if trigger is not watch.trigger or offset_db != watch.offset_db or (rearms and watch.spent):
+            self.arm(trigger, offset_db)
+        self._on_event = options.events.on_event  # last, so that events that the change has ended go to the old one
+
+    def arm(self, trigger: Trigger | None, offset_db: float) -> None:
+        """Only inside `use`."""
+        self.engine.flush()
+        self.watch.arm(trigger, offset_db)
+        self._source.forget_played()
+        if trigger and trigger.margin_db is not None:  # it learns from the totals
+            self.clear(self.engine)
+
+    def stop_rereading(self, engine: Engine) -> None:
+        """What a failed device had, and has not been read again, counts as dropped."""
+        if (lost := self._reread_to - engine.position) > 0:
+            engine.gap(self._reread_to, lost)
+        self.rewind_to = None
 
     def totals(self) -> Totals:
         self.use(Engine.flush)
@@ -317,7 +320,7 @@ class Processor:
         return totals.summary(engine.axis.tuning) if totals.kept else engine.summary()
 
     def _raised(self, event: Event) -> None:
-        callbacks = filter(None, [*self.listeners, self.options.events.on_event])
+        callbacks = filter(None, [*self.listeners, self._on_event])
         self._undelivered.extend(partial(callback, event) for callback in callbacks)
         if self.recorder:
             self.recorder.event(event)
@@ -330,7 +333,7 @@ class Processor:
 
     def deliver(self) -> None:
         """Calls the user back. The lock must not be held, so that the user may do anything."""
-        if self._undelivered and self._delivering.acquire(blocking=False):  # one thread at a time keeps them in order
+        while self._undelivered and self._delivering.acquire(blocking=False):  # one thread at a time keeps the order
             try:
                 while self._undelivered:
                     self._undelivered.popleft()()
@@ -360,6 +363,6 @@ class Processor:
     def close(self) -> None:
         with self._lock:
             stop_daemon_at_exit()
-            self.closed = True
+            self.closed, self.listeners, self.on_single_shot = True, [], []
             self.failover.keep_spare(None)
             self.engine.close()

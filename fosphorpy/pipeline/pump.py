@@ -28,7 +28,7 @@ _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _CLIP_BYTES = 4 << 20
 _METER_S = 0.5
-_LIVE_POINTS = 1 << 21
+_LIVE_POINTS, _LIVE_S = 1 << 21, 0.2
 
 
 class Pump:
@@ -118,11 +118,12 @@ class Pump:
         """Sets the hop for a live source's next block, and keeps that short enough for the hop to follow the load."""
         engine, queued = self._processor.engine, queue.queued_bytes // self._source.info.encoding.sample_bytes
         size, fill = engine.axis.fft_size, queue.queued_bytes / queue.capacity_bytes
-        behind = min(wanted, queued) > _LIVE_POINTS // size * engine.hop
+        longest = math.ceil(_LIVE_S * engine.axis.tuning.clock_rate)
+        behind = min(wanted, queued) > min(longest, _LIVE_POINTS // size * engine.hop)
         self._shedding.observe(time.monotonic(), self._samples, queued, behind, fill)
         if (hop := self._shedding.hop(engine.settings.hop, size)) != engine.hop:
             self._processor.use(lambda present: present.set_hop(hop) if present is engine else None)
-        return min(wanted, _LIVE_POINTS // size * hop)
+        return min(wanted, longest, _LIVE_POINTS // size * hop)
 
     def _worth_reading(self) -> int:
         """Pinning memory is slow, so a large buffer is asked for only where there are samples to fill it."""
@@ -204,6 +205,10 @@ class Pump:
             queue.end()
         except BaseException as error:
             queue.end(error)
+
+    @property
+    def resting(self) -> bool:
+        return self.playback.paused or self.ended
 
     @property
     def on_own_thread(self) -> bool:

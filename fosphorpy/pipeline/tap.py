@@ -1,7 +1,6 @@
 """One viewer's access to a pipeline's running picture."""
 
 import itertools
-from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -31,13 +30,15 @@ class Tap:
         self._frozen: Frame | None = None
         self._frozen_layers: dict[str, NDArray[Any]] = {}
         """On the host, where they outlast a retune, another FFT size and a failed device."""
-        self._asked_frozen: deque[bool] = deque()
+        self._asked, self._answered = (0, False), 0
+        """The last call of `freeze`, by number and value, and the number of the last that has taken effect."""
         processor.on_single_shot.append(lambda engine: None if self._frozen else self._copy_picture(engine))
 
     @property
     def frozen(self) -> bool:
         """As last asked for, or as a single shot has left it."""
-        return [self._frozen is not None, *self._asked_frozen][-1]
+        number, wanted = self._asked
+        return wanted if number > self._answered else self._frozen is not None
 
     @property
     def version(self) -> object:
@@ -51,20 +52,23 @@ class Tap:
 
     def freeze(self, frozen: bool) -> None:
         """Spectra go on being counted, and all show when the picture is let go. That arms a single shot again."""
+        number, watch = self._asked[0] + 1, self._processor.watch
 
         def change(engine: Engine) -> None:
+            if number < self._answered:  # one from `on_event` has overtaken it
+                return
             if frozen and not self._frozen:
                 self._copy_picture(engine)
             elif self._frozen and not frozen:
-                if self._processor.watch.spent:
-                    self._processor.configure({"trigger": self._processor.watch.trigger}, engine)
+                if watch.spent:
+                    self._processor.arm(watch.trigger, watch.offset_db)
                 self._frozen, self._frozen_layers = None, {}
-            self._asked_frozen.popleft()
+            self._answered = number
 
-        self._asked_frozen.append(frozen)
+        self._asked = number, frozen
         self._in_order(change)
 
-    def freeze_anew(self) -> None:
+    def refreeze(self) -> None:
         self._in_order(lambda engine: self._copy_picture(engine) if self._frozen else None)
 
     def _copy_picture(self, engine: Engine) -> None:

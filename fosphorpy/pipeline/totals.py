@@ -18,7 +18,7 @@ class Totals:
     tunings: tuple[Tuning, ...] = ()
     """Those known in advance, and then those that have given a spectrum."""
     counts: Mapping[Tuning, Counter[str]] = field(default_factory=dict)
-    """They take in visits that were too short for a spectrum."""
+    """Of samples and spectra, from every visit: also one that was too short for a spectrum."""
     kept: Mapping[Tuning, Summary] = field(default_factory=dict)
 
     def plus(self, engine: Engine, start_time: float | None, keeps: Keeps, with_carry: bool = True) -> "Totals":
@@ -29,7 +29,7 @@ class Totals:
             visit = engine.summary(start_time)
             kept[tuning] = kept[tuning] + visit if tuning in kept else visit
         counts = self.counts.get(tuning, Counter()) + engine.counts(with_carry)
-        return Totals(tunings, {**self.counts, tuning: counts}, kept)
+        return Totals(tunings, {**self.counts, tuning: counts}, kept) if counts else self
 
     def count(self, name: str) -> int:
         """Over all tunings."""

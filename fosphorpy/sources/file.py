@@ -42,6 +42,7 @@ class FileRecording(Recording):
         self.info = replace(
             info,
             tuning=tunings[0],
+            first_tuning=info.tuning,
             tunings=tunings if len(tunings) > 1 else (),
             samples=self.stop_sample - first if known else None,
             first_sample=first,

@@ -36,14 +36,15 @@ class Rules:
 class Detector:
     """Follows one stretch of input without gaps."""
 
-    def __init__(self, rules: Rules, on_run: Callable[[Run], None], quiet_until: float = 0) -> None:
+    def __init__(self, rules: Rules, on_run: Callable[[Run], None], first_sample: int, quiet_until: float) -> None:
         self.open: Run | None = None
         self.quiet_until = quiet_until
         self._rules, self._on_run = rules, on_run
         self._next_start = -1
         """Where a unit must start to carry the open run on."""
         self._held: Units = np.empty((0, 6), np.int64)
-        self._held_spectra = self._held_start = self._hop = self._scanned_to = 0
+        self._held_spectra = self._held_start = self._hop = 0
+        self._scanned_to = first_sample
 
     @property
     def confirmed(self) -> Run | None:

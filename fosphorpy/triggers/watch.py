@@ -81,8 +81,8 @@ class Watch:
         left = math.ceil(trigger.learn_s * axis.tuning.clock_rate) - self._learning.get(axis, (0,))[0]
         return left if left > 0 else FFT_SIZES[0]  # until there is a spectrum to learn from
 
-    def before(self, axis: Axis, block: Block) -> None:
-        """Takes note of a block that the engine is about to get."""
+    def before(self, axis: Axis, block: Block, next_spectrum: int) -> None:
+        """Takes note of a block that the engine is about to get, and of the sample where its next spectrum starts."""
         trigger, last = self.in_force(axis.tuning), self._block
         if block.replay or self.spent:
             self.end_stretch()
@@ -93,7 +93,7 @@ class Watch:
             samples, max_db = self._learning.get(axis, (0, None))
             self._learning[axis] = samples + block.samples, max_db
         elif trigger and not (self._detector or block.replay or self.spent):
-            self._start_detector(axis, trigger)
+            self._start_detector(axis, trigger, next_spectrum)
 
     def learn(self, axis: Axis, visit_max_db: NDArray[np.floating]) -> None:
         """While learning, takes the engine's max hold after each block."""
@@ -106,7 +106,7 @@ class Watch:
             mask = learnt_mask(axis, max_db, trigger.margin_db + self.offset_db)
             self._learnt[axis.tuning] = replace(trigger, margin_db=None, mask=mask)
 
-    def _start_detector(self, axis: Axis, trigger: Trigger) -> None:
+    def _start_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> None:
         rate = axis.tuning.clock_rate
         if self._zone is None or self._zone[0] != axis:
             lower = np.full(axis.fft_size, np.inf)
@@ -117,7 +117,7 @@ class Watch:
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
         hits = trigger.density and trigger.density * int((self._zone[1].lower < level_code(np.inf)).sum())
         times = trigger.min_duration_s * rate, trigger.holdoff_s * rate, round(trigger.dwell_s * rate)
-        self._detector = Detector(Rules(axis.fft_size, *times, hits), self._raise, self._quiet_until)
+        self._detector = Detector(Rules(axis.fft_size, *times, hits), self._raise, first_sample, self._quiet_until)
 
     def take(self, scanned: Scanned) -> None:
         if self._detector:

@@ -26,20 +26,37 @@ def test_a_change_applies_from_the_next_sample_pushed(device):
     assert [[event.start_sample // 2_000_000 for event in events] for events in (early, late)] == [[1], [2]]
 
 
-def test_a_change_from_on_event_is_not_undone_by_one_that_waits():
-    asked = threading.Event()
+def test_a_change_from_on_event_takes_its_turn_too():
+    pushed, events = threading.Event(), []
 
     def on_event(event):
-        asked.wait()
-        widget.configure(fft_size=128)
+        events.append(event)
+        if len(events) == 1:
+            pushed.wait()
+            widget.configure(center_hz=4e8, window=np.hanning(widget.options["fft_size"]), frozen=False)
 
-    with FosphorWidget(trigger=LEVEL, on_event=on_event, device="fftw") as widget:
+    with FosphorWidget(sample_rate=1e6, center_hz=1e8, trigger=LEVEL, on_event=on_event, device="fftw") as widget:
         widget.push(burst())
-        widget.configure(fft_size=256, overlap=0)
-        widget.push(oracle.noise(1280, -60))
-        asked.set()
-        summary = widget.summary()
-        assert (summary.fft_size, summary.hop, widget.options["fft_size"]) == (128, 128, 128)
+        until(lambda: events)
+        widget.push(burst())
+        widget.configure(center_hz=2e8, fft_size=512, frozen=True)
+        widget.push(burst())
+        pushed.set()
+        until(lambda: widget.options["center_hz"] == 4e8)
+        widget.push(burst())
+        assert (widget.summary().window, widget.summary().fft_size, widget.options["frozen"]) == ("custom", 512, False)
+    assert [event.peak_hz - 250e3 for event in events] == [1e8, 1e8, 2e8, 4e8]
+
+
+def test_a_clear_or_new_settings_cut_no_recording(tmp_path):
+    with FosphorWidget(sample_rate=1e6, trigger=LEVEL, record=tmp_path, device="fftw") as widget:
+        widget.push(burst())
+        widget.configure(fft_size=256)
+        widget.push(oracle.noise(9000, -60))
+        widget.clear()
+        widget.push(oracle.noise(90_000, -60))
+    (data,) = tmp_path.glob("*.sigmf-data")
+    assert data.stat().st_size // 8 == pytest.approx(4500 + 50_000, abs=1024)
 
 
 @pytest.mark.parametrize("restart", ["retune", "clear"])
@@ -60,14 +77,23 @@ def test_bad_samples_do_not_pull_the_mean(device):
     assert (summary.bad_samples, summary.max_db.max() < -85) == (20_000, True)
 
 
-def test_a_new_centre_moves_every_tuning_as_the_constructor_does(tmp_path):
-    path = write_visits(tmp_path / "x", (100e6, oracle.tone(5000, 0.1)), (101e6, oracle.tone(7000, -0.2)))
-    with FosphorWidget(path, paused=True, loop=False, device="fftw") as widget:
-        widget.configure(center_hz=200e6, paused=False)
-        until(lambda: widget.options["center_hz"] == 201e6 and widget._pipeline.status().ended)
+@pytest.mark.parametrize("start", [None, "6000samples"])
+@pytest.mark.parametrize("paused", [True, False])
+def test_a_new_centre_moves_every_tuning_as_the_constructor_does(tmp_path, start, paused):
+    path = write_visits(tmp_path / "x", (100e6, oracle.tone(5000, 0.1)), (200e6, oracle.tone(7000, -0.2)))
+    wanted = analyze(path, center_hz=200e6, start=start, tuning=0 if start else 1, device="fftw")
+    with FosphorWidget(path, start=start, paused=paused, loop=False, device="fftw") as widget:
+        until(lambda: paused or widget._pipeline.status().ended)
+        assert widget.options["center_hz"] == 100e6
+        with pytest.raises(InputError, match="centre"):
+            widget.configure(center_hz=1e12)
+        widget.configure(center_hz=200e6)
+        widget._pipeline.pump.seek(0)
+        widget.configure(paused=False)
+        until(lambda: widget._pipeline.status().samples == (6000 if start else 12_000) * (1 if paused else 2))
         summary = widget.summary()
-    assert (summary.center_hz, summary.samples) == (201e6, 7000)
-    np.testing.assert_array_equal(summary.hits, analyze(path, center_hz=200e6, tuning=1, device="fftw").hits)
+    assert (summary.center_hz, wanted.center_hz) == (300e6, 300e6)
+    np.testing.assert_array_equal(summary.hits, wanted.hits)
 
 
 def test_an_fft_too_large_for_the_device_is_refused(opencl, monkeypatch):
@@ -142,3 +168,14 @@ def test_extreme_values_are_right_or_refused(device):
         assert summary.rbw_hz == pytest.approx(1.5e6 / 1024, rel=0.01)
     summary = analyze(np.full(4096, 2**30, np.int32), format="cs32", full_scale=0.1, device=device)
     assert (summary.bad_samples, summary.max_db.max()) == (0, pytest.approx(20 * math.log10(2**30.5 * 10), abs=0.02))
+
+
+def test_the_dc_that_is_removed_follows_the_mean_of_earlier_chunks(device):
+    samples = oracle.noise(5 << 16, -60) + np.repeat(np.float32([0.1, 0.1, 0.3, 0.3, 0]), 1 << 16)
+    chunks = samples.astype(complex).reshape(5, -1)
+    means = [np.cumsum(chunks[0]) / np.arange(1, 1 + (1 << 16)), *(chunks[:count].mean() for count in range(1, 5))]
+    wanted = np.concatenate([chunk - mean for chunk, mean in zip(chunks, means, strict=True)])
+    with Analyzer(remove_dc=True, device=device) as analyzer:
+        for part in np.array_split(samples, 7):
+            analyzer.feed(part)
+        oracle.assert_agrees(analyzer.summary(), oracle.spectra_db(wanted))

@@ -1,10 +1,12 @@
 """However a run ends, nothing is lost and nothing hangs."""
 
+import gc
 import json
 import os
 import signal
 import subprocess
 import threading
+import weakref
 
 import numpy as np
 import oracle
@@ -12,7 +14,7 @@ import pytest
 import support
 from support import burst, python, until
 
-from fosphorpy import FosphorWidget, Summary, Trigger
+from fosphorpy import Analyzer, FosphorWidget, Summary, Trigger, analyze
 
 
 def recorded_events(folder):
@@ -140,3 +142,42 @@ def test_an_event_under_way_is_kept_when_the_x_server_goes(tmp_path):
             assert (process.wait(60), b"X server has gone" in process.stderr.read()) == (1, True)
     assert json.loads((tmp_path / "x.jsonl").read_text())["start_sample"] == 0
     assert len(recorded_events(tmp_path)) == 1
+
+
+def test_on_event_may_draw_at_exit_and_its_error_is_shown():
+    code = """
+        import time, support, fosphorpy
+        def on_event(event):
+            time.sleep(0.2)
+            print(widget.snapshot(100, 80).shape, 1 / (event.start_sample < 18000))
+        widget = fosphorpy.FosphorWidget(trigger=fosphorpy.Trigger(level_db=-30), on_event=on_event, device="fftw")
+        for _ in range(3):
+            widget.push(support.burst())
+    """
+    result = python(code)
+    assert (result.stdout, "ZeroDivisionError" in result.stderr) == ("(80, 100, 3) 1.0\n" * 2, True)
+
+
+def test_an_analyzer_may_close_from_on_event_and_be_fed_at_exit():
+    code = """
+        import atexit, support, fosphorpy
+        atexit.register(lambda: (last.feed(support.burst()), print(last.summary().samples)))
+        last = fosphorpy.Analyzer(device="fftw")
+        one = fosphorpy.Analyzer(trigger=fosphorpy.Trigger(level_db=-30), on_event=lambda e: one.close(), device="fftw")
+        one.feed(support.burst())
+    """
+    result = python(code)
+    assert (result.stdout, result.stderr) == ("9000\n", "")
+
+
+def test_nothing_waits_for_the_garbage_collector(device):
+    samples, analyzer = burst().copy(), Analyzer(trigger=Trigger(level_db=-30), device=device)
+    analyzer.feed(samples)
+    references = weakref.ref(samples), weakref.ref(analyzer._pipeline._processor.engine.backend)
+    gc.disable()
+    try:
+        analyze(samples, trigger=Trigger(level_db=-30), device=device)
+        del samples, analyzer
+        assert [reference() for reference in references] == [None, None]
+    finally:
+        gc.enable()

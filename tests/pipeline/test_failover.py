@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import oracle
 import pytest
-from support import burst, write_visits
+from support import burst, write_sigmf
 
 import fosphorpy
 from fosphorpy.core.options import Options
@@ -106,8 +106,13 @@ def test_a_fault_at_the_last_readback_loses_nothing(opencl, tmp_path, monkeypatc
 
 @pytest.mark.parametrize("due", [0, math.inf], ids=["checkpoints", "none"])
 def test_a_fault_at_any_readback_gives_the_same_totals_events_and_recordings(opencl, tmp_path, monkeypatch, due):
-    visits = [(hz, burst(20_000)) for hz in (1e8, 2e8, 1e8)]
-    path, fetch, calls = write_visits(tmp_path / "x", *visits), OpenClBackend._fetch, itertools.count()
+    # The third capture follows a gap, with no retune.
+    captures = [
+        {"sample_start": 20_000 * n, "frequency": hz, "global_index": 20_000 * n + n // 2}
+        for n, hz in enumerate((1e8, 2e8, 2e8, 1e8))
+    ]
+    path = write_sigmf(tmp_path / "x", np.tile(burst(20_000), 4).tobytes(), "cf32_le", captures)
+    fetch, calls = OpenClBackend._fetch, itertools.count()
 
     def run(failing_call):
         def failing(backend, *args):
@@ -124,14 +129,27 @@ def test_a_fault_at_any_readback_gives_the_same_totals_events_and_recordings(ope
             totals = pipeline.run(
                 lambda number: True, lambda block: setattr(pipeline._processor, "_checkpoint_due", due)
             )
-        for tuning, count in zip(totals.tunings, (2, 1), strict=True):
-            assert totals.summary(tuning).samples == 20_000 * count
-            oracle.assert_agrees(totals.summary(tuning), np.tile(oracle.spectra_db(burst(20_000)), (count, 1)))
+        assert (len(totals.tunings), totals.count("dropped_samples")) == (2, 1)
+        for tuning in totals.tunings:
+            assert totals.summary(tuning).samples == 40_000
+            oracle.assert_agrees(totals.summary(tuning), np.tile(oracle.spectra_db(burst(20_000)), (2, 1)))
         files = [file.read_bytes() for file in sorted(folder.glob("*-data"))]
         return [(event.start_sample, event.stop_sample) for event in events], files
 
     monkeypatch.setattr(Pump, "_worth_reading", lambda self: 7500)
     wanted, readbacks = run(-1), next(calls)
-    assert (len(wanted[0]), len(wanted[1]), readbacks > 20) == (3, 3, True)
-    for failing_call in range(1, readbacks, 2):
+    assert (len(wanted[0]), len(wanted[1]), readbacks > 20) == (4, 4, True)
+    for failing_call in range(1, readbacks):
         assert run(failing_call) == wanted, failing_call
+
+
+def test_a_stop_before_a_file_is_read_again_counts_the_loss(opencl, tmp_path):
+    burst(50_000).tofile(tmp_path / "x.cf32")
+    with closing(Pipeline(tmp_path / "x.cf32", Options().changed({"device": opencl.id}))) as pipeline:
+
+        def fail_and_stop(block):
+            break_device(pipeline._processor.engine.backend)
+            pipeline.pump.stop()
+
+        totals = pipeline.run(lambda number: True, fail_and_stop)
+    assert (totals.count("samples"), totals.count("dropped_samples")) == (0, 50_000)

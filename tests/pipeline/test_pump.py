@@ -71,7 +71,7 @@ def test_a_fifo_with_no_writer_says_so_and_closes(tmp_path):
 )
 def test_a_pipes_errors_reach_the_caller(tmp_path, data, complaint):
     with fifo(tmp_path, data, name="pipe") as path, FosphorWidget(path, sample_rate=1e6, device="fftw") as widget:
-        until(lambda: widget._pipeline.stopping)
+        until(lambda: widget._pipeline.pump.stopping)
         with pytest.raises(InputError, match=complaint):
             widget.summary()
 

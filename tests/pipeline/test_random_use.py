@@ -104,10 +104,18 @@ class Use(RuleBasedStateMachine):
         if now:
             self.stalled.close()
             self.widget.snapshot(120, 90)
+            if self.model.spectra and not frozen:
+                low, high = (each.max(axis=0) for each in oracle.bounds(np.array(self.model.spectra)))
+                oracle.assert_between("max hold", self.widget._viewer.last_scene.trace_db("max"), low, high)
 
-    @rule()
-    def clear(self):
-        self.widget.clear()
+    @rule(by_key=st.booleans())
+    def clear(self, by_key):
+        """The method waits for the engine, and the key does not."""
+        if by_key:
+            self.widget.handle("key", key="c")
+        else:
+            self.stalled.close()
+            self.widget.clear()
         self.model.clear()
 
     @rule()

@@ -28,6 +28,7 @@ def test_visits_shorter_than_one_fft_are_counted_and_do_no_harm(tmp_path):
         [200.25e6, 100.25e6],
     )
     assert analyze(path, tuning=0, device="fftw").samples == 9500
+    assert "too short for one spectrum: 1 tuning" in cli(path, "--export", tmp_path / "x.csv").stderr
     with pytest.raises(InputError, match="tuning 2 is too short"):
         analyze(path, tuning=2, device="fftw")
 

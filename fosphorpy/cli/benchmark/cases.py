@@ -150,8 +150,8 @@ class _Bench:
             elif route == "array":
                 pipeline.push(self._data.view(self._encoding.dtype))
             else:
-                pipeline.seek(0)
-                pipeline.read(lambda block: self._count_and_step(block.samples))
+                pipeline.pump.seek(0)
+                pipeline.pump.run(lambda block: self._count_and_step(block.samples))
                 continue
             self._count_and_step(self._count)
         pipeline.wait_for_device()

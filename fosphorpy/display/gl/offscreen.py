@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ...core.errors import DeviceError, InputError
 from ..view.scene import Scene
-from . import egl, window
+from . import current, egl, window
 from .gl import GL, generate
 
 T = TypeVar("T")
@@ -42,8 +42,9 @@ def in_context(work: Callable[[], T]) -> T:
 
     with _one_at_a_time:
         try:
-            # A thread has one current context, and the caller's may be in use.
-            with ThreadPoolExecutor(1, "fosphorpy-picture") as thread:
+            if current.find() is None:
+                return through_egl()
+            with ThreadPoolExecutor(1, "fosphorpy-picture") as thread:  # a thread has only one current context
                 return thread.submit(through_egl).result()
         except egl.NoEglError as error:
             try:

@@ -57,7 +57,7 @@ class _Window:
     def __init__(self, widget: Any, viewer: Viewer, handle: Any) -> None:
         import glfw
 
-        self._glfw, self._widget, self._pipeline, self._window = glfw, widget, viewer.pipeline, handle
+        self._glfw, self._widget, self._pump, self._window = glfw, widget, viewer.pipeline.pump, handle
         self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
         viewer.host = Host(
             toggle_fullscreen=self._toggle_fullscreen, quit=lambda: glfw.set_window_should_close(handle, True)
@@ -123,12 +123,12 @@ class _Window:
             glfw.set_window_monitor(handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
 
     def run(self) -> None:
-        glfw, handle, pipeline = self._glfw, self._window, self._pipeline
+        glfw, handle, pump = self._glfw, self._window, self._pump
         glfw.swap_interval(1)
         interval, due, busy_until = frame_interval_s(), 0.0, 0.0
-        while not (glfw.window_should_close(handle) or pipeline.stopping):
+        while not (glfw.window_should_close(handle) or pump.stopping):
             now = time.monotonic()
-            idle = pipeline.resting and now > busy_until
+            idle = pump.resting and now > busy_until
             if idle or now < due:
                 glfw.wait_events_timeout(_IDLE_S if idle else due - now)
             else:
@@ -137,13 +137,13 @@ class _Window:
             for event, place, details in events:
                 self._widget.handle(event, *place, **details)
             now = time.monotonic()
-            if events or self._damaged or not pipeline.resting:
+            if events or self._damaged or not pump.resting:
                 busy_until = now + 0.5
             if now >= due:
                 due = max(due + interval, now + interval / 4)
                 if self._damaged or self._widget.needs_paint:
                     self._draw()
-        pipeline.raise_error()
+        pump.raise_error()
 
     def _draw(self) -> None:
         glfw, handle = self._glfw, self._window

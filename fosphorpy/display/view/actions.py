@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Any, Protocol, Unpack
 
 from ...core import measure
 from ...core.errors import InputError
@@ -11,6 +11,7 @@ from ...core.frame import TRACES
 from ...core.levels import FLOOR_DB
 from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
 from ...core.units import Range
+from ...pipeline.keywords import ConfigureKeywords
 from ...pipeline.pipeline import Pipeline
 from ...pipeline.tap import Tap
 from ...triggers.trigger import Event, Trigger
@@ -48,7 +49,7 @@ class Controlled(Protocol):
 
     def scene_now(self) -> Scene: ...
 
-    def configure(self, **options: Any) -> None: ...
+    def configure(self, **options: Unpack[ConfigureKeywords]) -> None: ...
 
     def show_notice(self, message: object) -> None: ...
 
@@ -95,8 +96,11 @@ class Actions:
 
     def set_range(self, column: int, wanted: Range) -> None:
         axis = self.scene.frame.axis
-        whole = column == 0 and wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
-        self.set(**{("frequency_range", "zoom_range")[column]: None if whole else within(axis, wanted)})
+        if column:
+            self.set(zoom_range=within(axis, wanted))
+        else:
+            whole = wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
+            self.set(frequency_range=None if whole else within(axis, wanted))
 
     def toggle_zoom(self) -> None:
         if self.view.zoom_range:
@@ -131,13 +135,13 @@ class Actions:
 
     def scroll_history(self, seconds: float) -> None:
         scene = self.scene
-        rows, rate = scene.frame.rows, scene.frame.axis.tuning.clock_rate
+        rows, rate = scene.frame.rows, scene.rate
         kept = rows.stop_clock - int(rows.start_clock[0]) if len(rows.start_clock) else 0
         self.ui.scroll_s = min(max(0, self.ui.scroll_s + seconds), max(0, kept - scene.time.span) / rate)
 
     def page_history(self, direction: int) -> None:
         self.set(frozen=True)
-        self.scroll_history(direction * self.scene.time.span / self.scene.frame.axis.tuning.clock_rate / 2)
+        self.scroll_history(direction * self.scene.time.span / self.scene.rate / 2)
 
     def toggle_trace(self, number: int) -> None:
         name = TRACES[number]
@@ -218,13 +222,13 @@ class Actions:
     def step(self) -> None:
         """A fiftieth of the waterfall, and never less than a spectrum."""
         self._require_file()
-        self.viewer.pipeline.step(max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
+        self.viewer.pipeline.pump.step(max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
 
     def seek(self, direction: int) -> None:
         self._require_file()
         status = self.scene.status
         stride = (status.info.samples or 0) / 20 or self.scene.time.span
-        self.viewer.pipeline.seek(status.position + direction * math.ceil(stride))
+        self.viewer.pipeline.pump.seek(status.position + direction * math.ceil(stride))
 
     def change_speed(self, direction: int) -> None:
         self._require_file()
@@ -235,7 +239,7 @@ class Actions:
         self.set(loop=not self.scene.status.playback.loop)
         self.viewer.show_notice("Loop off" if self.scene.status.playback.loop else "Loop on")
 
-    def _set_radio(self, **options: float) -> None:
+    def _set_radio(self, **options: Unpack[ConfigureKeywords]) -> None:
         if not self.scene.status.tunable:
             raise InputError(f"{self.scene.status.info.name} cannot be tuned from here")
         self.set(**options)

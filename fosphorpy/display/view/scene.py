@@ -41,6 +41,8 @@ class Interaction:
 
 @dataclass
 class Scene:
+    """`lay_out` gives it its layout and `compose` its layers. It belongs to the thread that made it."""
+
     frame: Frame
     view: View
     status: Status
@@ -60,7 +62,7 @@ class Scene:
     @cached_property
     def time(self) -> TimeScale:
         """Where a pixel holds a row or more, a running picture moves by whole pixels, so that nothing shimmers."""
-        rect, rows, rate = self.layout.waterfall, self.frame.rows, self.frame.axis.tuning.clock_rate
+        rect, rows, rate = self.layout.waterfall, self.frame.rows, self.rate
         if self.settings is None:
             return TimeScale(rect, rows.stop_clock, rows.stop_clock)
         head, span = rows.stop_clock - self.ui.scroll_s * rate, self.settings.waterfall_span_s * rate
@@ -70,6 +72,10 @@ class Scene:
     @property
     def ink(self) -> dict[str, Color]:
         return trace_inks(self.view.colormap, self.settings is not None)
+
+    @property
+    def rate(self) -> float:
+        return self.frame.axis.tuning.clock_rate
 
     @property
     def shift_db(self) -> float:

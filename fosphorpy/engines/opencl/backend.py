@@ -31,6 +31,8 @@ def _grid_codes(grid: Grid) -> tuple[int, int]:
 
 
 class OpenClBackend:
+    """A `Backend` on one device and context. One thread at a time may call it."""
+
     def __init__(self, context: Any, name: str, limits: Limits, job: Job, lasting: bool = False) -> None:
         self.job, self.name = job, name
         self._size = size = job.settings.fft_size

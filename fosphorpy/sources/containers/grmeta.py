@@ -71,7 +71,9 @@ def _note_capture(
     )
     late = round((time[0] - due[0] + time[1] - due[1]) * rate) if time and due and rate else 0
     if captures and captures[-1].start_sample == start:  # tags on the first sample leave an empty segment behind
-        late = (captures.pop().dropped + late) * (start > 0)
+        late += captures.pop().dropped
+        if start == 0:
+            late = 0
     if not captures or abs(late) > 1 or (rate, center) != (captures[-1].sample_rate, captures[-1].center_hz):
         unix = metadata.unix_time(time and sum(time))
         captures.append(Capture(start, rate, center, unix, min(late, 2**62) if late > 1 else 0, abs(late) > 1))

@@ -112,6 +112,10 @@ class BlockQueue(Source):
         return taken
 
     @property
+    def empty(self) -> bool:
+        return not self._blocks
+
+    @property
     def idle(self) -> bool:
         """Whether all that was put has been dealt with."""
         with self._changed:
@@ -127,10 +131,10 @@ class BlockQueue(Source):
         reached = threading.Event()
         with self._changed:
             if not self.idle:
-                self.put_change(lambda: self._announce(reached))
+                self.put_change(lambda: self._set_and_wake(reached))
                 self._changed.wait_for(lambda: reached.is_set() or self.interrupted.is_set())
 
-    def _announce(self, reached: threading.Event) -> None:
+    def _set_and_wake(self, reached: threading.Event) -> None:
         with self._changed:
             reached.set()
             self._changed.notify_all()

@@ -57,7 +57,7 @@ class Plot(Pane):
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
         column = do.scene.layout.column_at(wheel.x)
         if column and wheel.shift and do.scene.frozen:
-            do.scroll_history(-wheel.steps * do.scene.time.span / do.scene.frame.axis.tuning.clock_rate / 10)
+            do.scroll_history(-wheel.steps * do.scene.time.span / do.scene.rate / 10)
         elif column:
             hz, factor = column.hz(wheel.x), WHEEL_ZOOM**-wheel.steps
             wanted = hz + (column.low_hz - hz) * factor, hz + (column.high_hz - hz) * factor
@@ -75,7 +75,7 @@ def pan(do: Actions, column: Column, x0: float) -> Move:
     return move
 
 
-def or_mark(move: Move, column: Column, x0: float) -> Drag:
+def drag_or_mark(move: Move, column: Column, x0: float) -> Drag:
     """A drag that, if the pointer never moves, places the marker."""
 
     def release(do: Actions, moved: bool) -> None:

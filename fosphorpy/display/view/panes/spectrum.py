@@ -19,7 +19,7 @@ from ..patches import Curves, Image, Lines, bins_under, level_lines
 from ..scene import Scene
 from ..theme import faded, theme, trace_inks
 from ..ticks import decimals, fixed, multiples
-from .pane import Drag, Move, Plot, Wheel, choose_band, or_mark, pan
+from .pane import Drag, Move, Plot, Wheel, choose_band, drag_or_mark, pan
 
 _TRACE_SPANS = np.array([(row, 1) for row in range(len(TRACES))], np.int32)
 
@@ -66,10 +66,10 @@ class Spectrum(Plot):
         if editing and not secondary:
             return Drag(_draw_mask(column, x, y))
         if (trigger := do.scene.trigger) and (editing or (not secondary and _on_trigger(do, trigger, column.hz(x), y))):
-            return or_mark(_move_trigger(trigger, y), column, x)
+            return drag_or_mark(_move_trigger(trigger, y), column, x)
         if secondary:
             return choose_band(column, x, layout.level_db(y) - do.scene.shift_db)
-        return or_mark(pan(do, column, x), column, x)
+        return drag_or_mark(pan(do, column, x), column, x)
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
         layout = do.scene.layout

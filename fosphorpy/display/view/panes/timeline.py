@@ -28,7 +28,7 @@ class Timeline(Pane):
         rect, info = dict(do.scene.layout.rects)[self.name], do.scene.status.info
 
         def seek(do: Actions, x: float, y: float) -> None:
-            do.viewer.pipeline.seek(info.first_sample + round((x - rect.x) / rect.width * (info.samples or 0)))
+            do.viewer.pipeline.pump.seek(info.first_sample + round((x - rect.x) / rect.width * (info.samples or 0)))
 
         if not rect.holds(x, y):
             return None

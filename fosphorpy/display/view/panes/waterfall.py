@@ -16,7 +16,7 @@ from ..patches import Image, Lines, TimeLines, bins_under
 from ..scene import Scene
 from ..theme import faded, theme
 from ..ticks import clock_text, decimals, duration_text, fixed, multiples, round_step, time_step
-from .pane import WHEEL_ZOOM, Drag, Plot, Wheel, choose_band, or_mark, pan
+from .pane import WHEEL_ZOOM, Drag, Plot, Wheel, choose_band, drag_or_mark, pan
 
 _MOST_BOXES = 64
 
@@ -69,7 +69,7 @@ class Waterfall(Plot):
             return choose_band(column, x, None)
         across, pixel_s = (
             column and pan(do, column, x),
-            time.span / time.rect.height / do.scene.frame.axis.tuning.clock_rate,
+            time.span / time.rect.height / do.scene.rate,
         )
 
         def move(do: Actions, x: float, y: float) -> None:
@@ -78,12 +78,12 @@ class Waterfall(Plot):
             if do.scene.frozen:
                 do.scroll_history(scrolled + (y0 - y) * pixel_s - do.ui.scroll_s)
 
-        return or_mark(move, column, x) if column else Drag(move)
+        return drag_or_mark(move, column, x) if column else Drag(move)
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
         if wheel.x >= do.scene.time.rect.x:
             return super().wheel(do, wheel)
-        span_s = do.scene.time.span / do.scene.frame.axis.tuning.clock_rate
+        span_s = do.scene.time.span / do.scene.rate
         do.set(waterfall_span_s=min(max(span_s * WHEEL_ZOOM**-wheel.steps, 1e-3), 86400))
         return True
 
