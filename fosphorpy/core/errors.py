@@ -16,7 +16,9 @@ class SharingError(DeviceError):
 def printable(text: object, limit: int = 4000) -> str:
     """Text from a user or a file, with control characters spelled out so that it stays text."""
     whole = str(text)
-    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in whole[:limit])
+    shown = whole[:limit]
+    if not shown.isprintable():
+        shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in shown)
     return shown + "…" if len(whole) > limit else shown
 
 

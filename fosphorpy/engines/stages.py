@@ -40,18 +40,20 @@ class DcRemover:
         self._mean: Any = 0.0
 
     def apply(self, block: Block) -> Block:
-        rest = samples = block.encoding.decode(block.data)
-        while len(rest):
-            part, rest = np.split(rest, [_CHUNK - self._seen % _CHUNK])
-            self._subtract(part)
-            self._seen += len(part)
+        encoding, width, start = block.encoding, block.encoding.sample_bytes, 0
+        out = np.empty(block.samples, np.float32 if encoding.real else np.complex64)
+        while start < len(out):  # a chunk at a time, which stays in the cache from its decoding on
+            part = encoding.decode(block.data[start * width :][: (_CHUNK - self._seen % _CHUNK) * width])
+            np.subtract(part, self._take_in(part), out=out[start : start + len(part)])
+            start, self._seen = start + len(part), self._seen + len(part)
             if self._seen % _CHUNK == 0 and self._good:
                 self._chunks += 1
                 self._mean += (self._sum / self._good - self._mean) / min(self._chunks, _MEMORY_CHUNKS)
                 self._sum, self._good = 0.0, 0
-        return replace(block, data=samples.view(np.uint8), encoding=block.encoding.as_float())
+        return replace(block, data=out.view(np.uint8), encoding=encoding.as_float())
 
-    def _subtract(self, part: NDArray[Any]) -> None:
+    def _take_in(self, part: NDArray[Any]) -> NDArray[Any]:
+        """Returns what to subtract from it."""
         wide, mean = np.result_type(part, np.float64), self._mean
         if not self._chunks:
             counts = self._good + np.cumsum(~np.isnan(part))
@@ -60,4 +62,4 @@ class DcRemover:
         if np.isnan(total):
             total, good = np.nansum(part, dtype=wide), int(np.count_nonzero(~np.isnan(part)))
         self._sum, self._good = self._sum + total, self._good + good
-        part -= np.asarray(mean, part.dtype)
+        return np.asarray(mean, part.dtype)

@@ -252,8 +252,7 @@ class Pipeline:
         engine, block = processor.engine, processor.last_block
         if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
             self._bad_samples, self._bad_samples_due = processor.use(Engine.bad_samples), now + 1
-        return replace(
-            self.pump.status(),
+        return self.pump.status(
             device=self.device.name,
             bad_samples=self._bad_samples,
             events=processor.watch.count if self.options.events.trigger else None,

@@ -6,8 +6,8 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
@@ -102,19 +102,9 @@ class Processor:
     def closed_error(self) -> ValueError:
         return ValueError(f"the {'widget' if self._display else 'analyzer'} is closed")
 
-    @contextmanager
-    def _guarded(self) -> Iterator[Engine]:
-        """Holds the lock, and replaces the engine if its device fails. The block inside is then cut short."""
-        with self._lock:
-            self.check_open()
-            try:
-                yield self.engine
-            except Exception as error:
-                self.failover.give_up(error, running=True)
-                self._recover()
-
-    def _recover(self) -> None:
-        """The failed device's state is out of reach, so the totals go on from the last checkpoint."""
+    def _recover(self, error: Exception) -> None:
+        """Raises any error but a device's. That one's state is out of reach, so totals go on from the checkpoint."""
+        self.failover.give_up(error, running=True)
         old, (totals, resume_at, counted) = self.engine, self._checkpoint
         if self._source.kind == "file" and not self._display:
             self._install(old.settings, old.axis.tuning, totals, resume_at)
@@ -128,9 +118,13 @@ class Processor:
 
     def use(self, work: Callable[[Engine], T]) -> T:
         """Runs `work` under the lock, and again on the next device if this one fails."""
-        while True:
-            with self._guarded() as engine:
-                return work(engine)
+        with self._lock:
+            while True:
+                self.check_open()
+                try:
+                    return work(self.engine)
+                except Exception as error:
+                    self._recover(error)
 
     def fetch(self, start: Callable[[Engine], Callable[[], T]]) -> T:
         """Like `use`, for work that ends with a wait. That part runs without the lock."""
@@ -138,10 +132,11 @@ class Processor:
             engine, finish = self.use(lambda engine: (engine, start(engine)))
             try:
                 return finish()
-            except Exception:
-                with self._guarded() as present:
-                    if present is engine:
-                        raise
+            except Exception as error:
+                with self._lock:
+                    self.check_open()
+                    if engine is self.engine:
+                        self._recover(error)
 
     def buffer(self, samples: int, encoding: Encoding) -> Bytes:
         """Memory for the next block, from which the device can take it fastest."""
@@ -160,17 +155,20 @@ class Processor:
                 block = replace(block, tuning=self._source.info.relabelled(block.tuning, self._labels))
             while self.rewind_to is None:
                 count = self.use(partial(self._prepare_for, block))
-                if self.rewind_to is None:
-                    with self._guarded() as engine:
-                        self._feed(engine, block if count == block.samples else block.part(0, count))
-                        if flush:
-                            engine.flush()
+                try:
+                    if self.rewind_to is None:
+                        self._feed(self.engine, block if count == block.samples else block.part(0, count))
+                    if flush:
+                        self.engine.flush()
+                except Exception as error:  # not tried again: the block counts as lost, or will be read again
+                    self._recover(error)
                 if count == block.samples:
                     break
                 block = block.part(count)
 
     def repeat(self, data: Bytes) -> None:
-        with self._guarded() as engine:
+        with self._lock:
+            engine = self.engine
             self._pass_to_watchers(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
             engine.zone = self.watch.zone
             engine.repeat(data)

@@ -245,7 +245,7 @@ class Pump:
                 self._seek_to = min(max(position, info.first_sample), last)
                 self._changed.notify_all()
 
-    def status(self) -> Status:
+    def status(self, **more: Any) -> Status:
         now, source = time.monotonic(), self._source
         if now - self._readings[-1][0] >= _METER_S:
             self._readings.append((now, self._samples, self._dropped, self._spectra))
@@ -266,6 +266,7 @@ class Pump:
             trouble=source.trouble,
             tunable=source.tunable,
             gain_db=source.gain_db,
+            **more,
         )
 
     def wind_down(self) -> None:

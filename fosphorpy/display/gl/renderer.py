@@ -153,8 +153,8 @@ class Renderer:
         edges = image.top, image.bottom, lines.wanted.start + 0.5, lines.wanted.stop - 0.5
         top, bottom, first, last = ((line - origin) / texture.height for line in edges)
         source = lines.bins.start / texture.width, top, lines.bins.stop / texture.width, bottom
-        self._image.use(size=size, rect=(rect.x, rect.y, rect.right, rect.bottom), source=source, limits=(first, last))
-        self._image.use(scale=image.scale, which=image.color_map)
+        corners, limits = (rect.x, rect.y, rect.right, rect.bottom), (first, last)
+        self._image.use(size=size, rect=corners, source=source, limits=limits, scale=image.scale, which=image.color_map)
         texture.bind()
         GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)
 

@@ -1,7 +1,7 @@
 """Time against frequency: the rows, the time axis, and boxes round annotations and events."""
 
 import math
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 
 import numpy as np
 
@@ -36,11 +36,10 @@ class Waterfall(Plot):
         bottom = min(max(time.bottom, time.first), time.top) if wanted else time.top
         filled = rect._replace(height=rect.height * (time.top - bottom) / (time.top - time.bottom))
         scale = 1 / span_db, (scene.shift_db - layout.dark_db) / span_db
+        spans = cache(time.spans)  # the columns ask for the same lines
         for number, column in enumerate(layout.columns):
             bins, made_for = bins_under(column, frame.axis), (frame.epoch, column, time.length, time.capacity)
-            lines = Lines(
-                (self.name, number), made_for, "history", bins, time.capacity, wanted, time.growing, time.spans
-            )
+            lines = Lines((self.name, number), made_for, "history", bins, time.capacity, wanted, time.growing, spans)
             backdrop = column.of(rect) if bottom > time.bottom else None
             scene.images.append(Image(lines, column.of(filled), time.top, bottom, 1, scale, backdrop))
         scene.under += [_frames(layout, view), marks.bands(layout, view, rect, with_names=False)]
