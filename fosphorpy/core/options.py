@@ -65,15 +65,19 @@ def _parse_list(text: str) -> tuple[str, ...]:
 class Input(Group):
     """What the user says about an input. It wins over anything that the input says."""
 
-    format: str | None = fixed(None, flag=Flag("--format TYPE", "cf32, cs16, cs8, cu8, rf32, cs16_be ..., or SigMF's"))
+    format: str | None = fixed(None,
+        flag=Flag("--format TYPE", "cf32, cs16, cs8, cu8, rf32, cs16_be ..., or SigMF's names"))
     sample_rate: float | None = option(None, flag=Flag("--rate RATE", "sample rate, such as 2.4M", parse_hz))
     center_hz: float | None = option(None, flag=Flag("--freq HZ", "centre frequency, such as 433.92M", parse_hz))
     gain_db: float | None = option(None, number("the gain", -100, 200),
         Flag("--gain DB", "a radio's gain (automatic)", parse_db), inputs=("live",))
-    full_scale: float | None = fixed(None, flag=Flag("--full-scale N", "what is 0 dBFS, such as 2048", parse_number))
+    full_scale: float | None = fixed(None,
+        flag=Flag("--full-scale N", "the value that is 0 dBFS, such as 2048", parse_number))
     swap_iq: bool = fixed(False, bool, Flag("--swap-iq", "Q comes before I"))
-    channel: int = fixed(0, _channel_number, Flag("--channel N", "one of several (0)", parse_whole), inputs=_OPENED)
-    start: float | str | None = fixed(None, flag=Flag("--start TIME", "such as 1.5s or 48000samples"), inputs=_OPENED)
+    channel: int = fixed(0, _channel_number,
+        Flag("--channel N", "which of a recording's channels (0)", parse_whole), inputs=_OPENED)
+    start: float | str | None = fixed(None,
+        flag=Flag("--start TIME", "where to start: 1.5s, or 48000samples"), inputs=_OPENED)
     duration: float | str | None = fixed(None, flag=Flag("--duration TIME", "how much to take"), inputs=_OPENED)
 
     def __post_init__(self) -> None:
