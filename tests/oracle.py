@@ -80,3 +80,24 @@ def assert_agrees(summary, levels, hops=None):
             for x in (low, high)
         )
     assert_between("waterfall", summary.waterfall_db, low, high)
+
+
+def far_tone(first, count, numerator, denominator, amplitude=0.1):
+    """Of numerator / denominator cycles a sample, with its exact phase from any first sample on."""
+    turns = (first % denominator + np.arange(count, dtype=object)) * numerator % denominator
+    return amplitude * np.exp(2j * np.pi * turns.astype(float) / denominator)
+
+
+def down_converted(samples, middle, width, stride):
+    """By one long filter of scipy's. It agrees with any other that is right wherever the skirts are empty."""
+    count, beta = scipy.signal.kaiserord(140, width / 2)
+    taps = scipy.signal.firwin(count | 1, 0.625 * width, window=("kaiser", beta), fs=1)
+    mixed = samples.astype(complex) * np.exp(-2j * np.pi * middle * np.arange(len(samples)))
+    return scipy.signal.fftconvolve(mixed, taps, "same")[::stride] * (1 if np.iscomplexobj(samples) else 2)
+
+
+def noise_in(count, low, high, power_db=-20.0, seed=1):
+    """Noise with nothing outside a band."""
+    cycles, bins = scipy.fft.fftfreq(count), scipy.fft.fft(noise(count, 0, seed).astype(complex))
+    samples = scipy.fft.ifft(bins * ((low <= cycles) & (cycles <= high)))
+    return samples * 10 ** (power_db / 20) / samples.std()

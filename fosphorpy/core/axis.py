@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .errors import InputError
-from .units import checked, format_si
+from .span import cascade
+from .units import Range, checked, format_si
 
 ASSUMED_RATE = 2e6
 """Samples a second, for playback and time constants, when the true rate is unknown."""
@@ -33,29 +35,77 @@ class Tuning:
     def clock_rate(self) -> float:
         return self.sample_rate or ASSUMED_RATE
 
+    def band(self, real: bool) -> Range:
+        """All that the samples can hold: in Hz, or in cycles per sample when the rate is unknown."""
+        center, half = (self.center_hz or 0.0, self.sample_rate / 2) if self.sample_rate else (0.0, 0.5)
+        return center if real else center - half, center + half
+
+    def holds(self, span: Range, real: bool) -> bool:
+        low, high = self.band(real)
+        slack = 4 * math.ulp(max(abs(low), abs(high)))
+        return low - slack <= span[0] and span[1] <= high + slack
+
 
 @dataclass(frozen=True)
 class Axis:
     """The frequency of every bin: in Hz, or in cycles per sample when the rate is unknown."""
 
     tuning: Tuning
+    """The input's, with a span too."""
     fft_size: int
     real: bool
+    """Of no account with a span, whose samples are complex."""
+    span: Range | None = None
 
     def __post_init__(self) -> None:
         if self.step_hz < 16 * math.ulp(self.hz(0)):
             step, center = format_si(self.step_hz, "Hz"), format_si(self.hz(0), "Hz")
             raise InputError(f"bins {step} apart cannot be told from each other at {center}; check the rate and centre")
 
+    @cached_property
+    def stride(self) -> int:
+        """Input samples for each point of the transform."""
+        return cascade(self.tuning.sample_rate or 1.0, self.span[1] - self.span[0]).stride if self.span else 1
+
+    @cached_property
+    def reach(self) -> int:
+        """The input samples that a span's filters need on each side of a point."""
+        return cascade(self.tuning.sample_rate or 1.0, self.span[1] - self.span[0]).reach if self.span else 0
+
+    @property
+    def window_samples(self) -> int:
+        """The input samples that one spectrum covers."""
+        return self.fft_size * self.stride
+
+    @property
+    def least_samples(self) -> int:
+        """The input samples in a row that are sure to give one spectrum."""
+        return self.window_samples + 2 * self.reach
+
+    @cached_property
+    def shown(self) -> slice:
+        """Which of the transform's outputs are the bins."""
+        middle = self.fft_size // 2
+        if self.span is None:
+            return slice(0, middle + 1 if self.real else self.fft_size)
+        side = min(middle, math.floor((self.span[1] - self.span[0]) / 2 / self.step_hz))
+        return slice(middle - side, min(self.fft_size, middle + side + 1))
+
     @property
     def bins(self) -> int:
-        return self.fft_size // 2 + 1 if self.real else self.fft_size
+        return self.shown.stop - self.shown.start
+
+    @property
+    def edges(self) -> Range:
+        return self.hz(-0.5), self.hz(self.bins - 0.5)
 
     @property
     def step_hz(self) -> float:
-        return (self.tuning.sample_rate or 1.0) / self.fft_size
+        return (self.tuning.sample_rate or 1.0) / self.window_samples
 
     def hz(self, bin_index: float) -> float:
+        if self.span:
+            return sum(self.span) / 2 + (bin_index + self.shown.start - self.fft_size // 2) * self.step_hz
         center = (self.tuning.center_hz or 0.0) if self.tuning.sample_rate else 0.0
         return center + (bin_index - (0 if self.real else self.fft_size // 2)) * self.step_hz
 
@@ -73,7 +123,8 @@ class Axis:
         if self.tuning.sample_rate is None:
             return "the spectrum, which covers {:.4g} to {:.4g} cycles per sample, as the rate is unknown".format(*ends)
         low, high = (format_si(hz, "Hz", 7) for hz in ends)
-        return f"the spectrum, which covers {low} to {high}; frequencies are in Hz, not relative to the centre"
+        what = "span" if self.span else "spectrum"
+        return f"the {what}, which covers {low} to {high}; frequencies are in Hz, not relative to the centre"
 
     @property
     def frequency_hz(self) -> NDArray[np.float64]:

@@ -6,12 +6,42 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .axis import Axis, Tuning
+from .axis import Tuning
 from .encoding import Bytes, Encoding
 
 ENDLESS = 1 << 62
 """A place that no input reaches."""
 _EMPTY: Bytes = np.empty(0, np.uint8)
+
+
+class Stretch(NamedTuple):
+    """Places in the input; the stop is one past the last."""
+
+    start: int
+    stop: int
+
+    @property
+    def length(self) -> int:
+        return self.stop - self.start
+
+    @property
+    def middle(self) -> int:
+        return (self.start + self.stop) // 2
+
+    @classmethod
+    def around(cls, middle: float, length: float) -> "Stretch":
+        start = round(middle - length / 2)
+        return cls(start, start + round(length))
+
+    def overlap(self, other: "Stretch") -> "Stretch":
+        start = max(self.start, other.start)
+        return Stretch(start, max(start, min(self.stop, other.stop)))
+
+    def moved_into(self, bounds: "Stretch") -> "Stretch":
+        """It keeps its length, as far as that fits."""
+        length = min(self.length, bounds.length)
+        start = min(max(self.start, bounds.start), bounds.stop - length)
+        return Stretch(start, start + length)
 
 
 class Annotation(NamedTuple):
@@ -51,9 +81,6 @@ class Info:
             return replace(tuning, **{**labels, "center_hz": tuning.center_hz if self.tunings else None})
         return replace(tuning, **{**labels, "center_hz": labels["center_hz"] + (tuning.center_hz - first_hz)})
 
-    def axes(self, fft_size: int) -> list[Axis]:
-        return [Axis(tuning, fft_size, self.encoding.real) for tuning in self.tunings or [self.tuning]]
-
 
 @dataclass(frozen=True)
 class Block:
@@ -72,27 +99,41 @@ class Block:
     """Samples lost just before this block."""
     replay: bool = False
     """Whether these samples have been played before."""
+    stride: int = 1
+    """Input samples for each of these: more than one once they are decimated."""
 
     @property
     def samples(self) -> int:
         return len(self.data) // self.encoding.sample_bytes
 
+    @property
+    def stop(self) -> int:
+        """The place in the input after its last sample."""
+        return self.position + self.samples * self.stride
+
     def follows(self, other: "Block") -> bool:
         same = (self.encoding, self.tuning, self.replay) == (other.encoding, other.tuning, other.replay)
-        return same and not (self.gap or self.dropped) and self.position == other.position + other.samples
+        return same and not (self.gap or self.dropped) and self.position == other.stop
 
     def time_at(self, position: float) -> float | None:
         if self.time is None or self.tuning.sample_rate is None:
             return self.time if position == self.position else None
-        return self.time + (position - self.position) / self.tuning.sample_rate
+        return self.time + (position - self.position) / self.stride / self.tuning.sample_rate
 
     def part(self, start: int, stop: int | None = None) -> "Block":
         """The samples from `start` to `stop`, counted within the block."""
-        width, position = self.encoding.sample_bytes, self.position + start
+        width, position = self.encoding.sample_bytes, self.position + start * self.stride
         data = self.data[start * width : None if stop is None else stop * width]
         gap, dropped = (self.gap, self.dropped) if start == 0 else (False, 0)
-        return Block(data, self.encoding, self.tuning, position, self.time_at(position), gap, dropped, self.replay)
+        time = self.time_at(position)
+        return Block(data, self.encoding, self.tuning, position, time, gap, dropped, self.replay, self.stride)
+
+    def between(self, start: int, stop: int = ENDLESS) -> "Block":
+        """Its samples from one place in the input to another."""
+        first, last = (min(max(0, -((self.position - place) // self.stride)), self.samples) for place in (start, stop))
+        return self.part(first, last)
 
     def emptied(self) -> "Block":
         """Its description alone, which keeps no buffer alive."""
-        return Block(_EMPTY, self.encoding, self.tuning, self.position, self.time, self.gap, self.dropped, self.replay)
+        described = self.encoding, self.tuning, self.position, self.time, self.gap, self.dropped, self.replay
+        return Block(_EMPTY, *described, self.stride)

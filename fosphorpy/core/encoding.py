@@ -103,12 +103,22 @@ class Encoding:
             samples[bad] = np.nan
         return samples
 
+    def floats(self, raw: Bytes) -> NDArray[Any]:
+        """Like `decode`, at a full scale of 1 and with bad samples as zero."""
+        samples = self.decode(raw)
+        if self.bad(raw) is not None:
+            samples[np.isnan(samples)] = 0
+        return samples if self.full_scale >= 1 else samples / np.float32(self.full_scale)
+
     def clips(self, raw: Bytes) -> bool:
         """Whether an integer sample touches the end of its range. Floats have no such end."""
         if self.dtype.kind == "f" or not len(raw):
             return False
         values, middle = raw.view(self.dtype), round(self.zero + 0.4)
         return bool(values.max() >= middle + self.full_scale - 1 or values.min() <= middle - self.full_scale)
+
+
+CF32 = Encoding.named("cf32")
 
 
 def encode_array(samples: Any, stated: Encoding | None) -> tuple[Bytes, Encoding]:

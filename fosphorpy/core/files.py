@@ -6,7 +6,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -50,6 +50,15 @@ def check_writable(path: PathLike) -> None:
         raise InputError(f"{target}: permission denied")
 
 
+def check_output(path: Path, inputs: Iterable[PathLike | int]) -> None:
+    """It must be writable, and none of the inputs, which are paths or descriptors, by any name."""
+    check_writable(path)
+    for each in inputs:
+        with suppress(OSError):
+            if os.path.samestat(path.stat(), os.stat(each)):
+                raise InputError(f"{path}: is an input, and would be overwritten; give another name")
+
+
 @contextmanager
 def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
@@ -89,9 +98,9 @@ def claim_name(folder: Path, stem: str, *suffixes: str) -> Path:
 
 
 @contextmanager
-def write_new(folder: Path, stem: str, suffix: str) -> Iterator[Path]:
+def write_new(folder: Path, stem: str, *suffixes: str) -> Iterator[Path]:
     """A name that overwrites nothing. It is given up again if the writing fails."""
-    path = claim_name(folder, stem, suffix)
+    path = claim_name(folder, stem, *suffixes)
     try:
         yield path
     except BaseException:

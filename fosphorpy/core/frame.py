@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .axis import Axis
+from .block import Stretch
 from .levels import Grid, to_db
 
 TRACES = ("live", "average", "max", "min", "reference")
@@ -52,6 +53,8 @@ class Rows:
     stop_clock: int
     usual_length: float
     """In samples."""
+    covered: tuple[Stretch, ...] = ()
+    """For rows whose clock is the input's own: the stretches that gave spectra."""
 
     def sample_at(self, clock: float) -> float:
         row = max(0, int(np.searchsorted(self.start_clock, int(clock), "right")) - 1)
@@ -82,10 +85,34 @@ class Frame:
     """One bin's, for each row of `grid`."""
     time_at_levels: Callable[[int], tuple[NDArray[Any], Grid]]
     """One bin's totals, and the grid that they are on."""
+    noise_db: float | None = None
+    """Where all its hits are known."""
 
     @property
     def rbw_hz(self) -> float:
         return self.rbw_bins * self.axis.step_hz
+
+
+class WholePicture(NamedTuple):
+    """The picture of a whole recording: time runs along each row, and the lowest frequency is in the first."""
+
+    extent: Stretch
+    powers: Floats
+    """Over the usual level, which is mostly the noise's."""
+    top_db: float
+    exact: float
+    """The share, from the start, that is made from every sample."""
+
+
+def still_layers(hits: NDArray[Any], weights: NDArray[Any], total: int) -> dict[str, Floats]:
+    """The density and the glow of all hits at once. With no time to fade in, rare hits are graded by their number."""
+    density, glow = np.zeros(hits.shape, np.float32), np.zeros(hits.shape, np.float32)
+    lit = np.flatnonzero(hits.any(axis=1))
+    rows = slice(lit[0], lit[-1] + 1) if len(lit) else slice(0)
+    np.divide(weights[rows], max(1, total), out=density[rows], dtype=np.float32)
+    np.log10(np.maximum(hits[rows], 1), out=glow[rows], dtype=np.float32)
+    np.minimum(glow[rows] / 8 + 0.65, hits[rows] > 0, out=glow[rows])
+    return {"density": density, "glow": glow}
 
 
 def brightness(density: NDArray[Any], glow: NDArray[Any]) -> Floats:

@@ -15,6 +15,8 @@ from .units import checked, checked_range
 from .windows import window_values
 
 _PEAK_EXCURSION_DB = 6.0
+_NOISE_QUANTILE, _MEAN_OVER_QUANTILE_DB = 0.15, 7.9
+"""Noise power is exponentially distributed, which puts its mean this far above that quantile."""
 
 
 def _db(power: float) -> float:
@@ -41,8 +43,8 @@ class Band:
 
     def _powers(self) -> NDArray[np.float64]:
         powers = to_power(self.mean_db) * self.share / self.rbw_bins
-        if self.axis.real:  # these two read as amplitudes, which are worth twice the power of a sine's
-            powers[[0, -1]] *= 2
+        if self.axis.real and not self.axis.span:
+            powers[[0, -1]] *= 2  # these two read as amplitudes, which are worth twice the power of a sine's
         return powers
 
     def power_db(self) -> float:
@@ -73,6 +75,12 @@ def duty_cycle(hits: NDArray[Any], edges_db: NDArray[Any], level_db: float) -> f
     """The share of one bin's hits above a level; the row that holds the level counts in proportion."""
     below = np.concatenate(([0], np.cumsum(hits, dtype=np.float64)))
     return float(1 - np.interp(level_db, edges_db, below) / below[-1]) if below[-1] else math.nan
+
+
+def noise_db(hits: NDArray[Any], edges_db: NDArray[Any]) -> float:
+    """From all hits: a mean would follow the bursts, and digital silence falls in the end row."""
+    below = np.cumsum(hits[1:].sum(axis=1))
+    return float(edges_db[1 + np.searchsorted(below, _NOISE_QUANTILE * below[-1])]) + _MEAN_OVER_QUANTILE_DB
 
 
 def refine_peak(trace_db: NDArray[Any], index: int, window: str) -> tuple[float, float]:

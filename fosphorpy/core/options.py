@@ -7,19 +7,20 @@ import math
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields, replace
-from functools import cached_property, partial
+from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from . import units
-from .axis import MAX_BIN_HZ, MAX_HZ, Tuning
+from .axis import MAX_BIN_HZ, MAX_HZ, Axis, Tuning
+from .block import Info
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
 from .frame import TRACES
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
-from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole
+from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole, range_parser
 from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
@@ -50,6 +51,11 @@ def _channel_number(channel: Any) -> int:
 def _labelled_band(given: Any) -> tuple[float, float, str]:
     items = sequence("a channel", 3)(given)
     return *units.checked_range("a channel", items[:2], MAX_HZ), str(items[2]) if items[2:] else ""
+
+
+@lru_cache(maxsize=32)
+def _rbw_bins(window: Window, size: int) -> float:
+    return noise_bandwidth_bins(window_values(window, size))
 
 
 def _parse_speed(text: str) -> float:
@@ -108,6 +114,9 @@ class Playback(Group):
         Flag("--speed X", "playback speed, or max (1)", _parse_speed), inputs=_OPENED)
     loop: bool = for_widget(True, bool, Flag("--no-loop", "play a file once"), inputs=("file",))
     paused: bool = for_widget(False, bool, inputs=("file",))
+    look_back_s: float = for_widget(10.0, number("the look-back in seconds", 0, math.inf),
+        Flag("--look-back TIME", "how much of a stream to keep, within 256 MiB (10s)", parse_seconds),
+        inputs=("pipe", "live", "pushed"))
 
 
 @dataclass(frozen=True)
@@ -115,6 +124,10 @@ class Settings(Group):
     """All that changes the engine's numbers."""
 
     fft_size: int = restarting(1024, _fft_size, Flag("--fft-size N", "a power of two, 64 to 65536 (1024)", parse_whole))
+    rbw_hz: float | None = option(None, number("the RBW", 1e-9, MAX_HZ),
+        Flag("--rbw HZ", "instead, the smallest FFT with at most this RBW", parse_hz))
+    span: Range | None = restarting(None, pair("the span", MAX_BIN_HZ),
+        Flag("--span LOW:HIGH", "take only this band, down-converted", range_parser(parse_hz)))
     window: Window = restarting("blackman-harris", checked_window,
         Flag("--window NAME", ", ".join(WINDOWS) + "[:BETA], or @FILE", parse_window), takes="str | ArrayLike")
     overlap: float = option(0.75, number("the overlap", 0, 0.99),
@@ -132,6 +145,8 @@ class Settings(Group):
     def __post_init__(self) -> None:
         super().__post_init__()
         window_values(self.window, self.fft_size)
+        if self.rbw_hz is not None and not isinstance(self.window, str):
+            raise InputError("a window of your own sets the FFT size, so it does not go with an RBW")
 
     @property
     def hop(self) -> int:
@@ -143,7 +158,25 @@ class Settings(Group):
 
     @cached_property
     def rbw_bins(self) -> float:
-        return noise_bandwidth_bins(window_values(self.window, self.fft_size))
+        return _rbw_bins(self.window, self.fft_size)
+
+    def axis(self, tuning: Tuning, real: bool) -> Axis:
+        return Axis(tuning, self.sized_for(tuning).fft_size, real, self.span)
+
+    def axes(self, info: Info) -> list[Axis]:
+        """One for each of an input's known tunings that holds the span."""
+        tunings, real = info.tunings or [info.tuning], info.encoding.real
+        return [self.axis(tuning, real) for tuning in tunings if not self.span or tuning.holds(self.span, real)]
+
+    def rbw_at(self, fft_size: int, tuning: Tuning) -> float:
+        return _rbw_bins(self.window, fft_size) * Axis(tuning, fft_size, False, self.span).step_hz
+
+    def sized_for(self, tuning: Tuning) -> Settings:
+        """With the FFT size that the RBW asks for, or failing that the largest."""
+        if self.rbw_hz is None or tuning.sample_rate is None:
+            return self
+        size = next((n for n in FFT_SIZES if self.rbw_at(n, tuning) <= self.rbw_hz * (1 + 1e-9)), FFT_SIZES[-1])
+        return self if size == self.fft_size else replace(self, fft_size=size)
 
     def same_spectra(self, other: Settings) -> bool:
         """Whether totals taken with `other` can go on with these settings."""
@@ -204,6 +237,7 @@ class Viewing(Group):
     """What belongs to one viewer besides its view."""
 
     frozen: bool = for_widget(False, bool)
+    time_range: Range | None = for_widget(None, pair("time_range", 1e15))
     on_click: Callable[[float], object] | None = for_widget(None, callback("on_click"))
     on_band: Callable[[float, float], object] | None = for_widget(None, callback("on_band"))
 
@@ -242,6 +276,10 @@ class Options:
     def changed(self, keywords: Mapping[str, Any], allowed: Collection[str] | None = None) -> Options:
         groups: dict[str, dict[str, Any]] = {}
         allowed = ROWS if allowed is None else allowed
+        if "fft_size" in keywords:
+            if keywords.get("rbw_hz") is not None:
+                raise InputError("give an RBW or an FFT size, not both: the RBW chooses the size")
+            groups["settings"] = {"rbw_hz": None}
         for name, value in keywords.items():
             if name not in allowed:
                 hints = [f"; did you mean '{close}'?" for close in difflib.get_close_matches(name, allowed, 1)]
@@ -255,6 +293,7 @@ ROWS = {name: row for group in fields(Options) for name, row in rows_of(group.de
 CHANGEABLE = tuple(name for name, row in ROWS.items() if not row.fixed)
 FOR_ANALYZE = tuple(name for name, row in ROWS.items() if not row.widget_only)
 FOR_ANALYZER = tuple(name for name in FOR_ANALYZE if "pushed" in ROWS[name].inputs)
+FOR_CUT = (*rows_of(Input), "span", "device")
 
 
 class OptionsAreNoAttributes:

@@ -28,5 +28,7 @@ class Status:
     events: int | None = None
     """None when no trigger is armed."""
     recording: bool = False
+    outside_span: bool = False
+    """Whether a retune has left the span behind."""
     cut_overlap: float | None = None
     """What is left of the overlap, while some is given up to keep up."""

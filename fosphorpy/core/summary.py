@@ -16,8 +16,8 @@ from .files import PathLike
 from .levels import to_db, to_power
 from .units import checked, one_of
 
-_EXTRAS = ("hit_weights", "row_weights", "window_digest")
-"""Keys that a summary has only if some spectra had another hop than its `hop`, or if its window is custom."""
+_EXTRAS = ("hit_weights", "row_weights", "window_digest", "span_hz", "decimation")
+"""Keys that a summary has only if some spectra had another hop than its `hop`, or with a custom window or a span."""
 
 
 def overview_rows(fft_size: int) -> int:
@@ -168,6 +168,8 @@ class Summary:
 
 def axis_of(summary: Summary) -> Axis:
     tuning = Tuning(None if math.isnan(summary.sample_rate) else summary.sample_rate, summary.center_hz)
+    if (span := _extras_of(summary).get("span_hz")) is not None:
+        return Axis(tuning, summary.fft_size, False, (float(span[0]), float(span[1])))
     return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)
 
 

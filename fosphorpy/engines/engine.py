@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..core.axis import Axis, Tuning
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
+from ..core.frame import Floats
 from ..core.levels import Grid, to_db
 from ..core.options import Settings
 from ..core.summary import Summary, overview_rows
@@ -38,13 +39,16 @@ class Scanned(NamedTuple):
 
 
 class Engine:
-    """Samples to statistics. It is not thread-safe, and knows time only as a count of samples."""
+    """Samples to statistics. It is not thread-safe, and knows time only as a count of samples.
+
+    With a span it is fed the down-converter's outputs. Its places in the input still count input samples.
+    """
 
     def __init__(
         self, settings: Settings, tuning: Tuning, encoding: Encoding, make_backend: MakeBackend, display: bool = False
     ) -> None:
         self.settings = settings
-        self.axis = Axis(tuning, settings.fft_size, encoding.real)
+        self.axis = Axis(tuning, settings.fft_size, encoding.real, settings.span)
         self.zone: Zone | None = None
         self.on_scanned: Callable[[Scanned], None] = lambda scanned: None
         self.next_sample = self._next_clock = 0
@@ -71,7 +75,7 @@ class Engine:
     @property
     def position(self) -> int:
         """The place in the input of the next sample expected."""
-        return self.next_sample + len(self._carry) // self._encoding.sample_bytes
+        return self.next_sample + len(self._carry) // self._encoding.sample_bytes * self.axis.stride
 
     @property
     def _encoding(self) -> Encoding:
@@ -87,8 +91,7 @@ class Engine:
         self.tally = Tally(backend, self.hop)
         for cells in set(backend.grids) - {""}:
             backend.set_grid(cells, None)
-        rate = self.axis.tuning.clock_rate
-        self.picture = RunningPicture(self.tally, self.settings, rate) if backend.job.display else None
+        self.picture = RunningPicture(self.tally, self.settings, self.axis) if backend.job.display else None
 
     def retune(self, tuning: Tuning) -> None:
         """Clears everything, the reference trace too."""
@@ -148,7 +151,7 @@ class Engine:
         """The next sample is not the last one's neighbour, and lies at `position` in the input."""
         self.flush()
         self._bad_samples += self._carried_bad()
-        self._next_clock += len(self._carry) // self._encoding.sample_bytes + dropped
+        self._next_clock += self.position - self.next_sample + dropped
         self._carry, self.next_sample = self._carry[:0], position
         self.dropped_samples += dropped
 
@@ -161,40 +164,49 @@ class Engine:
         self.flush()
         self.bad_samples()
 
+    def add_bad_samples(self, count: int) -> None:
+        self._bad_samples += count
+
     def bad_samples(self) -> int:
         self._bad_samples += self.backend.take_bad_samples()
         self._unspilled_samples = 0
         return self._bad_samples + self._carried_bad()
 
-    def counts(self, with_carry: bool = True) -> Counter[str]:
-        """A summary's counts. Without the carry, they suit an engine that is to go on from `next_sample`."""
+    def counts(self, again: int = 0) -> Counter[str]:
+        """A summary's counts, less the last samples if those will be fed `again`."""
         counts = Counter(samples=self.samples, spectra=self.spectra, bad_samples=self.bad_samples())
         counts["dropped_samples"] = self.dropped_samples
-        if not with_carry:
-            counts -= Counter(samples=self.position - self.next_sample, bad_samples=self._carried_bad())
-        return counts
+        return counts - Counter(samples=again, bad_samples=self._carried_bad()) if again else counts
 
     def max_db(self) -> NDArray[np.floating]:
-        return to_db(self.backend.read("totals")()[PEAK, : self.axis.bins].astype(np.float64))
+        return to_db(self.backend.read("totals")()[PEAK, self.axis.shown].astype(np.float64))
+
+    def overview(self) -> tuple[NDArray[np.int64], int, Floats]:
+        """The whole input's rows: where each starts, the input samples in a full one, and their powers."""
+        starts = self._overview.start_sample
+        powers = self.backend.read("overview", max(1, len(starts)))()[:, self.axis.shown]
+        return starts, self.hop * self.axis.stride << self._overview.shift, powers
 
     def summary(self, start_time: float | None = None) -> Summary:
-        settings, tuning, bins, overview = self.settings, self.axis.tuning, self.axis.bins, self._overview
+        settings, tuning, bins, overview = self.settings, self.axis.tuning, self.axis.shown, self._overview
         if not self.spectra:
-            raise InputError(too_short(self.samples, settings.fft_size))
-        totals, starts = self.backend.read("totals")(), overview.start_sample
+            raise InputError(too_short(self.samples, self.axis))
+        totals, (starts, _, rows) = self.backend.read("totals")(), self.overview()
         extras: dict[str, Any] = {}
         if self.tally.mixed or self.hop != settings.hop:
-            extras = {"hit_weights": self.tally.hit_weights()[:, :bins], "row_weights": overview.row_weights}
+            extras = {"hit_weights": self.tally.hit_weights()[:, bins], "row_weights": overview.row_weights}
         if not isinstance(settings.window, str):
             extras["window_digest"] = window_digest(settings.window)
+        if settings.span:
+            extras |= {"span_hz": np.array(settings.span), "decimation": self.axis.stride}
         return Summary(
             frequency_hz=self.axis.frequency_hz,
-            mean_db=to_db(self.tally.weighted_power(totals)[:bins] / overview.weight),
-            max_db=to_db(totals[PEAK, :bins].astype(np.float64)),
-            min_db=to_db(totals[LEAST, :bins].astype(np.float64)),
-            hits=self.tally.hits()[:, :bins].copy(),
+            mean_db=to_db(self.tally.weighted_power(totals)[bins] / overview.weight),
+            max_db=to_db(totals[PEAK, bins].astype(np.float64)),
+            min_db=to_db(totals[LEAST, bins].astype(np.float64)),
+            hits=self.tally.hits()[:, bins].copy(),
             level_edges_db=Grid().edges_db,
-            waterfall_db=to_db(self.backend.read("overview", len(starts))()[:, :bins]),
+            waterfall_db=to_db(rows),
             row_start_sample=starts,
             row_spectra=overview.row_spectra,
             waterfall_mode=settings.waterfall_mode,
@@ -250,11 +262,11 @@ class Engine:
             batch = self._plan(first, left)
             matches = self.backend.run(batch, self.zone)
             if matches:
-                self._pending.append((self.next_sample, batch.hop, batch.spectra, matches))
+                self._pending.append((self.next_sample, batch.hop * self.axis.stride, batch.spectra, matches))
             taken = batch.spectra * batch.hop
             first, left = first + taken, left - batch.spectra
-            self.next_sample += taken
-            self._next_clock += taken
+            self.next_sample += taken * self.axis.stride
+            self._next_clock += taken * self.axis.stride
             self._max_hop = max(self._max_hop, batch.hop)
             self._spill(batch.spectra, taken)
             self._deliver(2)
@@ -273,7 +285,7 @@ class Engine:
         index, phase = overview.spectra, overview.spectra % length
         count = min(count, backend.batch_slices * length - phase)
         history = picture.advance(index, count, self._next_clock, self.next_sample) if picture else Cursor()
-        whole = overview.advance(count, self.next_sample, self.hop)
+        whole = overview.advance(count, self.next_sample, self.hop, self.axis.stride)
         return Batch(first, self.hop, count, length, phase, whole, history)
 
     def _spill(self, spectra: int, samples: int) -> None:
@@ -293,8 +305,12 @@ class Engine:
             self.on_scanned(Scanned(start, hop, spectra, matches()))
 
 
-def too_short(samples: int, fft_size: int) -> str:
+def too_short(samples: int, axis: Axis) -> str:
     if not samples:
         return "the input is empty"
-    hint = "; try a smaller --fft-size" if 64 <= samples < fft_size else ""
-    return f"the input has {samples} samples, and one spectrum needs {fft_size} in a row{hint}"
+    hint = "; try a smaller --fft-size" if 64 <= samples < axis.fft_size else ""
+    if axis.span and samples < axis.least_samples:
+        hint = "; try a wider --span or a smaller --fft-size"
+    elif axis.span and not axis.tuning.holds(axis.span, real=False):
+        return "the span lies outside the input's band"
+    return f"the input has {samples} samples, and one spectrum needs {axis.least_samples} in a row{hint}"

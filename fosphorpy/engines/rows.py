@@ -45,11 +45,14 @@ class Overview:
         self._starts[: len(kept)] = kept
         self.shift += 1
 
-    def advance(self, count: int, sample: int, hop: int) -> Cursor:
+    def advance(self, count: int, sample: int, hop: int, stride: int) -> Cursor:
         row, phase = divmod(self.spectra, 1 << self.shift)
         offsets = hop * _row_starts(self.spectra, count, self.shift, phase)
         if len(offsets):
-            self._starts[row + 1 if phase else row :][: len(offsets)] = offsets[:, None] + (sample, self.weight)
+            self._starts[row + 1 if phase else row :][: len(offsets)] = offsets[:, None] * (stride, 1) + (
+                sample,
+                self.weight,
+            )
         self.spectra, self.weight = self.spectra + count, self.weight + count * hop
         return Cursor(len(self._starts), row, self.shift, phase, phase)
 

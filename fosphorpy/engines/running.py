@@ -5,8 +5,9 @@ from contextlib import suppress
 
 import numpy as np
 
+from ..core.axis import Axis
 from ..core.errors import DeviceError
-from ..core.frame import TRACES, Floats
+from ..core.frame import TRACES, Floats, Rows
 from ..core.levels import Grid
 from ..core.options import Settings
 from .backend import HUGE, Cursor, Step, floor_power_of_two, history_rows
@@ -23,13 +24,16 @@ def empty_trace(name: str, size: int) -> Floats:
 class RunningPicture:
     """It lasts from one clear to the next. The reference trace is there to outlast a clear, and is left as it is."""
 
-    def __init__(self, tally: Tally, settings: Settings, rate: float) -> None:
-        self.settings, self._tally, self._rate = settings, tally, rate
+    def __init__(self, tally: Tally, settings: Settings, axis: Axis) -> None:
+        self.settings, self._tally, self._stride = settings, tally, axis.stride
+        self._rate = axis.tuning.clock_rate / axis.stride
         self.epoch = object()
         self._capacity = history_rows(settings.fft_size)
         self.history = History(self._capacity)
         self.version = self._fresh_spectra = self._fresh_samples = self._averaged_samples = 0
         self._persisted_samples = {"": 0}
+        self._filled = {"": 0.0}
+        """The weight of all steps so far, which rises to 1. Dividing by it makes a density true from the first."""
         self._was_infinite = False
         for name in ("seen", "density", "glow"):
             tally.backend.clear(name)
@@ -48,7 +52,7 @@ class RunningPicture:
         backend = self._tally.backend
         if backend.grids.get(cells) != grid:
             self.step()
-            self._persisted_samples[cells], self.version = 0, self.version + 1
+            self._persisted_samples[cells], self._filled[cells], self.version = 0, 0.0, self.version + 1
             if cells in backend.grids:
                 backend.set_grid(cells, None)
             if grid:
@@ -69,7 +73,10 @@ class RunningPicture:
     def advance(self, index: int, count: int, clock: int, sample: int) -> Cursor:
         self._fresh_spectra += count
         self._fresh_samples += count * self._tally.hop
-        return self.history.advance(index, count, clock, sample, self._tally.hop)
+        return self.history.advance(index, count, clock, sample, self._tally.hop * self._stride)
+
+    def rows(self) -> Rows:
+        return self.history.rows(self._tally.hop * self._stride)
 
     def step(self) -> None:
         """Takes the spectra since the last step, which all have one hop, into the persistence and the traces."""
@@ -80,7 +87,8 @@ class RunningPicture:
             fade, keep = math.exp(-samples / self._rate / settings.persistence_s), {}
             for cells in backend.grids:
                 persisted[cells] += samples
-                keep[cells] = 1 - samples / persisted[cells] if infinite else fade
+                self._filled[cells] = 1.0 if infinite else fade * self._filled[cells] + (1 - fade)
+                keep[cells] = 1 - (samples / persisted[cells] if infinite else (1 - fade) / self._filled[cells])
             hold = 10 ** (-settings.hold_decay_db_s * samples / self._rate / 10)
             backend.step(Step(self._fresh_spectra, keep, fade, samples / self._averaged_samples, hold))
             self._fresh_spectra = self._fresh_samples = 0

@@ -6,23 +6,44 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.axis import Tuning
 from ..core.block import Block
+from ..core.encoding import CF32, Bytes, Encoding
 from ..core.options import Settings
+from .down_converter import DownConverter, MakeFilters
 
 _CHUNK = 1 << 16
 _MEMORY_CHUNKS = 16
 
 
 class Stage(Protocol):
+    @property
+    def most_samples(self) -> int:
+        """The longest block that it takes."""
+
+    def buffer(self, size: int) -> Bytes:
+        """Memory from which it takes the next block fastest."""
+
     def apply(self, block: Block) -> Block:
-        """A new block, in the encoding `as_float`. The one given stays as it is."""
+        """A block of floats, which holds until the next call. The one given stays as it is."""
+
+    def take_bad_samples(self) -> int:
+        """Those that it has made zero since the last call, and that the engine therefore cannot count."""
 
     def reset(self) -> None:
         """Forgets all samples so far. It is called at each gap, retune and clear."""
 
+    def close(self) -> None: ...
 
-def stages_for(settings: Settings) -> list[Stage]:
-    return [DcRemover()] if settings.remove_dc else []
+
+def stages_for(settings: Settings, tuning: Tuning, make_filters: MakeFilters) -> list[Stage]:
+    stages: list[Stage] = [DcRemover()] if settings.remove_dc else []
+    return [*stages, DownConverter(settings.span, tuning, make_filters)] if settings.span else stages
+
+
+def staged_encoding(settings: Settings, encoding: Encoding) -> Encoding:
+    """What comes out of those stages."""
+    return CF32 if settings.span else encoding.as_float() if settings.remove_dc else encoding
 
 
 class DcRemover:
@@ -31,8 +52,22 @@ class DcRemover:
     The first chunk has no past, so there each sample loses the mean up to itself.
     """
 
+    most_samples = 1 << 20
+
     def __init__(self) -> None:
+        self._buffer: Bytes = np.empty(0, np.uint8)
         self.reset()
+
+    def buffer(self, size: int) -> Bytes:
+        if len(self._buffer) < size:
+            self._buffer = np.empty(size, np.uint8)
+        return self._buffer[:size]
+
+    def take_bad_samples(self) -> int:
+        return 0
+
+    def close(self) -> None:
+        pass
 
     def reset(self) -> None:
         self._seen = self._good = self._chunks = 0

@@ -35,6 +35,7 @@ def read(engine, name):
 @pytest.mark.parametrize("decay_s", [0.05, math.inf])
 def test_persistence_follows_its_formula(device, decay_s):
     engine, density, glow, before = engine_on(device, overlap=0, persistence_s=decay_s), 0, 0, 0
+    weight = 0
     for step, spectra in enumerate([3, 40, 1, 17]):
         samples = oracle.scene(1024 * spectra, seed=step)
         feed(engine, samples)
@@ -42,9 +43,10 @@ def test_persistence_follows_its_formula(device, decay_s):
         engine.picture.step()  # with nothing new, this must change nothing
         total = engine.summary().hits
         hits, before, keep = total - before, total, math.exp(-spectra * 1024 / 1e6 / decay_s)
-        density = total / engine.spectra if math.isinf(decay_s) else keep * density + (1 - keep) * hits / spectra
+        density, weight = keep * density + (1 - keep) * hits / spectra, keep * weight + 1 - keep
+        wanted = total / engine.spectra if math.isinf(decay_s) else density / weight
         glow = np.where(hits > 0, 1, keep * glow)
-        np.testing.assert_allclose(read(engine, "density"), density, rtol=1e-5)
+        np.testing.assert_allclose(read(engine, "density"), wanted, rtol=1e-5)
         np.testing.assert_allclose(read(engine, "glow"), glow, rtol=1e-5)
         live, average, highest, lowest, _ = to_db(read(engine, "traces"))
         np.testing.assert_allclose(live, oracle.mean_db(oracle.spectra_db(samples, hop=1024)), atol=0.02)

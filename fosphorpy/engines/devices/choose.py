@@ -12,6 +12,8 @@ from typing import Any
 from ...core.errors import DeviceError, InputError
 from ...core.resources import KERNELS, PACKAGE
 from ..backend import MakeBackend
+from ..down_converter import MakeFilters
+from ..numpy_filters import NumpyFilters
 from . import filters
 from .device import FFTW, Device
 from .drivers import inherited, survey
@@ -133,3 +135,13 @@ def backend_for(device: Device, context: Any = None) -> MakeBackend:
         Limits.of(device.type, device.traits),
         lasting=context is None,
     )
+
+
+def filters_for(device: Device) -> MakeFilters:
+    """How to build a down-converter's filters on a device."""
+    if device.id == FFTW.id:
+        return NumpyFilters
+    from ..opencl.filters import OpenClFilters
+    from ..opencl.shape import Limits
+
+    return partial(OpenClFilters, _context(device.id), Limits.of(device.type, device.traits))

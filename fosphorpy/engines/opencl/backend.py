@@ -75,7 +75,8 @@ class OpenClBackend:
     def _build(self, limits: Limits, lasting: bool) -> None:
         while True:
             self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
-            self._program = Program(self._queue, self._shape, self.job.encoding, lasting)
+            defines = {"N": self._size, **self._shape.defines}
+            self._program = Program(self._queue, self._shape.files, defines, self.job.encoding, lasting)
             self._group = min(64, floor_power_of_two(limits.work_group))
             if not self._shape.gpu_form:
                 return

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -11,7 +12,6 @@ from ...core.encoding import Encoding
 from ...core.levels import LEVELS
 from ...core.resources import KERNELS
 from .runtime import cl
-from .shape import Shape
 
 _COMPONENTS = {"<f4": "float", "<i2": "short", "|i1": "char", "|u1": "uchar"}
 
@@ -37,21 +37,22 @@ _build_once = lru_cache(maxsize=64)(_build)
 
 
 class Program:
-    """The kernels for one size and sample format."""
+    """The kernels of some files, for one sample format."""
 
-    def __init__(self, queue: Any, shape: Shape, encoding: Encoding, lasting: bool) -> None:
+    def __init__(
+        self, queue: Any, files: Sequence[str], shaped: Mapping[str, int], encoding: Encoding, lasting: bool
+    ) -> None:
         """`lasting` says that the context lives as long as the process, so that its programs may too."""
         defines = {
-            "N": shape.size,
             "LEVELS": LEVELS,
             "COMPONENT": _COMPONENTS[encoding.dtype.str],
             "BITS": 8 * encoding.dtype.itemsize,
             "REAL": int(encoding.real),
             "SWAP": int(encoding.swap_iq),
-            **shape.defines,
+            **shaped,
         }
         options = ("-w", *(f"-D{name}={value}" for name, value in defines.items()))
-        self._program = (_build_once if lasting else _build)(queue.context, tuple(shape.files), options)
+        self._program = (_build_once if lasting else _build)(queue.context, tuple(files), options)
         self._queue = queue
         self._kernels: dict[str, Any] = {}
 

@@ -80,13 +80,19 @@ class Transfer:
             self._grow(slot, max(_SMALL_BYTES, 1 << (size - 1).bit_length()))
         return slot
 
-    def _grow(self, slot: Slot, size: int) -> None:
+    def host_memory(self, size: int) -> Bytes:
+        """Memory that the device can copy to and from at full speed."""
         if self._queue is None:
-            slot.host = np.empty(size, np.uint8)
-            return
+            return np.empty(size, np.uint8)
         pinned = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
-        slot.host, _ = cl.enqueue_map_buffer(self._queue, pinned, cl.map_flags.WRITE, 0, (size,), np.uint8)
-        slot.device = cl.Buffer(self._context, cl.mem_flags.READ_ONLY, size)
+        return cl.enqueue_map_buffer(self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, (size,), np.uint8)[
+            0
+        ]
+
+    def _grow(self, slot: Slot, size: int) -> None:
+        slot.host = self.host_memory(size)
+        if self._queue:
+            slot.device = cl.Buffer(self._context, cl.mem_flags.READ_ONLY, size)
 
 
 def _wait(slot: Slot) -> None:

@@ -1,0 +1,137 @@
+"""The down-converter's sums in OpenCL: owns the buffers of kernels/down_convert.cl and launches it."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.encoding import Bytes, Encoding
+from ...core.span import Filter
+from ..backend import floor_power_of_two
+from ..down_converter import TURN, Mixing, Pass, rotation
+from .program import Program
+from .runtime import cl
+from .shape import Limits
+from .transfer import Slot, Transfer
+
+_CPU_FORM = {"RUN": 1024, "LANES": 8, "GROUPS": 64}
+_GPU_FORM = {"RUN": 1, "LANES": 1, "GROUPS": 0}
+_SAMPLE_BYTES = 8
+
+
+class OpenClFilters:
+    """`Filters` in a context that lasts as long as the process. One thread at a time may call it."""
+
+    def __init__(self, context: Any, limits: Limits, filters: tuple[Filter, ...]) -> None:
+        self._context, self._queue, self._filters = context, cl.CommandQueue(context), filters
+        self._on_cpu = limits.vector_unit
+        self._form = _CPU_FORM if self._on_cpu else _GPU_FORM
+        self._group = 1 if self._on_cpu else min(128, floor_power_of_two(limits.work_group))
+        room = min(limits.global_bytes / 256, limits.allocation_bytes / 32, limits.compute_units << 19, 2**25)
+        self.most_samples = floor_power_of_two(room)
+        self._transfer = Transfer(self._queue, in_place=self._on_cpu)
+        self._slot = Slot()
+        self._programs: dict[Encoding, Program] = {}
+        self._taps = [self._constant(self._laid_out(each.taps)) for each in filters]
+        self._spare = 4 * max(each.factor for each in filters) + 2 * self._form["LANES"]
+        """Samples that `decimate` may read or write beyond those that count."""
+        self._buffers: list[Any] = [None] * (len(filters) + 1)
+        self._tail = self._zeroed(_SAMPLE_BYTES * max(len(each.taps) + each.factor for each in filters))
+        self._bad = self._zeroed(4)
+        self._turn: tuple[object, Any] = None, None
+        self._out: Bytes = np.empty(0, np.uint8)
+
+    def _laid_out(self, taps: NDArray[np.float64]) -> NDArray[np.float32]:
+        if self._on_cpu:
+            taps = np.repeat(np.pad(taps, (0, -len(taps) % self._form["LANES"])), 2)
+        return taps.astype(np.float32)
+
+    def _constant(self, values: NDArray[Any]) -> Any:
+        return cl.Buffer(self._context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
+
+    def _zeroed(self, size: int) -> Any:
+        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
+        cl.enqueue_fill_buffer(self._queue, buffer, np.uint32(0), 0, size)
+        return buffer
+
+    def _copy(self, target: Any, source: Any, first: int, count: int) -> None:
+        if count:
+            size, offset = _SAMPLE_BYTES * count, _SAMPLE_BYTES * first
+            cl.enqueue_copy(self._queue, target, source, byte_count=size, src_offset=offset)
+
+    def _with_room(self, number: int, held: int, count: int) -> Any:
+        old, size = self._buffers[number], _SAMPLE_BYTES * (held + count + self._spare)
+        if old is None or old.size < size:
+            self._buffers[number] = self._zeroed(size + size // 32 * _SAMPLE_BYTES)
+            self._copy(self._buffers[number], old, 0, held)
+        return self._buffers[number]
+
+    def buffer(self, size: int) -> Bytes:
+        return self._transfer.buffer(size)
+
+    def run(
+        self, data: Bytes, encoding: Encoding, mixing: Mixing, passes: Sequence[Pass], is_loaded: bool
+    ) -> tuple[Bytes, int]:
+        try:
+            self._slot = self._slot if is_loaded else self._transfer.load(data)
+            self._launch(self._slot, len(data) // encoding.sample_bytes, encoding, mixing, passes)
+            return self._collect(passes[-1].outputs)
+        finally:
+            self._transfer.release()
+
+    def _launch(self, slot: Slot, count: int, encoding: Encoding, mixing: Mixing, passes: Sequence[Pass]) -> None:
+        if encoding not in self._programs:
+            defines = {"W": 1, **self._form}
+            self._programs[encoding] = Program(self._queue, ["down_convert.cl"], defines, encoding, lasting=True)
+        launch, run, group = self._programs[encoding].launch, self._form["RUN"], (self._group,)
+        if self._turn[0] != (mixing.step, mixing.gain):
+            turn = mixing.gain * rotation(np.arange(run, dtype=np.uint64) * np.uint64(mixing.step))
+            self._turn = (mixing.step, mixing.gain), self._constant(turn.astype(np.complex64))
+        skip, source = mixing.position % run, self._with_room(0, passes[0].held, count)
+        phases = np.uint64((mixing.position - skip) * mixing.step % TURN), np.uint64(mixing.step)
+        args = slot.device, count, skip, float(encoding.zero), *phases, self._turn[1], source, passes[0].held, self._bad
+        slot.used = launch("mix_down", (-(-(skip + count) // run),), group, *args, after=slot.copied)
+        for number, (each, taps, step) in enumerate(zip(self._filters, self._taps, passes, strict=True), 1):
+            held = passes[number].held if number < len(passes) else 0
+            target = self._with_room(number, held, step.outputs)
+            if step.outputs:
+                items = -(-step.outputs // (4 * self._form["GROUPS"])) if self._on_cpu else step.outputs
+                length = taps.size // (8 if self._on_cpu else 4)
+                launch(
+                    "decimate",
+                    (items,),
+                    group,
+                    source,
+                    step.first,
+                    each.factor,
+                    taps,
+                    length,
+                    target,
+                    held,
+                    step.outputs,
+                )
+            if step.used >= step.left:
+                self._copy(source, source, step.used, step.left)
+            elif step.used:  # a copy may not overlap itself
+                self._copy(self._tail, source, step.used, step.left)
+                self._copy(source, self._tail, 0, step.left)
+            source = target
+
+    def _collect(self, count: int) -> tuple[Bytes, int]:
+        """Waits for the outputs of the last launch."""
+        size, bad = _SAMPLE_BYTES * count, np.zeros(1, np.uint32)
+        if len(self._out) < size:
+            self._out = self._transfer.host_memory(size + size // 4)
+        reads = [cl.enqueue_copy(self._queue, self._out[:size], self._buffers[-1], is_blocking=False)] if size else []
+        cl.wait_for_events([*reads, cl.enqueue_copy(self._queue, bad, self._bad, is_blocking=False)])
+        if bad[0]:
+            cl.enqueue_fill_buffer(self._queue, self._bad, np.uint32(0), 0, 4)
+        return self._out[:size], int(bad[0])
+
+    def close(self) -> None:
+        with suppress(cl.Error):  # a device that has failed has nothing left to wait for
+            self._queue.finish()
+        self._transfer.close()
+        self._buffers, self._slot = [], Slot()

@@ -1,0 +1,74 @@
+/* The down-converter: `mix_down` moves a band to zero, and then `decimate` runs once for each filter.
+ *
+ * Between them samples are pairs of floats. A filter's buffer starts with the samples left from the block before.
+ * No value depends on where a block begins.
+ *
+ * Set with -D, besides those of samples.cl:
+ *   RUN      samples that a work-item of `mix_down` owns: 1 on a GPU
+ *   LANES    taps that `decimate` takes at once: 1 on a GPU, 8 on a CPU
+ *   GROUPS   groups of four outputs that a work-item of `decimate` owns, on a CPU
+ */
+#include "samples.cl"
+
+/* A work-item owns RUN samples, from a multiple of RUN in the whole input; the first run lacks `skip` of them.
+ * Phases are in 2^-64 turns, so they wrap exactly, however far into the input. `phase` is the first run's,
+ * and `turn` holds the rotation of each sample within a run, with the level's scale in it. */
+__kernel void mix_down(__global const COMPONENT *restrict samples, int count, int skip, float zero, ulong phase,
+                  ulong step, __global const float2 *restrict turn, __global float2 *restrict out, int held,
+                  __global uint *restrict bad_total)
+{
+    int run = get_global_id(0), origin = run * RUN - skip;
+    int first = max(0, -origin), stop = min(RUN, count - origin);
+    float half_turns = (float)as_int((uint)((phase + step * (ulong)(run * RUN)) >> 32)) * 0x1p-31f;
+    float cosine = cospi(half_turns), sine = sinpi(half_turns);
+    uint bad = 0;
+    for (int n = first; n < stop; n++) {
+        float re, im;
+        bad += read_windowed(samples + (origin + n) * COMPONENTS, zero, 1.0f, &re, &im);
+        float by_re = turn[n].x * cosine - turn[n].y * sine, by_im = turn[n].x * sine + turn[n].y * cosine;
+        out[held + origin + n] = (float2)(re * by_re - im * by_im, re * by_im + im * by_re);
+    }
+    if (bad)
+        atomic_add(bad_total, bad);
+}
+
+/* Output m is the sum of taps[k] * in[first + m * factor + k]. It goes to out[held + m]. */
+#if LANES == 1
+/* A work-item owns one output. */
+__kernel void decimate(__global const float2 *restrict in, int first, int factor, __global const float *restrict taps,
+                       int length, __global float2 *restrict out, int held, int count)
+{
+    int m = get_global_id(0);
+    if (m >= count)
+        return;
+    in += first + m * factor;
+    float2 sum = 0.0f;
+#pragma unroll 8
+    for (int k = 0; k < length; k++)
+        sum += taps[k] * in[k];
+    out[held + m] = sum;
+}
+#else
+/* Each tap is stored twice, for I and for Q, and `length` is a multiple of LANES. Four outputs share each load of
+ * taps. The last group may run past `count`; the buffers have room for that. */
+__kernel void decimate(__global const float *restrict in, int first, int factor, __global const float16 *restrict taps,
+                       int length, __global float2 *restrict out, int held, int count)
+{
+    int start = get_global_id(0) * 4 * GROUPS, stop = min(count, start + 4 * GROUPS);
+    for (int m = start; m < stop; m += 4) {
+        __global const float *at = in + 2 * (first + m * factor);
+        float16 sums[4] = {0.0f, 0.0f, 0.0f, 0.0f};
+        for (int k = 0; k < length / LANES; k++) {
+#pragma unroll
+            for (int i = 0; i < 4; i++)
+                sums[i] += taps[k] * vload16(k, at + 2 * i * factor);
+        }
+#pragma unroll
+        for (int i = 0; i < 4; i++) {
+            float8 eight = sums[i].lo + sums[i].hi;
+            float4 four = eight.lo + eight.hi;
+            out[held + m + i] = four.lo + four.hi;
+        }
+    }
+}
+#endif
