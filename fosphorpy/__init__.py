@@ -12,6 +12,7 @@ if _typing.TYPE_CHECKING:
     from .engines.devices.choose import list_devices
     from .engines.devices.device import Device
     from .pipeline.analyzer import Analyzer, analyze
+    from .pipeline.cutting import Samples, cut, read
     from .summary import Summary
     from .triggers.trigger import Event, Trigger
 
@@ -22,10 +23,13 @@ __all__ = [
     "Event",
     "FosphorWidget",
     "InputError",
+    "Samples",
     "Summary",
     "Trigger",
     "analyze",
+    "cut",
     "list_devices",
+    "read",
 ]
 _HOMES = (
     "core.errors",
@@ -33,6 +37,7 @@ _HOMES = (
     "engines.devices.device",
     "triggers.trigger",
     "engines.devices.choose",
+    "pipeline.cutting",
     "pipeline.analyzer",
     "display.widget",
 )

@@ -18,9 +18,9 @@ except ImportError as error:
 
 from .core.options import OptionsAreNoAttributes
 from .display.hosts.frames import frame_interval_s
-from .display.view.actions import Host
+from .display.view.controlled import Host
 from .display.widget import FosphorWidget
-from .pipeline.keywords import AllKeywords, ConfigureKeywords
+from .pipeline.keywords import AllKeywords, ConfigureKeywords, InputKeywords
 from .summary import Summary
 
 __all__ = ["QFosphorWidget"]
@@ -82,6 +82,21 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
 
     def snapshot(self, width: int = 1280, height: int = 800) -> NDArray[np.uint8]:
         return self.fosphor.snapshot(width, height)
+
+    def open(self, source: Any, **described: Unpack[InputKeywords]) -> None:
+        self.fosphor.open(source, **described)
+        self._stopped = False
+        self._timer.start()
+
+    def seek(self, seconds: float) -> None:
+        self.fosphor.seek(seconds)
+
+    @property
+    def position_s(self) -> float:
+        return self.fosphor.position_s
+
+    def wait(self) -> None:
+        self.fosphor.wait()
 
     def clear(self) -> None:
         self.fosphor.clear()

@@ -126,9 +126,10 @@ def free_port(kind=socket.SOCK_STREAM):
         return probe.getsockname()[1]
 
 
-def assert_tone_is_drawn(picture, layout, hz):
-    """In the newest waterfall line, which an empty display leaves dark."""
-    line, x = np.asarray(picture, int)[int(layout.waterfall.y) + 1].sum(axis=1), int(layout.columns[0].x(hz))
+def assert_tone_is_drawn(picture, layout, hz, down=0):
+    """In the newest waterfall line, which an empty display leaves dark, or a share of the height further `down`."""
+    y, x = int(layout.waterfall.y + down * layout.waterfall.height) + 1, int(layout.columns[0].x(hz))
+    line = np.asarray(picture, int)[y].sum(axis=1)
     assert line[x - 1 : x + 2].max() > max(line[x - 12], line[x + 12]) + 150
 
 

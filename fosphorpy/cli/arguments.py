@@ -21,6 +21,7 @@ examples:
   rtl_sdr -f 433.92e6 -s 2.4e6 - | fosphorpy --format cu8 --rate 2.4M --freq 433.92M
   fosphorpy rtl_tcp://localhost --freq 433.92M --trigger-level -40 --record bursts
   fosphorpy capture.cfile --rate 2M --png capture.png --measure -100k:100k
+  fosphorpy capture.cu8 --start 1.5s --duration 20ms --span 433.9M:434M --cut burst.sigmf-meta
 
 In the window, ? shows the keys."""
 
@@ -65,6 +66,7 @@ _SECTIONS = {
             "--measure LOW:HIGH", "print a band's power, width, SNR and duty cycle", range_parser(parse_hz)
         ),
         "duty_level_db": Flag("--duty-level DB", "the level for that duty cycle (halfway up)", parse_db),
+        "cut": Flag("--cut FILE", "write --start, --duration and --span: .sigmf-meta, .cf32, .cs16, .cs8, .cu8, .wav"),
         "no_window": Flag("--no-window", "only trigger and record"),
     },
     "triggers": _flags_of(Trigger, prefix="trigger.")
@@ -75,7 +77,7 @@ _SECTIONS = {
         "list_devices": Flag("--list-devices", "every device and its score"),
         "benchmark": Flag("--benchmark", "measure the chosen device"),
         "json": Flag("--json", "print those, or --measure, as JSON"),
-        "verbose": Flag("--verbose", "list traits too; benchmark every size"),
+        "verbose": Flag("--verbose", "list traits too; benchmark every size and large files"),
     },
 }
 FLAG_OF = {name: flag.names[-1] for section in _SECTIONS.values() for name, flag in section.items()}

@@ -11,16 +11,18 @@ from ..core.block import Block, Info
 from ..core.errors import InputError
 from ..core.files import numbered
 from ..core.measure import Band
-from ..core.options import Options, Settings
+from ..core.options import FOR_CUT, Options, Settings
 from ..core.summary import axis_of
 from ..core.units import counted, format_si
 from ..display.gl import offscreen
 from ..display.picture import save_png, summary_scene
 from ..engines.engine import too_short
+from ..pipeline.cutting import cut_source
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import MAX_TUNINGS, Totals
 from ..sources.base import Source
 from . import reports
+from .arguments import FLAG_OF
 from .terminal import Signals, print_message
 
 OUTPUTS = ("png", "export", "measure")
@@ -70,10 +72,24 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
         if clipping.seen:
             print_message("some samples reach full scale: the input clips, so levels may be wrong")
         if not (totals.count("spectra") or signals.received or failure):
-            raise InputError(f"{info.name}: {too_short(totals.count('samples'), options.settings.fft_size)}")
+            raise InputError(f"{info.name}: {too_short(totals.count('samples'), pipeline.axis)}")
         _write_outputs(totals, given, pipeline)
     if failure:
         raise failure
+
+
+def run_cut(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
+    if unused := [FLAG_OF[name] for name in given if name not in (*FOR_CUT, "cut", "input", "demo", "no_window")]:
+        print_message(f"{', '.join(unused)}: no effect on this run")
+    if source.kind != "file":  # what a stream has given cannot be had again, so Ctrl-C keeps it
+        source.identify()
+        signals.stop_with(source.interrupt)
+    first, samples = cut_source(source, Path(given["cut"]), options)
+    rate, center = first.tuning.sample_rate, first.tuning.center_hz
+    words = [f"{samples} samples of {first.encoding.name}"]
+    words += [f"rate {rate:.12g}"] if rate else []
+    words += [] if center is None else [f"centre {format_si(center, 'Hz', 12)}"]
+    print_message(f"wrote {given['cut']}: {', '.join(words)}")
 
 
 def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> None:
@@ -82,7 +98,7 @@ def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> Non
     if any(name in given for name in OUTPUTS) and len(info.tunings) > MAX_TUNINGS:
         raise InputError(f"{info.name}: has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
     if "measure" in given:
-        _bands(info.axes(settings.fft_size), given["measure"])
+        _bands(settings.axes(info), given["measure"])
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
@@ -118,7 +134,8 @@ def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) ->
     if count := totals.count("dropped_samples"):
         print_message(f"{count} samples were dropped")
     if found and (short := len(totals.counts) - len(found)):
-        print_message(f"left out, as too short for one spectrum: {counted(short, 'tuning')}")
+        why = ("outside the span or " if pipeline.axis.span else "") + "too short for one spectrum"
+        print_message(f"left out, as {why}: {counted(short, 'tuning')}")
     for number, summary in enumerate(found, 1):
         paths = {name: output_path(given[name], number) for name in ("export", "png") if name in given}
         if "export" in paths:

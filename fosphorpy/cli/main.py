@@ -11,12 +11,13 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import DeviceError, InputError, first_line, printable
-from ..core.files import check_writable
+from ..core.files import check_output
 from ..core.options import GROUP_OF, ROWS, Input, Options, Settings
 from ..display.gl import window
 from ..display.widget import FosphorWidget
 from ..engines.devices.choose import list_devices
 from ..engines.engine import too_short
+from ..pipeline.checks import check_settings
 from ..pipeline.failover import is_device_fault
 from ..sources.base import Source
 from ..sources.demo import DemoRecording
@@ -25,7 +26,7 @@ from ..sources.recording import Player
 from ..triggers.watch import check_reach
 from . import reports
 from .arguments import FLAG_OF, parse
-from .batch import OUTPUTS, output_path, run_batch
+from .batch import OUTPUTS, output_path, run_batch, run_cut
 from .benchmark.report import run_benchmark
 from .terminal import Signals, event_log, print_message, showing_log
 
@@ -35,7 +36,7 @@ _NEEDS = {
     "duty_level_db": ("measure",),
     "pre_s": ("record",),
     "post_s": ("record",),
-    "no_window": ("trigger", "record", *OUTPUTS),
+    "no_window": ("trigger", "record", *OUTPUTS, "cut"),
 }
 _GOES_WITH = {"trigger.learn_s": "trigger.margin_db", "trigger.dwell_s": "trigger.density"}
 
@@ -79,9 +80,11 @@ def _explain(error: Exception) -> int:
 
 
 def _check_combination(given: dict[str, Any]) -> None:
-    chosen = [name for name in _MODES if name in given] + [name for name in OUTPUTS if name in given][:1]
+    chosen = [name for name in (*_MODES, "cut") if name in given] + [name for name in OUTPUTS if name in given][:1]
     if len(chosen) > 1:
         raise InputError(f"{FLAG_OF[chosen[0]]} and {FLAG_OF[chosen[1]]} do not go together")
+    if "cut" in given and any(name in given for name in ("trigger", "record", "events")):
+        raise InputError("--cut takes a stretch by --start and --duration; to save what a trigger finds, use --record")
     for name, partners in _NEEDS.items():
         if name in given and not any(partner in given for partner in partners):
             raise InputError(
@@ -113,6 +116,9 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
         if "info" in given:
             reports.print_info(source.info, "json" in given)
             return
+        if "cut" in given:
+            run_cut(source, given, options, signals)
+            return
         _check_input(source, given, options.settings, windowless)
         if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
             print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
@@ -135,12 +141,13 @@ def _open(given: dict[str, Any], options: Input) -> Source:
 
 def _check_input(source: Source, given: dict[str, Any], settings: Settings, windowless: bool) -> None:
     info = source.info
-    if info.samples is not None and info.samples < settings.fft_size:
-        raise InputError(f"{info.name}: {too_short(info.samples, settings.fft_size)}")
+    check_settings(settings, source, info.tunings or [info.tuning], windowless)
+    if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
+        raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
     if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
         raise InputError("--per-hz needs the sample rate; give --rate")
     if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
-        check_reach(given["trigger"], info.axes(settings.fft_size))
+        check_reach(given["trigger"], settings.axes(info))
     paths = [
         output_path(given[name], n + 1)
         for name in ("png", "export")
@@ -150,29 +157,22 @@ def _check_input(source: Source, given: dict[str, Any], settings: Settings, wind
     paths += [Path(given["events"])] if given.get("events", "-") != "-" else []
     inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
     for number, path in enumerate(paths):
-        check_writable(path)
-        if any(_same(path, each) for each in inputs):
-            raise InputError(f"{path}: is an input, and would be overwritten")
+        check_output(path, inputs)
         if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise InputError(f"{path}: is named for two outputs")
 
 
-def _same(output: Path, source: Any) -> bool:
-    try:
-        return os.path.samestat(output.stat(), os.stat(source))
-    except OSError:
-        return False
-
-
 class _PlaysOnceShown(FosphorWidget):
-    plays = False
+    """A file starts with the first picture, so that none of it goes by unseen."""
+
+    def _start(self) -> None:
+        if self._pipeline.status().kind != "file":
+            super()._start()
 
     def paint(self, *args: Any, **keywords: Any) -> None:
-        """A file starts with the first picture, so that none of it goes by unseen."""
         super().paint(*args, **keywords)
-        if not self.plays:
-            self.plays = True
-            self.configure(paused=False)
+        if not self._pipeline.pump.paced:
+            super()._start()
 
 
 def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int], signals: Signals) -> None:
@@ -180,7 +180,7 @@ def _run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int],
         window.check_display()
     except window.NoDisplayError as error:
         raise DeviceError(f"{error}; --png FILE draws the input without one") from None
-    with _PlaysOnceShown(source, paused=source.kind == "file", **keywords) as widget:
+    with _PlaysOnceShown(source, **keywords) as widget:
         signals.stop_with(widget._pipeline.pump.stop)
         notice = widget._viewer.show_notice
         with showing_log(lambda text: notice(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):

@@ -35,6 +35,11 @@ class Painter:
     def sharing(self) -> bool:
         return self._shared is not None and self._viewer.tap.shares(self._shared.context)
 
+    def follow(self, device_before: Device) -> None:
+        """Takes the viewer's new pipeline into the context that shares with GL."""
+        if self._shared is not None and self._viewer.pipeline.device.id == device_before.id:
+            self._viewer.tap.use_context(self._shared.context)
+
     def paint(self, x: int, y: int) -> None:
         context = current.current()
         from .gl.state import borrowed

@@ -3,6 +3,7 @@
 import io
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +11,9 @@ from numpy.typing import NDArray
 from ..core.block import Info
 from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
-from ..core.frame import TRACES, Frame, Rows, present_arrays
+from ..core.frame import TRACES, Frame, Rows, present_arrays, still_layers
 from ..core.levels import FLOOR_DB, Grid, to_power
+from ..core.measure import noise_db
 from ..core.options import View
 from ..core.status import Status
 from ..core.summary import Summary, axis_of, hit_weights, row_weights
@@ -21,24 +23,18 @@ from .view.autorange import AutoRange
 from .view.compose import compose, lay_out
 from .view.scene import Scene
 
-_NOISE_QUANTILE, _MEAN_OVER_QUANTILE_DB = 0.15, 7.9
-"""Noise power is exponentially distributed, which puts its mean this far above that quantile."""
-
 
 def _frame(summary: Summary) -> Frame:
     axis, edges = axis_of(summary), summary.level_edges_db
     traces = np.full((len(TRACES), axis.bins), FLOOR_DB, np.float32)
     for name, levels in (("average", summary.mean_db), ("max", summary.max_db), ("min", summary.min_db)):
         traces[TRACES.index(name)] = levels
-    hit = summary.hits > 0
-    layers = {
-        "density": np.divide(hit_weights(summary), row_weights(summary).sum(), dtype=np.float32),
-        # With no time to fade in, rare hits are graded by their number.
-        "glow": np.minimum(np.log10(summary.hits, where=hit, out=np.zeros(hit.shape, np.float32)) / 8 + 0.65, hit),
+    layers: dict[str, NDArray[Any]] = {
+        **still_layers(summary.hits, hit_weights(summary), int(row_weights(summary).sum())),
         "traces": to_power(traces),
         "history": np.power(np.float32(10), summary.waterfall_db / np.float32(10)),
     }
-    lengths, rate = row_weights(summary), axis.tuning.sample_rate
+    lengths, rate = row_weights(summary) * axis.stride, axis.tuning.sample_rate
     utc = summary.start_time - int(summary.row_start_sample[0]) / rate if rate else math.nan
     grid = Grid(float(edges[0]), float(edges[1] - edges[0]))
     return Frame(
@@ -57,14 +53,6 @@ def _frame(summary: Summary) -> Frame:
     )
 
 
-def _noise_db(summary: Summary) -> float:
-    """From all hits: a mean would follow the bursts, and digital silence falls in the end row."""
-    below = np.cumsum(summary.hits[1:].sum(axis=1))
-    return (
-        float(summary.level_edges_db[1 + np.searchsorted(below, _NOISE_QUANTILE * below[-1])]) + _MEAN_OVER_QUANTILE_DB
-    )
-
-
 def summary_scene(
     summary: Summary, width: int, height: int, view: View | None = None, pipeline: Pipeline | None = None
 ) -> Scene:
@@ -72,7 +60,7 @@ def summary_scene(
     frame, view, auto_range = _frame(summary), view or View(), AutoRange()
     # The whole input is one step, so its live trace is its average.
     view = replace(view, traces=tuple({"average" if name == "live" else name for name in view.traces}))
-    auto_range.include(float(summary.max_db.max()), _noise_db(summary))
+    auto_range.include(float(summary.max_db.max()), noise_db(summary.hits, summary.level_edges_db))
     ran = pipeline.status() if pipeline else Status(Info("", Encoding.named("cf32"), frame.axis.tuning), "file")
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)

@@ -2,58 +2,105 @@
 
 import threading
 import time
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, Unpack
 
-from ..core.errors import printable
-from ..core.frame import TRACES, Frame
-from ..core.levels import LEVELS, Grid
+from ..core.axis import Axis
+from ..core.errors import InputError, printable
+from ..core.frame import TRACES, Floats, Frame
+from ..core.levels import FLOOR_DB, LEVELS, Grid
 from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
 from ..pipeline.keywords import ConfigureKeywords
 from ..pipeline.pipeline import Pipeline
-from .saving import save
-from .view.actions import Host
+from .saving import cut, save
 from .view.autorange import AutoRange
 from .view.compose import lay_out
+from .view.controlled import Host
+from .view.examination import Examination
 from .view.layout import Size
 from .view.scene import Interaction, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
+_CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc")
+_MOVE_VIEW = ("frequency_range", "zoom_range", "waterfall_span_s")
 _FINE_DB_PER_DIV, _FINE_STEP_DB = 2, 1 / 16
 _NOTICE_S = 4.0
+_REFERENCE = TRACES.index("reference")
 
 
 class Viewer:
-    """The view, the pointer and the frozen picture. A pipeline may have several, and none changes a total by drawing.
+    """The view, the pointer, and the frozen or examined picture. A pipeline may have several; none changes a total.
 
     `configure`, `values` and `scene` work from any thread; the rest belongs to the one that draws.
     """
 
     def __init__(self, pipeline: Pipeline, options: Options) -> None:
-        self.pipeline, self._options, self._changing = pipeline, options, threading.RLock()
-        self.ui, self.host, self.auto_range = Interaction(), Host(), AutoRange()
+        self._changing, self.host = threading.RLock(), Host()
         self.size: Size = 1280, 800, 1.0
-        self.last_scene: Scene | None = None
-        self._epoch: object = None
-        self.tap = pipeline.tap(lambda event: self.host.triggered(event))
+        self.attach(pipeline, options)
+
+    def attach(self, pipeline: Pipeline, options: Options) -> None:
+        """Shows this pipeline from now on. If that is refused, nothing changes."""
+        tap = pipeline.tap(lambda event: self.host.triggered(event))
+        examination = Examination(pipeline, tap, options.view)
         if options.viewing.frozen:
-            self.tap.freeze(True)
+            tap.freeze(True)
+        if options.viewing.time_range:
+            examination.show(examination.checked(options.viewing.time_range))
+        elif pipeline.pump.playback.paused:  # the running picture is empty
+            examination.show_what_is_in_view()
+        self.pipeline, self._options, self.tap, self.examination = pipeline, options, tap, examination
+        self.ui, self.auto_range = Interaction(), AutoRange()
+        self.last_scene: Scene | None = None
+        self._running: Frame | None = None
+        self._ranged_for: object = None
+        self._reference: tuple[Axis, Floats] | None = None
+        """One that was stored while examining."""
 
     def configure(self, **given: Unpack[ConfigureKeywords]) -> None:
         """Checks everything before it changes anything."""
         keywords: dict[str, Any] = dict(given)
+        if keywords.get("time_range") is not None:
+            self.pipeline.drain()
         with self._changing:
             options = self._options.changed({name: keywords[name] for name in _OWN if name in keywords})
+            before, wanted, examination = self.values(), options.viewing.time_range, self.examination
+            goes = "time_range" in keywords and wanted != before["time_range"]
+            stretch = examination.checked(wanted) if goes and wanted else None
             # The trigger's levels include the offset.
             shared = {name: keywords[name] for name in keywords if name not in _OWN or name == "level_offset_db"}
             if shared:
                 self.pipeline.configure(shared)
             self._options = options
+            examination.set_view(options.view)
+            if goes and not stretch:
+                examination.leave(resumes=not keywords.keys() & {"paused", "frozen"})
             if "frozen" in keywords:
                 self.tap.freeze(options.viewing.frozen)
+            if stretch:
+                examination.show(stretch)
+            elif not goes:
+                self._follow_changes(before)
+
+    def _follow_changes(self, before: Mapping[str, Any]) -> None:
+        """A picture that is stopped is made again from its samples."""
+        examination, now = self.examination, self.values()
+        changed = {
+            name for name in (*_CHANGE_SPECTRA, *_MOVE_VIEW, "sample_rate", "center_hz") if now[name] != before[name]
+        }
+        if "waterfall_span_s" in changed:
+            examination.set_length(round(now["waterfall_span_s"] * examination.rate))
+        if changed & {*_CHANGE_SPECTRA} or (self.pipeline.recording and changed):
+            examination.show_what_is_in_view()
+        elif changed & {*_MOVE_VIEW}:
+            examination.show_what_is_in_view(insists=False)
 
     def values(self) -> dict[str, Any]:
-        return self.pipeline.values() | {name: self._options[name] for name in _OWN} | {"frozen": self.tap.frozen}
+        own = {name: self._options[name] for name in _OWN}
+        return self.pipeline.values() | own | {"frozen": self.tap.frozen, "time_range": self.examination.time_range}
 
     def clear(self) -> None:
         self.pipeline.clear()
@@ -71,7 +118,36 @@ class Viewer:
         self.ui.notice, self.ui.notice_until = printable(message, 200), time.monotonic() + _NOTICE_S
 
     def save(self, what: str) -> None:
-        self.show_notice(f"Saved {save(self.scene(self.size), what).name}")
+        scene = self.scene(self.size)
+        if what == "csv" and scene.examined.active and scene.examined.exact < 1:
+            self.examination.examiner.stretch.wait()
+            scene = self.scene(self.size)
+        self.show_notice(f"Saved {save(scene, what).name}")
+
+    def cut(self) -> None:
+        """The box; or without one, what is being examined."""
+        scene, box, recording = self.scene_now(), self.examination.box, self.examination.recording
+        if box:
+            recording, stretch, band = box.question.recording, box.question.stretch, box.band
+        elif recording and scene.examined.active:
+            column = scene.layout.columns[-1]
+            stretch, band = scene.in_view().overlap(recording.extent), (column.low_hz, column.high_hz)
+        else:
+            raise InputError("There is nothing to cut; drag a box in the waterfall with the right button")
+        self.show_notice("Cutting…")
+        self.examination.examiner.write(
+            partial(cut, recording, stretch, band, self.pipeline.device.id, self.show_notice)
+        )
+
+    def set_trace(self, name: str, source: str | None) -> None:
+        """Makes a trace a copy of another as it is shown, or empties it."""
+        scene = self.scene_now()
+        examined = scene.frame if scene.examined.active else None
+        if examined and name != "reference":
+            raise InputError("While examining, the traces are those of the stretch in view")
+        if name == "reference":
+            self._reference = (examined.axis, scene.trace_db(source)) if examined and source else None
+        self.tap.set_trace(name, source, examined)
 
     def _status(self) -> Status:
         if time.monotonic() > self.ui.notice_until:
@@ -80,46 +156,64 @@ class Viewer:
 
     def state(self) -> object:
         """Changes whenever the picture would, but for the pointer."""
-        tap = self.tap
-        return tap.version, tap.frozen, self._options, self.pipeline.options, self._status(), self.ui.notice
+        tap, examining = self.tap, self.examination.state()
+        return tap.version, tap.frozen, self._options, self.pipeline.options, self._status(), self.ui.notice, examining
 
-    def _scene(self, frame: Frame, size: Size) -> Scene:
-        frozen, settings = self.tap.frozen, self.pipeline.options.settings
-        if not frozen:
-            self.ui.scroll_s = 0
+    def _with_reference(self, frame: Frame, running: Frame) -> Frame:
+        """An examined frame shows the reference trace if that was taken on the same bins."""
+        axis, levels = self._reference or (running.axis, running.traces_db[_REFERENCE])
+        if axis != frame.axis or levels.max() <= FLOOR_DB + 0.01:
+            return frame
+        traces = frame.traces_db.copy()
+        traces[_REFERENCE] = levels
+        return replace(frame, traces_db=traces, version=levels.tobytes())
+
+    def _follow_levels(self, scene: Scene, running: Frame) -> None:
+        frame, waterfall = scene.frame, scene.examined.waterfall
+        if (ranged_for := (running.epoch, frame.axis.step_hz)) != self._ranged_for:
+            self.auto_range, self._ranged_for = AutoRange(), ranged_for
+        if frame.spectra and frame.noise_db is None:
+            self.auto_range.follow(*frame.traces_db[[TRACES.index("live"), TRACES.index("max")]])
+        if waterfall and waterfall.spectra and waterfall.noise_db is not None:
+            self.auto_range.include(float(waterfall.traces_db[TRACES.index("max")].max()), waterfall.noise_db)
+
+    def _scene(self, running: Frame, size: Size) -> Scene:
+        frame, examined = self.examination.describe(running)
+        if frame.noise_db is not None:
+            frame = self._with_reference(frame, running)
         trigger, events = self.pipeline.trigger_and_events(frame.axis.tuning)
-        scene = Scene(frame, self._options.view, self._status(), settings, self.ui, trigger, events, frozen)
+        settings, view = self.pipeline.options.settings, self._options.view
+        scene = Scene(frame, view, self._status(), settings, self.ui, trigger, events, self.tap.frozen, examined)
+        self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
 
     def scene(self, size: Size, shared: Any = None) -> Scene:
         """Takes in the newest spectra, and describes the picture. It has yet to be composed."""
-        frame = self.tap.frame(shared)
-        if frame.epoch is not self._epoch:
-            self.auto_range, self._epoch = AutoRange(), frame.epoch
-        if frame.spectra:
-            self.auto_range.follow(*frame.traces_db[[TRACES.index("live"), TRACES.index("max")]])
-        scene = self._scene(frame, size)
+        scene = self._scene(running := self.tap.frame(shared), size)
         if (grid := _fine_grid(scene, self.tap.fine_grid)) != self.tap.fine_grid:
             self.tap.fine_grid = grid
-            scene = self._scene(self.tap.frame(shared), size)
+            scene = self._scene(running := self.tap.frame(shared), size)
+        self._running = running
         return scene
 
     def scene_now(self) -> Scene:
         """The last picture, laid out for the view as it is now."""
-        last = self.last_scene
-        if last is None or last.frame.axis != self.tap.axis:
+        last, running = self.last_scene, self._running
+        if last is None or running is None or running.axis != self.tap.axis:
             return self.scene(self.size)
-        scene = self._scene(last.frame, self.size)
+        scene = self._scene(running, self.size)
         scene.over = last.over
         return scene
 
     def close(self) -> None:
-        self.last_scene = None
+        self.last_scene = self._running = None
         self.tap.close()
 
 
 def _fine_grid(scene: Scene, grid: Grid | None) -> Grid | None:
     """For a narrow range of levels. It stays where it is for as long as it covers them."""
+    if scene.examined.active:
+        return grid
     if scene.layout.db_per_div > _FINE_DB_PER_DIV:
         return None
     bottom, top = scene.layout.bottom_db - scene.shift_db, scene.layout.top_db - scene.shift_db

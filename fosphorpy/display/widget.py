@@ -2,22 +2,25 @@
 
 import math
 import weakref
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any, Self, Unpack
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.block import Stretch
 from ..core.errors import DeviceError, InputError, first_line
 from ..core.options import Options, OptionsAreNoAttributes
 from ..core.summary import Summary
 from ..core.units import checked, one_of
-from ..pipeline.keywords import ConfigureKeywords, WidgetKeywords
+from ..pipeline.checks import check_within
+from ..pipeline.keywords import ConfigureKeywords, InputKeywords, WidgetKeywords
 from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .painter import Painter
 from .picture import encode_png
+from .reopening import reopened
 from .view.actions import Actions
 from .view.compose import compose
 from .view.controls import Controls
@@ -27,11 +30,21 @@ from .viewer import Viewer
 _EVENTS = ("press", "release", "move", "wheel", "leave", "key")
 
 
+@contextmanager
+def _closed_if_refused(pipeline: Pipeline) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        pipeline.close()
+        raise
+
+
 class FosphorWidget(OptionsAreNoAttributes):
     """A real-time spectrum display.
 
     Without a `source` (a path, "-" or a URL) it shows what is pushed. docs/embedding.md lists the keywords.
-    `push`, `configure`, `summary` and `snapshot` work from any thread; the rest belongs to the one that draws.
+    `push`, `configure`, `summary`, `snapshot`, `seek` and `wait` work from any thread; the rest belongs to the one
+    that draws.
     """
 
     def __init__(
@@ -44,13 +57,60 @@ class FosphorWidget(OptionsAreNoAttributes):
     ) -> None:
         given = Options().changed({"device": device, "gl_sharing": gl_sharing, **options})
         self._pipeline = Pipeline(source, given, display=True)
-        self._viewer = Viewer(self._pipeline, given)
+        with _closed_if_refused(self._pipeline):
+            self._viewer = Viewer(self._pipeline, given)
         self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
         self._painted: object = None
         self._events = 0
+        self._close_when_abandoned()
+        self._start()
+
+    def _close_when_abandoned(self) -> None:
         self._abandon = weakref.finalize(self, self._pipeline.close_in_background)
         self._abandon.atexit = False
+
+    def _start(self) -> None:
         self._pipeline.pump.start()
+
+    def open(self, source: Any, **described: Unpack[InputKeywords]) -> None:
+        """Shows another source, with the same settings and look. If it cannot be opened, the old one stays."""
+        old = self._pipeline
+        old.check_open()
+        source, options = reopened(source, old.options, self._viewer.values(), described)
+        pipeline = Pipeline(source, options, display=True)
+        with _closed_if_refused(pipeline):
+            self._viewer.attach(pipeline, options)
+        self._abandon.detach()
+        self._pipeline, self._controls = pipeline, Controls()
+        self._close_when_abandoned()
+        self._painter.follow(old.device)
+        self._start()
+        with suppress(Exception) if old.pump.stopping else nullcontext():  # its failure may be why another is opened
+            old.close()
+
+    def seek(self, seconds: float) -> None:
+        """Goes to an input time. A file that is playing plays on from there; anything else is examined round it."""
+        self._pipeline.drain()
+        examination = self._running().examination
+        position = round(checked("the time", seconds, -1e15, 1e15) * examination.rate)
+        if self._pipeline.recording or self._pipeline.kind != "file":
+            check_within(
+                self._pipeline.info.name, Stretch(position, position), examination.extent_now(), examination.rate
+            )
+        examination.seek(position)
+
+    @property
+    def position_s(self) -> float:
+        """The input time of the playhead, of a stream's newest sample, or of a frozen picture."""
+        examination = self._running().examination
+        examination.update()
+        return examination.position / examination.rate
+
+    def wait(self) -> None:
+        """Until what was pushed is processed, a file that does not loop has ended, and the picture is exact."""
+        self._pipeline.drain()
+        self._pipeline.pump.wait_for_end()
+        self._running().examination.wait(for_snapshot=False)
 
     def _running(self) -> Viewer:
         """Raises if it is closed, or whatever has stopped a worker thread."""
@@ -109,6 +169,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         offscreen.check_size(width, height)
         self._pipeline.drain()
         viewer, size = self._running(), (int(width), int(height), 1.0)
+        viewer.examination.wait(for_snapshot=True)
         scene = compose(viewer.scene(size))
         if self._painted is None:  # then this is the picture that events and conversions refer to
             viewer.size, viewer.last_scene = size, scene

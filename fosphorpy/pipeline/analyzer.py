@@ -1,20 +1,20 @@
 """Analysis with no display."""
 
-import os
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any, Self, Unpack
 
 from ..core.axis import Tuning
+from ..core.block import Info
 from ..core.errors import InputError
 from ..core.options import FOR_ANALYZE, FOR_ANALYZER, Options, OptionsAreNoAttributes
 from ..core.summary import Summary
+from ..core.units import Range
 from ..engines.engine import too_short
-from ..sources.base import Source
-from ..sources.opening import open_source
-from ..sources.recording import ArrayRecording, Player
 from ..triggers.trigger import Event, Trigger
+from .checks import check_span
+from .cutting import open_anything
 from .keywords import AnalyzeKeywords, AnalyzerKeywords
 from .pipeline import Pipeline
 
@@ -74,28 +74,33 @@ def analyze(
     Where a recording has several tunings, `tuning` picks one by its number, from 0.
     """
     given = Options().changed({"device": device, "trigger": trigger, "on_event": on_event, **options}, FOR_ANALYZE)
-    opened: Source
-    if isinstance(source, str | os.PathLike):
-        opened = open_source(source, given.input)
-    else:
-        opened = Player(ArrayRecording(source, given.input))
-        if tuning:
-            warnings.warn("tuning: no effect on an array, which has only one", stacklevel=2)
-            tuning = None
+    opened = open_anything(source, given)
+    if tuning and opened.in_memory:
+        warnings.warn("tuning: no effect on an array, which has only one", stacklevel=2)
+        tuning = None
     with closing(opened):
         opened.identify()
         name = opened.info.name
+        if opened.info.tunings and given.settings.span:
+            tuning = _holding(opened.info, given.settings.span, tuning)
         if opened.info.tunings:
             _pick(name, opened.info.tunings, tuning)
         if opened.kind == "live" and given.input.duration is None:
             raise InputError(f"{name} never ends; give a duration")
         with closing(Pipeline(opened, given)) as pipeline:
             totals = pipeline.run(keeps=lambda number: number == (tuning or 0))
-    if not totals.count("spectra"):
-        raise InputError(too_short(totals.count("samples"), given.settings.fft_size))
+            if not totals.count("spectra"):
+                raise InputError(too_short(totals.count("samples"), pipeline.axis))
     if (chosen := _pick(name, totals.tunings, tuning)) not in totals.kept:
         raise InputError(f"{name}: tuning {tuning} is too short for one spectrum")
     return totals.summary(chosen)
+
+
+def _holding(info: Info, span: Range, number: int | None) -> int | None:
+    """A span that only one tuning holds picks that one."""
+    numbers = [n for n, tuning in enumerate(info.tunings) if tuning.holds(span, info.encoding.real)]
+    check_span(span, (info.tunings[number:][:1] if number is not None else ()) or info.tunings, info.encoding.real)
+    return numbers[0] if number is None and len(numbers) == 1 else number
 
 
 def _pick(name: str, tunings: Sequence[Tuning], number: int | None) -> Tuning:

@@ -14,6 +14,8 @@ class _Common(TypedDict, total=False):
     sample_rate: float | None
     center_hz: float | None
     fft_size: int
+    rbw_hz: float | None
+    span: Range | None
     window: str | ArrayLike
     overlap: float
     waterfall_mode: str
@@ -38,6 +40,7 @@ class ConfigureKeywords(_Common, total=False):
     speed: float
     loop: bool
     paused: bool
+    look_back_s: float
     persistence_s: float
     hold_decay_db_s: float
     waterfall_span_s: float
@@ -56,6 +59,7 @@ class ConfigureKeywords(_Common, total=False):
     markers: Iterable[float]
     channels: Iterable[Range | tuple[float, float, str]]
     frozen: bool
+    time_range: Range | None
     on_click: Callable[[float], object] | None
     on_band: Callable[[float, float], object] | None
     trigger: Trigger | None
@@ -72,3 +76,20 @@ class WidgetKeywords(AnalyzeKeywords, ConfigureKeywords, total=False):
 class AllKeywords(WidgetKeywords, total=False):
     device: str | None
     gl_sharing: str
+
+
+class InputKeywords(TypedDict, total=False):
+    format: str | None
+    sample_rate: float | None
+    center_hz: float | None
+    gain_db: float | None
+    full_scale: float | None
+    swap_iq: bool
+    channel: int
+    start: float | str | None
+    duration: float | str | None
+
+
+class CutKeywords(InputKeywords, total=False):
+    span: Range | None
+    device: str | None

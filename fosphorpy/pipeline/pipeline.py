@@ -1,5 +1,6 @@
 """A running analysis, which every way in builds in the same way."""
 
+import math
 import threading
 import time
 import warnings
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.axis import Axis, Tuning
-from ..core.block import Block, Info
+from ..core.block import Block, Info, Stretch
 from ..core.encoding import Bytes, Encoding, encode_array
 from ..core.errors import InputError
 from ..core.files import PathLike
@@ -21,11 +22,15 @@ from ..core.summary import Summary
 from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
+from ..sources.look_back import Hold, unpacked
 from ..sources.opening import open_source
+from ..sources.recording import Player, Recording, Relabelled
 from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
 from . import lifetime
+from .checks import check_settings, check_span
+from .examining.examiner import Examiner
 from .processor import Processor
 from .pump import Pump
 from .recorder import Recorder, check_pre_roll
@@ -33,6 +38,7 @@ from .tap import Tap
 from .totals import Keeps, Totals
 
 _PUSHED_BYTES = 64 << 20
+_REFILL_SAMPLES = 1 << 26
 _RADIO = ("sample_rate", "center_hz", "gain_db")
 
 
@@ -51,16 +57,23 @@ class Pipeline:
         self._closing, self._pushed_to = False, 0
         self._pushed_real: bool | None = None
         self._bad_samples, self._bad_samples_due = 0, 0.0
+        self._examiners: list[Examiner] = []
         with self._changing, ExitStack() as cleanup:
             lifetime.pipelines[id(self)] = self
             cleanup.callback(lifetime.pipelines.pop, id(self), None)
             lifetime.stop_daemon_at_exit()
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
+            self.whole_recording = _examinable(source) if display else None
+            """A file's, unless it is compressed and long."""
+            self.recording = self.whole_recording
+            """The same, with any correction of its rate or centre."""
             info, events = source.info, options.events
+            check_settings(options.settings, source, info.tunings or [info.tuning], identified=not display)
+            self.options = options = replace(options, settings=options.settings.sized_for(info.tuning))
             self._check(options, info.tunings or [info.tuning])
             if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
-                check_reach(events.trigger, info.axes(options.settings.fft_size))
+                check_reach(events.trigger, options.settings.axes(info))
             self._warn_of_unused(options, ROWS, stacklevel=4)
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
@@ -72,13 +85,16 @@ class Pipeline:
         if trigger is not None and not isinstance(trigger, Trigger):
             raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
         for tuning in tunings:
-            Axis(tuning, options.settings.fft_size, encoding.real)
+            options.settings.axis(tuning, encoding.real)
             check_pre_roll(options, tuning, encoding)
 
     def _warn_of_unused(self, options: Options, names: Iterable[str], stacklevel: int) -> None:
         kind = self._source.kind
         if unused := [name for name in names if kind not in ROWS[name].inputs and options[name] != ROWS[name].default]:
             warnings.warn(f"{', '.join(unused)}: no effect on {self._source.info.name}", stacklevel=stacklevel)
+
+    def check_open(self) -> None:
+        self._processor.check_open()
 
     def check_running(self) -> None:
         """Raises if it is closed, or whatever has stopped its threads."""
@@ -90,6 +106,23 @@ class Pipeline:
         return self._processor.failover.device
 
     @property
+    def axis(self) -> Axis:
+        return self._processor.engine.axis
+
+    @property
+    def real(self) -> bool:
+        """Whether the input's samples are."""
+        return bool(self._pushed_real) or self._source.info.encoding.real
+
+    @property
+    def kind(self) -> str:
+        return self._source.kind
+
+    @property
+    def info(self) -> Info:
+        return self._source.info
+
+    @property
     def spent(self) -> bool:
         """Whether a single shot has fired, and its recording is complete."""
         recorder = self._processor.recorder
@@ -99,6 +132,30 @@ class Pipeline:
         """For a viewer. The pipeline must have been built with `display`."""
         self._processor.listeners.append(on_event)
         return Tap(self._processor, partial(self._in_order, overtakes=True))
+
+    def examiner(self) -> Examiner:
+        """For a viewer. It works on the same device, and ends with the pipeline."""
+        failover = self._processor.failover
+        self._examiners.append(examiner := Examiner(lambda: failover.device.id))
+        return examiner
+
+    def hold(self, within: Stretch) -> Hold | None:
+        """Keeps a part of a running stream's look-back."""
+        return self._processor.use(lambda engine: self._processor.look_back.hold(within))
+
+    def look_back_extent(self) -> Stretch | None:
+        return self._processor.use(lambda engine: self._processor.look_back.extent)
+
+    def refill(self) -> None:
+        """Starts the picture and the totals again, from as much of the past as the waterfall can show."""
+
+        def change(engine: Engine) -> None:
+            hold, axis = self._processor.look_back.hold(), engine.axis
+            wanted = max(engine.settings.waterfall_span_s * axis.tuning.clock_rate, 2 * axis.least_samples)
+            if recording := hold.recording if hold else self.recording:
+                self._processor.refill(recording, math.ceil(min(wanted, _REFILL_SAMPLES)))
+
+        self._in_order(change)
 
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
         """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
@@ -130,6 +187,8 @@ class Pipeline:
         if len(data):
             if self._pushed_real not in (None, encoding.real):
                 raise InputError("real and complex samples cannot be mixed; clear first")
+            if self._pushed_real is None and encoding.real and (span := self.options.settings.span):
+                check_span(span, [self._tuning()], real=True)
             self._pushed_real = encoding.real
         block = Block(data, encoding, self._source.info.tuning, self._pushed_to)
         self._pushed_to += block.samples
@@ -182,13 +241,18 @@ class Pipeline:
         source, info = self._source, self._source.info
         with self._changing:
             self.check_running()
-            options, now = self.options.changed(keywords, CHANGEABLE), self.values()
+            options, now = self._changed(keywords), self.values()
             changed = {name: options[name] for name in keywords if name in _RADIO and options[name] != now[name]}
             name, words = ("sample_rate", "sample rate") if source.tunable else ("gain_db", "gain")
             if name in changed:
                 raise InputError(f"{info.name}: its {words} cannot be changed from here")
             labels = {} if source.tunable else {**self._labels, **changed}
             tunings = [info.relabelled(tuning, labels) for tuning in info.tunings or [info.tuning]]
+            if source.kind != "file":
+                tunings = [replace(self._tuning(), **{name: changed[name] for name in changed if name != "gain_db"})]
+            if any(options[name] != now[name] for name in ("span", "rbw_hz", "fft_size", "window") if name in keywords):
+                check_settings(options.settings, source, tunings, identified=False)
+            options = replace(options, settings=options.settings.sized_for(tunings[0]))
             self._check(options, tunings)
             if not options.settings.same_spectra(self.options.settings):
                 self._processor.try_out(options.settings, tunings[0])
@@ -196,22 +260,43 @@ class Pipeline:
             if source.tunable and changed:
                 center_hz = now["center_hz"] if changed.get("center_hz") is None else changed["center_hz"]
                 source.tune(replace(info.tuning, center_hz=center_hz), (now | changed)["gain_db"])
+            if self.whole_recording and labels != self._labels:
+                self.recording = Relabelled(self.whole_recording, labels)
             self.options, self._labels = options, labels
             self.pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
-            self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords))
+            later = self.recording is not None and self.pump.resting  # examining leaves the totals alone
+            self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords, later))
+
+    def _changed(self, keywords: Mapping[str, Any]) -> Options:
+        """`values` has both an RBW and the size that it chose, and may be given back."""
+        if keywords.get("rbw_hz") is not None and "fft_size" in keywords:
+            options = self.options.changed(
+                {name: keywords[name] for name in keywords if name != "fft_size"}, CHANGEABLE
+            )
+            if options.settings.sized_for(self._tuning()).fft_size == keywords["fft_size"]:
+                return options
+        return self.options.changed(keywords, CHANGEABLE)
+
+    def _tuning(self) -> Tuning:
+        """A file's first; a network stream's is the one last seen."""
+        source = self._source
+        if source.kind == "live" and not source.tunable:
+            return self._processor.engine.axis.tuning
+        return replace(source.info.first_tuning or source.info.tuning, **self._labels)
 
     def values(self) -> dict[str, Any]:
-        """Every option that `configure` takes. A network stream's tuning is the one last seen."""
-        source = self._source
-        tuning = replace(source.info.first_tuning or source.info.tuning, **self._labels)
-        if source.kind == "live" and not source.tunable:
-            tuning = self._processor.engine.axis.tuning
-        values = {name: self.options[name] for name in CHANGEABLE}
-        return values | vars(self.pump.playback) | vars(tuning) | {"gain_db": source.gain_db}
+        """Every option that `configure` takes."""
+        values, tuning = {name: self.options[name] for name in CHANGEABLE}, self._tuning()
+        values |= {"fft_size": self.options.settings.sized_for(tuning).fft_size, "gain_db": self._source.gain_db}
+        return values | vars(self.pump.playback) | vars(tuning)
 
     def clear(self) -> None:
+        def change(engine: Engine) -> None:
+            self._processor.look_back.clear()
+            self._processor.clear(engine)
+
         self._pushed_real = None
-        self._in_order(self._processor.clear, overtakes=True)
+        self._in_order(change, overtakes=True)
         if not self.pump.paced:
             self._processor.deliver()
 
@@ -247,6 +332,9 @@ class Pipeline:
         watch, asked = self._processor.watch, self.options.events.trigger
         return watch.in_force(tuning) if asked is watch.trigger else asked, watch.recent
 
+    def kept_events(self) -> list[Event]:
+        return list(self._processor.watch.kept)
+
     def status(self) -> Status:
         processor, now = self._processor, time.monotonic()
         engine, block = processor.engine, processor.last_block
@@ -257,6 +345,7 @@ class Pipeline:
             bad_samples=self._bad_samples,
             events=processor.watch.count if self.options.events.trigger else None,
             recording=bool(processor.recorder and processor.recorder.recording),
+            outside_span=processor.outside_span,
             cut_overlap=1 - engine.hop / engine.axis.fft_size if engine.hop > engine.settings.hop else None,
         )
 
@@ -273,6 +362,8 @@ class Pipeline:
             last.callback(processor.close_recorder)
             last.callback(processor.finish)
             last.callback(self.pump.close)
+            for examiner in self._examiners:
+                last.callback(examiner.close)
             self.drain()
         self.pump.raise_error(again=False)
 
@@ -296,6 +387,16 @@ class Pipeline:
 
         with suppress(RuntimeError):  # the interpreter is going down, and will end it
             threading.Thread(target=close, name="fosphorpy-close", daemon=False).start()
+
+
+def _examinable(source: Source) -> Recording | None:
+    if not isinstance(source, Player):
+        return None
+    if not source.recording.seekable:
+        with suppress(InputError):  # damage is reported when playback reaches it
+            if copy := unpacked(source.recording):
+                source.play_copy(copy)
+    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None
 
 
 def _open(source: Source | PathLike | None, given: Input) -> Source:

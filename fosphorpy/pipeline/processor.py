@@ -6,23 +6,26 @@ import threading
 import time
 import weakref
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 from ..core.axis import Tuning
-from ..core.block import Block
+from ..core.block import Block, Stretch
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError, InputError, first_line
 from ..core.options import Options, Settings
 from ..core.summary import Summary
 from ..core.threads import FairLock
+from ..engines.devices.choose import filters_for
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
-from ..engines.stages import stages_for
+from ..engines.stages import Stage, staged_encoding, stages_for
 from ..sources.base import Source
+from ..sources.look_back import LookBack
+from ..sources.recording import Recording
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import Watch
 from .failover import Failover, is_device_fault
@@ -33,7 +36,6 @@ from .totals import MAX_TUNINGS, Keeps, Totals
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _CHECKPOINT_S = 10.0
-_STAGE_SAMPLES = 1 << 20
 
 
 class _Checkpoint(NamedTuple):
@@ -55,44 +57,55 @@ class Processor:
         self.recorder, self._on_event = recorder, options.events.on_event
         self.keeps: Keeps = lambda number: True
         self.listeners: list[Callable[[Event], object]] = []
-        self.on_single_shot: list[Callable[[Engine], None]] = []
+        self.on_single_shot: list[Callable[[Engine, Event], None]] = []
         self.last_block: Block | None = None
         self.rewind_to: int | None = None
         """Set when a device has failed on a file that nobody watches: the reader must go back there."""
         self.closed = False
+        self.look_back = LookBack(source.info, options.playback.look_back_s)
+        """Guarded by the lock. It has only what `process` is given in pieces."""
+        self._stages: list[Stage] = []
+        self._later_settings: Settings | None = None
         self._source, self._display, self._lock = source, display, FairLock()
         self._undelivered: deque[Callable[[], object]] = deque()
         self._delivering = threading.Lock()
         self._labels: Mapping[str, Any] = {}
         self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
         self._start_time: float | None = None
+        self._has_start_time = False
         self._gap_in_input, self._watched_to, self._reread_to = False, 0, 0
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self.watch.arm(options.events.trigger, options.view.level_offset_db)
         self.failover = Failover(options.devices.device)
-        self._install(
-            options.settings, source.info.tuning, Totals(source.info.tunings), source.info.first_sample, False
-        )
+        self.position = self._unbroken_from = source.info.first_sample
+        """The place in the input of the next sample expected."""
+        self._install(options.settings, source.info.tuning, Totals(source.info.tunings), running=False)
 
     def _build(self, settings: Settings, tuning: Tuning) -> Engine:
-        encoding = self._encoding.as_float() if stages_for(settings) else self._encoding
-        return Engine(settings, tuning, encoding, self.failover.make_backend, self._display)
+        encoding = staged_encoding(settings, self._encoding)
+        return Engine(settings.sized_for(tuning), tuning, encoding, self.failover.make_backend, self._display)
 
-    def _install(self, settings: Settings, tuning: Tuning, totals: Totals, position: int, running: bool = True) -> None:
+    def _install(self, settings: Settings, tuning: Tuning, totals: Totals, running: bool = True) -> None:
         while True:
             try:
                 engine = self._build(settings, tuning)
+                stages = self._stages or stages_for(settings, tuning, filters_for(self.failover.device))
                 break
             except Exception as error:
+                self._close_stages()
                 self.failover.give_up(error, running)
         engine.on_scanned = self.watch.take
-        engine.gap(position)
+        engine.gap(self.position)
         if running:
             with suppress(Exception):  # its device may have failed
                 self.engine.close()
         self.engine: Engine = engine
-        self._stages = stages_for(settings)
-        self._totals, self._checkpoint = totals, _Checkpoint(totals, position)
+        self._stages = stages
+        self._totals, self._checkpoint = totals, _Checkpoint(totals, self.position)
+
+    def _close_stages(self) -> None:
+        while self._stages:
+            self._stages.pop().close()
 
     def check_open(self) -> None:
         stop_daemon_at_exit()
@@ -105,15 +118,17 @@ class Processor:
     def _recover(self, error: Exception) -> None:
         """Raises any error but a device's. That one's state is out of reach, so totals go on from the checkpoint."""
         self.failover.give_up(error, running=True)
+        self._close_stages()
         old, (totals, resume_at, counted) = self.engine, self._checkpoint
         if self._source.kind == "file" and not self._display:
-            self._install(old.settings, old.axis.tuning, totals, resume_at)
+            self.position = self._unbroken_from = resume_at
+            self._install(old.settings, old.axis.tuning, totals)
             self.rewind_to, self._reread_to = resume_at, self._watched_to
             return
         lost = old.samples + old.dropped_samples - counted
-        self._install(old.settings, old.axis.tuning, totals, old.position)
-        self._break(old.position)
-        self.engine.gap(old.position, lost)
+        self._install(old.settings, old.axis.tuning, totals)
+        self._break(self.position)
+        self.engine.gap(self.position, lost)
         log.warning("%d samples that were on the failed device are counted as dropped", lost)
 
     def use(self, work: Callable[[Engine], T]) -> T:
@@ -143,33 +158,59 @@ class Processor:
 
         def ask(engine: Engine) -> Bytes:
             most = max(1, engine.backend.block_bytes // encoding.sample_bytes)
-            return engine.backend.buffer(max(16, min(samples, most) * encoding.sample_bytes))
+            taker = self._stages[0] if self._stages else engine.backend
+            return taker.buffer(max(16, min(samples, most) * encoding.sample_bytes))
 
         return self.use(ask)
 
-    def process(self, block: Block, flush: bool) -> None:
-        """With `flush`, every event that has ended in it is raised before this returns."""
+    def process(self, block: Block, flush: bool, pieces: Sequence[Bytes] = ()) -> None:
+        """With `flush`, every event that has ended in it is raised before this returns.
+
+        `pieces` are a copy of its samples, for the look-back.
+        """
         with self._lock:
             self._source_tuning = block.tuning
             if self._labels:
                 block = replace(block, tuning=self._source.info.relabelled(block.tuning, self._labels))
-            while self.rewind_to is None:
-                count = self.use(partial(self._prepare_for, block))
-                try:
-                    if self.rewind_to is None:
-                        self._feed(self.engine, block if count == block.samples else block.part(0, count))
-                    if flush:
-                        self.engine.flush()
-                except Exception as error:  # not tried again: the block counts as lost, or will be read again
-                    self._recover(error)
-                if count == block.samples:
-                    break
-                block = block.part(count)
+            if pieces:
+                self.look_back.keep(block, pieces)
+            self._process(block, flush)
+
+    def _process(self, block: Block, flush: bool) -> None:
+        while self.rewind_to is None:
+            count = self.use(partial(self._prepare_for, block))
+            try:
+                if self.rewind_to is None:
+                    self._feed(self.engine, block if count == block.samples else block.part(0, count))
+                if flush:
+                    self.engine.flush()
+            except Exception as error:  # not tried again: the block counts as lost, or will be read again
+                self._recover(error)
+            if count == block.samples:
+                break
+            block = block.part(count)
+
+    def refill(self, recording: Recording, samples: int) -> None:
+        """Only inside `use`. Starts again from this many samples ago; triggers and recordings do not see them twice."""
+        self._apply_later_settings()
+        self.clear(self.engine)
+        tuning, stop = self.engine.axis.tuning, self.position
+        stretch, self._reread_to = Stretch(stop - samples, stop).overlap(recording.extent), stop
+        try:
+            for block in recording.blocks(stretch, lambda count: self.buffer(count, self._encoding)):
+                if block.tuning == tuning and block.encoding.real == self._encoding.real:
+                    self._process(replace(block, dropped=0), flush=True)
+        finally:
+            self._reread_to = 0
+
+    def samples_in_reach(self) -> float:
+        """Only inside `use`. The longest stretch that could be examined."""
+        return self._source.info.samples or (0.9 * self.look_back.most_samples() if self.look_back.extent else math.inf)
 
     def repeat(self, data: Bytes) -> None:
         with self._lock:
             engine = self.engine
-            self._pass_to_watchers(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
+            self._pass_to_watch(Block(data, self._encoding, engine.axis.tuning, engine.position), engine)
             engine.zone = self.watch.zone
             engine.repeat(data)
 
@@ -177,18 +218,18 @@ class Processor:
         """Readies the engine for a block, and says how many of its samples may go in at once."""
         if self.rewind_to is not None:
             return block.samples
-        if block.gap or block.dropped or block.position != engine.position:
+        self._apply_later_settings()
+        if block.gap or block.dropped or block.position != self.position:
             self._break(block.position)
         if block.encoding != self._encoding:
-            self._encoding = block.encoding
-            if not engine.samples or block.encoding.real != engine.axis.real:
+            was_real, self._encoding, engine = self._encoding.real, block.encoding, self.engine
+            if not engine.samples or block.encoding.real != was_real:
                 self._rebuild(engine.settings, engine.axis.tuning)
         self._retune(block.tuning)
         if block.dropped:
             self.engine.gap(block.position, block.dropped)
         limits = [block.samples, self.watch.samples_to_learn(self.engine.axis) or block.samples]
-        if self._stages:
-            limits.append(_STAGE_SAMPLES)
+        limits += [stage.most_samples for stage in self._stages]
         if block.position < self._reread_to:
             limits.append(self._reread_to - block.position)
         return min(limits)
@@ -196,19 +237,23 @@ class Processor:
     def _feed(self, engine: Engine, block: Block) -> None:
         watch, recorder = self.watch, self.recorder
         if not engine.samples:
-            self._start_time = block.time
+            self._start_time, self._has_start_time = block.time, False
             self._checkpoint = _Checkpoint(self._totals, block.position)
-        if block.position >= self._reread_to:  # the watch and the recorder have had what is read again
-            self._pass_to_watchers(block, engine)
-        engine.zone, counted = watch.zone, engine.samples + block.samples
-        stop = block.position + block.samples
+        is_new = block.position >= self._reread_to  # the watch and the recorder have had what is read again
+        timed = self._pass_to_watch(block, engine) if is_new else block
+        engine.zone, counted, self.position = watch.zone, engine.samples + block.samples, block.stop
         try:
-            for stage in self._stages:
-                block = stage.apply(block)
-            engine.feed(block.data, block.encoding)
+            staged = self._through_stages(timed, engine)
+            if recorder and is_new:
+                recorded = staged if engine.axis.span else timed
+                recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis.least_samples)
+                self._gap_in_input = False
+            if staged.samples and not self._has_start_time:
+                self._start_time, self._has_start_time = block.time_at(staged.position), True
+            engine.feed(staged.data, staged.encoding)
         finally:
             engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
-        if stop < self._reread_to:
+        if block.stop < self._reread_to:
             return
         if engine.spectra and watch.samples_to_learn(engine.axis):
             watch.learn(engine.axis, engine.max_db())
@@ -218,56 +263,72 @@ class Processor:
         if time.monotonic() > self._checkpoint_due:
             self._keep_checkpoint(engine)
 
-    def _pass_to_watchers(self, block: Block, engine: Engine) -> None:
-        self.last_block, self._watched_to = block.emptied(), block.position + block.samples
+    def _through_stages(self, block: Block, engine: Engine) -> Block:
+        for stage in self._stages:
+            block = stage.apply(block)
+            engine.add_bad_samples(stage.take_bad_samples())
+        if block.samples and block.position != engine.position:  # a span's filters take a while to fill
+            engine.gap(block.position)
+        return block
+
+    def _pass_to_watch(self, block: Block, engine: Engine) -> Block:
+        """Returns it with the time of its arrival, if it has no other."""
+        self.last_block, self._watched_to = block.emptied(), block.stop
         if not (self.watch.trigger or self.recorder):
-            return
+            return block
         if block.time is None and (self._source.kind == "pipe" or (self._source.kind == "pushed" and self._display)):
             block = replace(block, time=time.time() - block.samples / (block.tuning.sample_rate or math.inf))
         if block.replay:
             engine.flush()
         self.watch.before(engine.axis, block, engine.next_sample)
-        if self.recorder:
-            self.recorder.take(block, self._gap_in_input, self.watch.trigger, engine.axis.fft_size)
-        self._gap_in_input = False
+        return block
 
     def _keep_checkpoint(self, engine: Engine) -> None:
         started = time.monotonic()
         if self.failover.device.id != FFTW.id:
             engine.flush()
-            totals = self._totals.plus(engine, self._start_time, self.keeps, with_carry=False)
-            counted = engine.samples + engine.dropped_samples - (engine.position - engine.next_sample)
-            self._checkpoint = _Checkpoint(totals, engine.next_sample, counted)
+            resume_at = max(self._unbroken_from, engine.next_sample - engine.axis.reach)
+            again = self.position - resume_at
+            totals = self._totals.plus(engine, self._start_time, self.keeps, again)
+            self._checkpoint = _Checkpoint(totals, resume_at, engine.samples + engine.dropped_samples - again)
         self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
 
     def _break(self, position: int, in_input: bool = True) -> None:
         """No spectrum, stage or event carries on past here. A recording does, unless the break is in the input."""
         self.engine.gap(position)
-        for stage in self._stages:
+        self.position = self._unbroken_from = position
+        records_span = self.engine.axis.span and self.recorder and (self.recorder.recording or self.recorder.busy)
+        for stage in self._stages if in_input or not records_span else ():
             stage.reset()
         if position >= self._reread_to:
             self._gap_in_input |= in_input
             self.watch.end_stretch()
 
     def _rebuild(self, settings: Settings, tuning: Tuning) -> None:
-        self._break(position := self.engine.position, in_input=tuning != self.engine.axis.tuning)
-        self._install(settings, tuning, Totals(self._source.info.tunings), position)
+        old = self.engine.settings
+        self._break(self.position, in_input=tuning != self.engine.axis.tuning)
+        if (settings.span, settings.remove_dc) != (old.span, old.remove_dc):
+            self._close_stages()
+        self._install(settings, tuning, Totals(self._source.info.tunings))
 
     def _retune(self, tuning: Tuning) -> None:
         engine = self.engine
         if tuning == engine.axis.tuning:
             return
-        self._break(engine.position)
+        self._break(self.position)
         # A display has only the tuning that it is on.
         totals = Totals() if self._display else self._totals.plus(engine, self._start_time, self.keeps)
         if len(totals.kept) >= MAX_TUNINGS and tuning not in totals.kept:
             raise InputError(f"the input has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
-        self._totals, self._checkpoint = totals, _Checkpoint(totals, engine.position)
-        engine.retune(tuning)
+        if engine.settings.sized_for(tuning) is engine.settings:
+            self._totals, self._checkpoint = totals, _Checkpoint(totals, self.position)
+            engine.retune(tuning)
+        else:
+            self._install(engine.settings, tuning, totals)
 
     def clear(self, engine: Engine) -> None:
-        self._break(engine.position, in_input=False)
-        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), engine.position)
+        self._break(self.position, in_input=False)
+        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), self.position)
         engine.clear()
 
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
@@ -281,14 +342,32 @@ class Processor:
                     raise DeviceError(f"{self.failover.device.name} cannot do that: {first_line(error)}") from error
                 raise
 
-    def configure(self, options: Options, labels: Mapping[str, Any], rearms: bool, engine: Engine) -> None:
-        """`labels` correct the source's tuning. With `rearms`, a single shot that has fired is armed again."""
-        tuning, self._labels = self._source.info.relabelled(self._source_tuning, labels), labels
-        if options.settings.same_spectra(engine.settings):
-            engine.configure(options.settings)
+    def _change_settings(self, settings: Settings, tuning: Tuning) -> None:
+        settings = settings.sized_for(tuning)
+        if settings.same_spectra(self.engine.settings):
+            self.engine.configure(settings)
             self._retune(tuning)
         else:
-            self._rebuild(options.settings, tuning)
+            self._rebuild(settings, tuning)
+
+    def _apply_later_settings(self) -> None:
+        if self._later_settings:
+            self._change_settings(self._later_settings, self.engine.axis.tuning)
+            self._later_settings = None
+
+    def configure(self, options: Options, labels: Mapping[str, Any], rearms: bool, later: bool, engine: Engine) -> None:
+        """`labels` correct the source's tuning. With `rearms`, a single shot that has fired is armed again.
+
+        With `later`, settings that would start the totals again wait for the next block.
+        """
+        tuning, self._labels = self._source.info.relabelled(self._source_tuning, labels), labels
+        later = later and engine.spectra > 0 and tuning == engine.axis.tuning
+        self._later_settings = (
+            options.settings if later and not options.settings.same_spectra(engine.settings) else None
+        )
+        if not self._later_settings:
+            self._change_settings(options.settings, tuning)
+        self.look_back.seconds = options.playback.look_back_s
         watch, trigger, offset_db = self.watch, options.events.trigger, options.view.level_offset_db
         if trigger is not watch.trigger or offset_db != watch.offset_db or (rearms and watch.spent):
             self.arm(trigger, offset_db)
@@ -304,7 +383,7 @@ class Processor:
 
     def stop_rereading(self, engine: Engine) -> None:
         """What a failed device had, and has not been read again, counts as dropped."""
-        if (lost := self._reread_to - engine.position) > 0:
+        if (lost := self._reread_to - self.position) > 0:
             engine.gap(self._reread_to, lost)
         self.rewind_to = None
 
@@ -323,7 +402,12 @@ class Processor:
         if self.recorder:
             self.recorder.event(event)
         for freeze in self.on_single_shot if self.watch.spent else ():
-            freeze(self.engine)
+            freeze(self.engine, event)
+
+    @property
+    def outside_span(self) -> bool:
+        axis = self.engine.axis
+        return axis.span is not None and not axis.tuning.holds(axis.span, self._encoding.real)
 
     @property
     def has_undelivered(self) -> bool:
@@ -363,4 +447,6 @@ class Processor:
             stop_daemon_at_exit()
             self.closed, self.listeners, self.on_single_shot = True, [], []
             self.failover.keep_spare(None)
+            self.look_back.clear()
+            self._close_stages()
             self.engine.close()

@@ -66,15 +66,16 @@ class Pump:
     def _run_in_background(self) -> None:
         try:
             while not self.stopping:
-                self.ended = False
                 try:
                     self.run()
                 finally:
                     self._processor.finish()
-                    self.ended = True
-                info, size = self._source.info, self._processor.engine.axis.fft_size
-                if not self.stopping and info.samples is None and self._samples < size:
-                    raise InputError(f"{info.name}: {too_short(self._samples, size)}")
+                    with self._changed:
+                        self.ended = self._seek_to is None
+                        self._changed.notify_all()
+                info, axis = self._source.info, self._processor.engine.axis
+                if not self.stopping and info.samples is None and self._samples < axis.fft_size:
+                    raise InputError(f"{info.name}: {too_short(self._samples, axis)}")
                 self._rest(None)  # a file that has ended can still be rewound
         except BaseException as error:
             self.fail(error)
@@ -119,11 +120,12 @@ class Pump:
         engine, queued = self._processor.engine, queue.queued_bytes // self._source.info.encoding.sample_bytes
         size, fill = engine.axis.fft_size, queue.queued_bytes / queue.capacity_bytes
         longest = math.ceil(_LIVE_S * engine.axis.tuning.clock_rate)
-        behind = min(wanted, queued) > min(longest, _LIVE_POINTS // size * engine.hop)
+        per_hop = _LIVE_POINTS // size * engine.axis.stride
+        behind = min(wanted, queued) > min(longest, per_hop * engine.hop)
         self._shedding.observe(time.monotonic(), self._samples, queued, behind, fill)
         if (hop := self._shedding.hop(engine.settings.hop, size)) != engine.hop:
             self._processor.use(lambda present: present.set_hop(hop) if present is engine else None)
-        return min(wanted, longest, _LIVE_POINTS // size * hop)
+        return min(wanted, longest, per_hop * hop)
 
     def _worth_reading(self) -> int:
         """Pinning memory is slow, so a large buffer is asked for only where there are samples to fill it."""
@@ -153,12 +155,12 @@ class Pump:
                 while self.playback.paused and not (self.stopping or self._step or self._seek_to is not None):
                     self._changed.wait()
                     self._file_pace.restart()
-                target, self._seek_to = self._seek_to, None
+                target = self._seek_to
+                self._position, self._seek_to = self.position, None
             if self.stopping:
                 return 0
             if target is not None:
                 self._source.seek(target)
-                self._position = target
             if self.playback.paused and not self._step:
                 continue
             wanted = self._step if self.playback.paused else self._due()
@@ -182,12 +184,13 @@ class Pump:
         now = time.monotonic()
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
             self._clipped = now
-        self._processor.process(block, flush)
-        self._spectra += block.samples * 1024 // self._processor.engine.hop
+        self._processor.process(block, flush, self._queue.pieces if self._queue and self.paced else ())
+        engine = self._processor.engine
+        self._spectra += block.samples * 1024 // (engine.hop * engine.axis.stride)
         (self._file_pace if self._queue is None else self._stream_pace).took(block.samples)
         self._step = max(0, self._step - block.samples)
         self._samples, self._dropped = self._samples + block.samples, self._dropped + block.dropped
-        self._position = block.position + block.samples
+        self._position = block.stop
         self._arrived = now if block.samples else self._arrived
 
     def _read_stream(self, queue: BlockQueue) -> None:
@@ -205,6 +208,12 @@ class Pump:
             queue.end()
         except BaseException as error:
             queue.end(error)
+
+    @property
+    def position(self) -> int:
+        """The place in the input of the next sample to be played."""
+        target = self._seek_to
+        return self._position if target is None else target
 
     @property
     def resting(self) -> bool:
@@ -242,8 +251,17 @@ class Pump:
         with self._changed:
             if self._source.kind == "file":
                 last = info.first_sample + (ENDLESS if info.samples is None else max(0, info.samples - 1))
-                self._seek_to = min(max(position, info.first_sample), last)
+                self._seek_to, self.ended = min(max(position, info.first_sample), last), self.ended and self.stopping
                 self._changed.notify_all()
+
+    def wait_for_end(self) -> None:
+        """Returns at once unless a file that does not loop is playing."""
+
+        def over() -> bool:
+            return self.stopping or self.resting or self.playback.loop or self._source.kind != "file"
+
+        with self._changed:
+            self._changed.wait_for(lambda: over() or self.on_own_thread)
 
     def status(self, **more: Any) -> Status:
         now, source = time.monotonic(), self._source
@@ -254,7 +272,7 @@ class Pump:
         return Status(
             source.info,
             source.kind,
-            self._position,
+            self.position,
             self.playback,
             self.ended,
             self._samples,

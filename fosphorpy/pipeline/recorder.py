@@ -4,9 +4,9 @@ from collections import deque
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core.axis import Tuning
+from ..core.axis import ASSUMED_RATE, Tuning
 from ..core.block import Block
-from ..core.encoding import Encoding
+from ..core.encoding import CF32, Encoding
 from ..core.errors import InputError
 from ..core.options import Events, Options
 from ..sources.containers.sigmf_writer import Note, SigmfWriter
@@ -17,16 +17,20 @@ PRE_ROLL_BYTES = 1 << 30
 _MOST_OPEN = 64
 
 
-def _samples_to_keep(pre_s: float, trigger: Trigger | None, fft_size: int, rate: float) -> int:
+def _samples_to_keep(pre_s: float, trigger: Trigger | None, spectrum_samples: int, rate: float) -> int:
     """An event is known only some time after its start."""
     lag_s = trigger.min_duration_s + 2 * trigger.dwell_s if trigger else 0
-    return round(pre_s * rate) + round(lag_s * rate) + 2 * fft_size
+    return round(pre_s * rate) + round(lag_s * rate) + 2 * spectrum_samples
 
 
 def check_pre_roll(options: Options, tuning: Tuning, encoding: Encoding) -> None:
     events = options.events
-    samples = _samples_to_keep(events.pre_s, events.trigger, options.settings.fft_size, tuning.clock_rate)
-    if events.record is not None and (size := samples * encoding.sample_bytes) > PRE_ROLL_BYTES:
+    axis = options.settings.axis(tuning, encoding.real)
+    samples = _samples_to_keep(events.pre_s, events.trigger, axis.least_samples, tuning.clock_rate) // axis.stride
+    if (
+        events.record is not None
+        and (size := samples * (CF32 if axis.span else encoding).sample_bytes) > PRE_ROLL_BYTES
+    ):
         needs = "the pre-roll, with the trigger's minimum duration and dwell," if events.trigger else "the pre-roll"
         raise InputError(f"{needs} would need {size / 2**30:.1f} GiB of memory; the limit is 1 GiB")
 
@@ -71,9 +75,14 @@ class Recorder:
             self._writer.close(self._plain)
         self._plain = None
 
-    def take(self, block: Block, gap: bool, trigger: Trigger | None, fft_size: int) -> None:
+    def take(self, block: Block, gap: bool, trigger: Trigger | None, spectrum_samples: int) -> None:
         """Keeps a copy of as much as an event may yet need."""
-        if gap or block.replay or (self._kept and self._kept[-1].encoding != block.encoding):
+        last = self._kept[-1] if self._kept else block
+        if (
+            gap
+            or block.replay
+            or (last.encoding, last.tuning, last.stride) != (block.encoding, block.tuning, block.stride)
+        ):
             self._cut_takes()
         # A trigger that has gone may have left a post-roll behind.
         for_events = self._takes or (trigger and self._options.record is not None)
@@ -88,9 +97,10 @@ class Recorder:
             self._plain = self._plain or self._writer.open("recording", block)
             self._writer.write(self._plain, block)
         if for_events:
-            rate, most = block.tuning.clock_rate, PRE_ROLL_BYTES // block.encoding.sample_bytes
+            rate = block.tuning.sample_rate * block.stride if block.tuning.sample_rate else ASSUMED_RATE
+            most = PRE_ROLL_BYTES // block.encoding.sample_bytes * block.stride
             self._pre, self._post = round(self._options.pre_s * rate), round(self._options.post_s * rate)
-            self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, fft_size, rate)
+            self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, spectrum_samples, rate)
             if self._keep_samples > most:
                 self._writer.warn_once("at this rate the pre-roll would need over 1 GiB of memory, so it is cut short")
                 self._keep_samples = most
@@ -104,8 +114,8 @@ class Recorder:
                 self._writer.warn_once(f"over {_MOST_OPEN} recordings overlap, so some events get none; set a hold-off")
                 return None
             first = max(start - self._pre, self._kept[0].position)
-            block = next(b for b in self._kept if b.position + b.samples > first)
-            take = _Take(self._writer.open("event", block.part(first - block.position)), start, first, stop)
+            block = next(b for b in self._kept if b.stop > first)
+            take = _Take(self._writer.open("event", block.between(first)), start, first, stop)
             self._takes.append(take)
         if take:
             take.stop = stop + self._post
@@ -129,20 +139,20 @@ class Recorder:
 
     @property
     def _end(self) -> int:
-        return self._kept[-1].position + self._kept[-1].samples
+        return self._kept[-1].stop
 
     def _write_out(self) -> None:
         for take in list(self._takes):
             pending = []
             for block in reversed(self._kept):
-                if block.position + block.samples <= take.written_to:
+                if block.stop <= take.written_to:
                     break
                 if block.position < take.stop:
-                    pending.append(block.part(max(0, take.written_to - block.position), take.stop - block.position))
+                    pending.append(block.between(take.written_to, take.stop))
             for part in reversed(pending):
                 if part.samples:
                     self._writer.write(take.recording, part)
-                    take.written_to = part.position + part.samples
+                    take.written_to = part.stop
             if take.recording.note and take.written_to >= take.stop:
                 self._writer.close(take.recording)
                 self._takes.remove(take)

@@ -4,20 +4,29 @@ import itertools
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.axis import Axis
+from ..core.block import Stretch
 from ..core.frame import TRACES, Floats, Frame, Patch, present_arrays
-from ..core.levels import FLOOR_DB, LEVELS, Grid, to_db
+from ..core.levels import FLOOR_DB, LEVELS, Grid, to_db, to_power
 from ..engines.backend import HUGE
 from ..engines.engine import Engine
 from ..engines.running import RunningPicture, empty_trace
+from ..sources.look_back import Hold
+from ..triggers.trigger import Event
 from .processor import Processor
 
 _numbers = itertools.count()
+
+
+class Shot(NamedTuple):
+    event: Event
+    stretch: Stretch
+    """With the event in its middle. A stream has yet to deliver the second half."""
 
 
 class Tap:
@@ -32,7 +41,12 @@ class Tap:
         """On the host, where they outlast a retune, another FFT size and a failed device."""
         self._asked, self._answered = (0, False), 0
         """The last call of `freeze`, by number and value, and the number of the last that has taken effect."""
-        processor.on_single_shot.append(lambda engine: None if self._frozen else self._copy_picture(engine))
+        self.frozen_at = 0
+        """The place in the input."""
+        self.hold: Hold | None = None
+        """A frozen stream's look-back."""
+        self.shot: Shot | None = None
+        processor.on_single_shot.append(self._freeze_on)
 
     @property
     def frozen(self) -> bool:
@@ -50,6 +64,11 @@ class Tap:
     def axis(self) -> Axis:
         return (self._frozen or self._processor.engine).axis
 
+    @property
+    def frozen_frame(self) -> Frame | None:
+        """None until a freeze has taken effect."""
+        return self._frozen if self.frozen else None
+
     def freeze(self, frozen: bool) -> None:
         """Spectra go on being counted, and all show when the picture is let go. That arms a single shot again."""
         number, watch = self._asked[0] + 1, self._processor.watch
@@ -62,7 +81,7 @@ class Tap:
             elif self._frozen and not frozen:
                 if watch.spent:
                     self._processor.arm(watch.trigger, watch.offset_db)
-                self._frozen, self._frozen_layers = None, {}
+                self.close()
             self._answered = number
 
         self._asked = number, frozen
@@ -71,7 +90,20 @@ class Tap:
     def refreeze(self) -> None:
         self._in_order(lambda engine: self._copy_picture(engine) if self._frozen else None)
 
-    def _copy_picture(self, engine: Engine) -> None:
+    def _freeze_on(self, engine: Engine, event: Event) -> None:
+        if self._frozen:
+            return
+        found, axis = Stretch(event.start_sample, event.stop_sample), engine.axis
+        length = max(
+            engine.settings.waterfall_span_s * axis.tuning.clock_rate, 1.5 * found.length, 2 * axis.least_samples
+        )
+        stretch = Stretch.around(found.middle, min(length, self._processor.samples_in_reach()))
+        self._copy_picture(engine, Shot(event, stretch))
+
+    def _copy_picture(self, engine: Engine, shot: Shot | None = None) -> None:
+        self.frozen_at = shot.event.start_sample if shot else self._processor.position
+        self.hold, self.shot = self._processor.look_back.hold(until=shot.stretch.stop if shot else 0), shot
+        first = engine.axis.shown.start
         frame, read, weights = self._start_frame(None, engine)(), engine.backend.read, engine.tally.hit_weights()
         cells = "" if frame.grid == Grid() else self._cells
         self._frozen_layers = layers = {name: read(name + cells)() for name in ("density", "glow")}
@@ -79,9 +111,9 @@ class Tap:
         self._frozen = replace(
             frame,
             version=object(),
-            present=partial(present_arrays, layers),
-            density=lambda index: layers["density"][:, index],
-            time_at_levels=lambda index: (weights[:, index], Grid()),
+            present=lambda patches: present_arrays(layers, _shifted(patches, first)),
+            density=lambda index: layers["density"][:, first + index],
+            time_at_levels=lambda index: (weights[:, first + index], Grid()),
         )
 
     def step(self) -> None:
@@ -97,6 +129,7 @@ class Tap:
         picture.step()
         cells = self._cells if picture.use_grid(self._cells, self.fine_grid) else ""
         grid, traces, axis = engine.backend.grids[cells], engine.backend.read("traces"), engine.axis
+        first = axis.shown.start
 
         def column(read: Callable[[Engine], NDArray[Any]]) -> NDArray[Any]:
             return processor.use(lambda now: read(now) if is_current(now) else np.zeros(LEVELS))
@@ -123,25 +156,30 @@ class Tap:
             utc_offset_s=block.time_at(0) if block and block.tuning.sample_rate else None,
             epoch=picture.epoch,
             version=picture.version,
-            rows=picture.history.rows(engine.hop),
-            present=lambda patches: processor.fetch(partial(present, patches)),
-            density=lambda index: column(lambda now: now.backend.column("density" + cells, index)),
-            time_at_levels=lambda index: (column(lambda now: now.tally.column_weights(index)), Grid()),
+            rows=picture.rows(),
+            present=lambda patches: processor.fetch(partial(present, _shifted(patches, first))),
+            density=lambda index: column(lambda now: now.backend.column("density" + cells, first + index)),
+            time_at_levels=lambda index: (column(lambda now: now.tally.column_weights(first + index)), Grid()),
         )
-        return lambda: frame(traces_db=_levels(traces(), axis.bins))
+        return lambda: frame(traces_db=_levels(traces(), axis))
 
-    def set_trace(self, name: str, source: str | None) -> None:
-        """Makes a trace a copy of another as it is shown, or empties it."""
+    def set_trace(self, name: str, source: str | None, of: Frame | None = None) -> None:
+        """Makes a trace a copy of another, as it is shown or as a frame on the same axis has it; or empties it."""
 
         def change(engine: Engine) -> None:
             frozen = self._frozen
             traces = self._frozen_layers["traces"] if frozen else engine.backend.read("traces")()
             powers = traces[TRACES.index(source)] if source else empty_trace(name, traces.shape[1])
+            if of and source:
+                if of.axis != self.axis:
+                    return
+                powers = np.zeros_like(powers)
+                powers[of.axis.shown] = to_power(of.traces_db[TRACES.index(source)])
             if frozen is None or frozen.axis == engine.axis:
                 _picture(engine).set_trace(name, powers)
             if frozen:
                 traces[TRACES.index(name)] = powers
-                self._frozen = replace(frozen, version=object(), traces_db=_levels(traces, frozen.axis.bins))
+                self._frozen = replace(frozen, version=object(), traces_db=_levels(traces, frozen.axis))
 
         self._processor.use(change)
 
@@ -160,7 +198,8 @@ class Tap:
         return context is self._processor.failover.context
 
     def close(self) -> None:
-        self._frozen, self._frozen_layers = None, {}
+        """Lets go of all that a freeze holds."""
+        self._frozen, self._frozen_layers, self.hold, self.shot = None, {}, None, None
 
 
 def _picture(engine: Engine) -> RunningPicture:
@@ -168,6 +207,11 @@ def _picture(engine: Engine) -> RunningPicture:
     return engine.picture
 
 
-def _levels(traces: NDArray[Any], bins: int) -> Floats:
-    powers = traces[:, :bins]
+def _shifted(patches: Sequence[Patch], first_bin: int) -> Sequence[Patch]:
+    """From the bins of a span to those of its transform."""
+    return [patch._replace(columns=patch.columns + first_bin) for patch in patches] if first_bin else patches
+
+
+def _levels(traces: NDArray[Any], axis: Axis) -> Floats:
+    powers = traces[:, axis.shown]
     return to_db(np.where(powers < HUGE, powers, 0)).astype(np.float32)

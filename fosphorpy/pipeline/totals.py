@@ -21,14 +21,14 @@ class Totals:
     """Of samples and spectra, from every visit: also one that was too short for a spectrum."""
     kept: Mapping[Tuning, Summary] = field(default_factory=dict)
 
-    def plus(self, engine: Engine, start_time: float | None, keeps: Keeps, with_carry: bool = True) -> "Totals":
+    def plus(self, engine: Engine, start_time: float | None, keeps: Keeps, again: int = 0) -> "Totals":
         tuning, tunings, kept = engine.axis.tuning, self.tunings, dict(self.kept)
         if engine.spectra and tuning not in tunings:
             tunings += (tuning,)
         if engine.spectra and keeps(tunings.index(tuning)):
             visit = engine.summary(start_time)
             kept[tuning] = kept[tuning] + visit if tuning in kept else visit
-        counts = self.counts.get(tuning, Counter()) + engine.counts(with_carry)
+        counts = self.counts.get(tuning, Counter()) + engine.counts(again)
         return Totals(tunings, {**self.counts, tuning: counts}, kept) if counts else self
 
     def count(self, name: str) -> int:

@@ -57,7 +57,7 @@ class DemoRecording(Recording):
         self._hop = _shaped_noise(rng, _SLOT, 0, 30e3, -30) * _envelope(_SLOT, 3000)
         self._burst = _shaped_noise(rng, 1500, 0, 90e3, -17) * _envelope(1500, 510)
         self._wide_edge = _envelope(2 * _SLOT, 4000)
-        self._slot = lru_cache(maxsize=2)(self._make)
+        self._slot = lru_cache(maxsize=8)(self._make)
 
     def _make(self, slot: int) -> Samples:
         n = slot * _SLOT + np.arange(_SLOT)

@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.options import Input
 from .header import Capture, Header, resolve
 from .recording import Recording
-from .storage import Storage
+from .storage import Compressed, Storage
 
 log = logging.getLogger(__name__)
 _SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
@@ -20,7 +20,7 @@ _SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
 
 class FileRecording(Recording):
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
-        self._storage = storage
+        self._storage, self.seekable = storage, not isinstance(storage, Compressed)
         info, self._packing, self._captures = resolve(name, options, *headers)
         size = ENDLESS if storage.size is None else storage.size
         extents = [(0, size)] if headers[0].extents is None else headers[0].extents
@@ -52,6 +52,10 @@ class FileRecording(Recording):
 
     def _capture_index(self, position: int) -> int:
         return max(0, bisect.bisect_right(self._capture_starts, position) - 1)
+
+    def tuning_at(self, position: int) -> Tuning:
+        capture = self._captures[self._capture_index(position)]
+        return Tuning(capture.sample_rate, capture.center_hz)
 
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         packing, index = self._packing, self._capture_index(position)

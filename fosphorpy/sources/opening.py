@@ -25,13 +25,21 @@ _SNIFF_PLACES, _SNIFF_BYTES = 16, 8192
 _DESCRIBED = {".wav": "WAV", ".npy": "npy"}
 
 
+def _is_url(target: PathLike) -> bool:
+    return isinstance(target, str) and re.match(r"[a-zA-Z][\w+.-]+://", target) is not None
+
+
+def is_stream(target: PathLike) -> bool:
+    return _is_url(target) or target == "-" or Path(target).is_fifo() or Path(target).is_char_device()
+
+
 def open_source(target: PathLike, options: Input) -> Source:
     """A path, "-" for standard input, or a URL."""
     name = os.fspath(target)
     if not name:
         raise InputError("the input's name is empty")
     try:
-        if isinstance(target, str) and re.match(r"[a-zA-Z][\w+.-]+://", name):
+        if _is_url(target):
             from .streams.live import open_live
 
             return open_live(name, options)
@@ -40,7 +48,7 @@ def open_source(target: PathLike, options: Input) -> Source:
         if target == "-":
             return PipeSource("stdin", 0, options)
         path = Path(name)
-        if path.is_fifo() or path.is_char_device():
+        if is_stream(path):
             return PipeSource(name, path, options, read_name(path))
         if path.is_dir() and not metadata.beside(path, path.name + sigmf.META):
             inside = next(iter(sorted(path.glob(f"*{sigmf.META}"))), None)
@@ -72,7 +80,8 @@ def _open_file(name: str, path: Path, options: Input) -> Source:
         recording = FileRecording(name, storage, options, *found)
         if raw and not guess:
             sniff.check(name, chunks, recording.info.encoding, options.format is not None)
-        recording.files = (path, storage.path)
+        meta = described and metadata.beside(path, path.stem + sigmf.META)
+        recording.files = (path, storage.path, *([meta] if meta else []))
         cleanup.pop_all()
         return Player(recording)
 

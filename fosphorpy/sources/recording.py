@@ -2,11 +2,13 @@
 
 import bisect
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ..core.block import ENDLESS, Block, Info
+from ..core.axis import Tuning
+from ..core.block import ENDLESS, Block, Info, Stretch
 from ..core.encoding import Bytes, Encoding, encode_array
 from ..core.errors import InputError
 from ..core.options import Input
@@ -21,11 +23,27 @@ class Recording(ABC):
     stop_sample: int
     """One past the last sample that is wanted. Where the length is unknown, the end may come before it."""
     in_memory = False
+    seekable = True
+    """Whether every stretch is quick to reach, as it is not in a compressed file."""
     files: tuple[Path, ...] = ()
 
     @abstractmethod
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         """Up to `count` samples: as many as fit `buffer`, and none past a gap or a retune. None at the end."""
+
+    @property
+    def extent(self) -> Stretch:
+        return Stretch(self.info.first_sample, self.stop_sample)
+
+    def tuning_at(self, position: int) -> Tuning:
+        return self.info.tuning
+
+    def blocks(self, stretch: Stretch, buffer_for: Callable[[int], Bytes]) -> Iterator[Block]:
+        """All of a stretch. `buffer_for` is told how many samples are left, and its memory sets each block's size."""
+        position = stretch.start
+        while (left := stretch.stop - position) > 0 and (block := self.read(position, left, buffer_for(left))):
+            yield block
+            position = block.stop
 
     def close(self) -> None:  # noqa: B027 (only a file has anything to close)
         pass
@@ -48,6 +66,21 @@ class ArrayRecording(Recording):
         return self._whole.part(position, position + count) if position < self._whole.samples else None
 
 
+class Relabelled(Recording):
+    """Another recording, with a corrected rate or centre."""
+
+    def __init__(self, recording: Recording, labels: Mapping[str, Any]) -> None:
+        self._recording, self._labels, self.stop_sample = recording, labels, recording.stop_sample
+        self.info = replace(recording.info, tuning=recording.info.relabelled(recording.info.tuning, labels))
+
+    def tuning_at(self, position: int) -> Tuning:
+        return self._recording.info.relabelled(self._recording.tuning_at(position), self._labels)
+
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        block = self._recording.read(position, count, buffer, share_of_cores)
+        return block and replace(block, tuning=self._recording.info.relabelled(block.tuning, self._labels))
+
+
 class Player(Source):
     """A cursor over a recording. It knows which stretches it has played, so that an event fires once."""
 
@@ -55,29 +88,34 @@ class Player(Source):
 
     def __init__(self, recording: Recording) -> None:
         super().__init__()
-        self._recording = recording
+        self.recording = recording
         self.info, self.files, self.in_memory = recording.info, recording.files, recording.in_memory
         self._position = self.info.first_sample
         self._forget = False
         self._edges: list[int] = []
         """The starts and stops of the played stretches, in turn."""
 
+    def play_copy(self, copy: Recording) -> None:
+        """Before the first read: goes over to another recording of the same samples."""
+        self.recording.close()
+        self.recording, self.info = copy, copy.info
+
     def forget_played(self) -> None:
         self._forget = True
 
     def seek(self, position: int) -> None:
-        self._position = min(max(position, self.info.first_sample), self._recording.stop_sample)
+        self._position = min(max(position, self.info.first_sample), self.recording.stop_sample)
 
     def read(self, buffer: Bytes) -> Block | None:
         if self._forget:
             self._forget, self._edges = False, []
         start, edges = self._position, self._edges
         index = bisect.bisect_right(edges, start)
-        count = min([self._recording.stop_sample, *edges[index : index + 1]]) - start
+        count = min([self.recording.stop_sample, *edges[index : index + 1]]) - start
         if count <= 0 or self.interrupted.is_set():
             return None
         # A display's frames would wait if every core were copying.
-        block = self._recording.read(start, count, buffer, 0.75 if self.shown else 1)
+        block = self.recording.read(start, count, buffer, 0.75 if self.shown else 1)
         if block is None:
             return None
         self._position += block.samples
@@ -87,4 +125,4 @@ class Player(Source):
 
     def close(self) -> None:
         super().close()
-        self._recording.close()
+        self.recording.close()

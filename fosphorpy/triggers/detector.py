@@ -25,7 +25,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Rules:
-    fft_size: int
+    window_samples: int
+    """The input samples that one spectrum covers, which are no fewer than its bins."""
     min_samples: float
     holdoff_samples: float
     dwell_samples: int = 0
@@ -61,7 +62,7 @@ class Detector:
         if len(scanned.matches):
             spectra, counts, peaks, spans = scanned.matches[np.argsort(scanned.matches[:, 0])].astype(np.int64).T
             starts = scanned.start_sample + spectra * step
-            columns = starts, starts + self._rules.fft_size, counts, peaks, *divmod(spans, 1 << 16)
+            columns = starts, starts + self._rules.window_samples, counts, peaks, *divmod(spans, 1 << 16)
             units = np.stack(columns, axis=1)[starts >= first]
         self._scanned_to = known_until
         if self._rules.density_hits is not None:
@@ -89,7 +90,7 @@ class Detector:
             starts = origin + dwell[firsts] * step
             joins = (np.add, _COUNT), (np.maximum, _PEAK), (np.minimum, _LOW), (np.maximum, _HIGH)
             joined = [join.reduceat(units[:, column], firsts) for join, column in joins]
-            units = np.stack((starts, starts + step - scanned.hop + self._rules.fft_size, *joined), axis=1)
+            units = np.stack((starts, starts + step - scanned.hop + self._rules.window_samples, *joined), axis=1)
         done = units[:, _START] < self._held_start
         self._held = units[~done]
         return units[done & (units[:, _COUNT] >= needed * spectra)], step, self._held_start
@@ -101,7 +102,7 @@ class Detector:
             part = part[part[:, _START] >= self.quiet_until]
             if not len(part):
                 return
-            self.open = Run(int(part[0, _START]), 0, 0, self._rules.fft_size, 0)
+            self.open = Run(int(part[0, _START]), 0, 0, self._rules.window_samples, 0)
         run = self.open
         run.stop_sample, self._next_start = int(part[-1, _STOP]), int(part[-1, _START]) + step
         run.peak = max(run.peak, int(part[:, _PEAK].max()))

@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
@@ -23,6 +24,7 @@ from .trigger import Event, Trigger, kind_of, thresholds_db
 
 log = logging.getLogger(__name__)
 _LEARNT_SPREAD_BINS = 2
+_KEPT_EVENTS = 20_000
 
 
 def learnt_mask(axis: Axis, max_db: np.ndarray, margin_db: float) -> Points:
@@ -45,6 +47,8 @@ class Watch:
     def __init__(self, on_event: Callable[[Event], None]) -> None:
         self.count = 0
         self.recent: tuple[Event, ...] = ()
+        self.kept: deque[Event] = deque(maxlen=_KEPT_EVENTS)
+        """Many more, to step through."""
         self._on_event = on_event
         self._detector: Detector | None = None
         self._block: Block | None = None
@@ -79,7 +83,7 @@ class Watch:
         if trigger is None or trigger.margin_db is None:
             return None
         left = math.ceil(trigger.learn_s * axis.tuning.clock_rate) - self._learning.get(axis, (0,))[0]
-        return left if left > 0 else FFT_SIZES[0]  # until there is a spectrum to learn from
+        return left if left > 0 else FFT_SIZES[0] * axis.stride  # until there is a spectrum to learn from
 
     def before(self, axis: Axis, block: Block, next_spectrum: int) -> None:
         """Takes note of a block that the engine is about to get, and of the sample where its next spectrum starts."""
@@ -110,14 +114,16 @@ class Watch:
         rate = axis.tuning.clock_rate
         if self._zone is None or self._zone[0] != axis:
             lower = np.full(axis.fft_size, np.inf)
-            lower[: axis.bins] = thresholds_db(trigger, axis) - self.offset_db
+            lower[axis.shown] = thresholds_db(trigger, axis) - self.offset_db
             if not np.isfinite(lower).any():
                 log.warning("the trigger lies outside the spectrum at this tuning, so it cannot fire")
             upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
         hits = trigger.density and trigger.density * int((self._zone[1].lower < level_code(np.inf)).sum())
         times = trigger.min_duration_s * rate, trigger.holdoff_s * rate, round(trigger.dwell_s * rate)
-        self._detector = Detector(Rules(axis.fft_size, *times, hits), self._raise, first_sample, self._quiet_until)
+        self._detector = Detector(
+            Rules(axis.window_samples, *times, hits), self._raise, first_sample, self._quiet_until
+        )
 
     def take(self, scanned: Scanned) -> None:
         if self._detector:
@@ -128,20 +134,21 @@ class Watch:
         if self.spent or trigger is None or block is None:
             return
         rate, unix = axis.tuning.sample_rate, block.time_at(run.start_sample)
-        code, peak_bin = divmod(run.peak, 1 << 16)
+        (code, peak_bin), first_bin = divmod(run.peak, 1 << 16), axis.shown.start
         event = Event(
             start_sample=run.start_sample,
             stop_sample=run.stop_sample,
-            peak_hz=axis.hz(peak_bin),
+            peak_hz=axis.hz(peak_bin - first_bin),
             peak_db=round(code / CODES_PER_DB + FLOOR_DB + self.offset_db, 2),
-            low_hz=axis.hz(run.low_bin - 0.5),
-            high_hz=axis.hz(run.high_bin + 0.5),
+            low_hz=axis.hz(run.low_bin - first_bin - 0.5),
+            high_hz=axis.hz(run.high_bin - first_bin + 0.5),
             time_s=run.start_sample / rate if rate else None,
             utc=None if unix is None else format_utc(unix),
             trigger=kind_of(trigger),
             level_offset_db=self.offset_db,
         )
         self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
+        self.kept.append(event)
         self._on_event(event)
 
     def end_stretch(self) -> None:

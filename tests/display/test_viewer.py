@@ -57,8 +57,8 @@ def test_two_viewers_of_one_pipeline_keep_their_own_pictures(device):
     pipeline.close()
 
 
-@pytest.mark.parametrize("change", [{"center_hz": 5e6}, {"fft_size": 256}, {"sample_rate": 2e6, "overlap": 0}])
-def test_a_single_shots_picture_outlasts_any_change(device, change):
+@pytest.mark.parametrize("change", [{"center_hz": 5e6}, {"sample_rate": 2e6}])
+def test_a_single_shots_picture_outlasts_a_retune(device, change):
     with FosphorWidget(trigger=Trigger(level_db=-30, single=True), device=device, **STILL) as widget:
         widget.push(burst())
         captured = widget.snapshot(500, 400)
@@ -76,7 +76,7 @@ def test_a_retune_that_ends_a_single_shots_event_leaves_it_in_the_picture():
     with FosphorWidget(trigger=Trigger(level_db=-30, single=True), device="fftw", **STILL) as widget:
         widget.push(oracle.tone(9000, 0.25) + oracle.noise(9000, -60))
         widget.configure(center_hz=5e6)
-        assert_tone_is_drawn(widget.snapshot(), widget._viewer.last_scene.layout, 250e3)
+        assert_tone_is_drawn(widget.snapshot(), widget._viewer.last_scene.layout, 250e3, down=0.5)
 
 
 def test_the_duty_cycle_of_a_frozen_display_is_frozen(device):

@@ -48,7 +48,7 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
     samples.tofile(tmp_path / "x.cf32")
     real = fosphorpy.pipeline.processor.Processor.process
 
-    def process(processor, block, flush):
+    def process(processor, block, flush, pieces):
         if block.position and processor.failover.device.id != "fftw":
             break_device(processor.engine.backend)
         real(processor, block.part(0, block.samples), flush)
@@ -60,6 +60,26 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
         summary = fosphorpy.analyze(tmp_path / "x.cf32", device=opencl.id, **options)
     assert (summary.device, summary.dropped_samples, len(events)) == ("FFTW", 0, 1)
     oracle.assert_agrees(summary, oracle.spectra_db(samples, hop=1024))
+
+
+def test_a_span_is_read_again_from_its_checkpoint(opencl, tmp_path, monkeypatch):
+    oracle.scene(4_000_000).tofile(path := tmp_path / "x.cf32")
+    wanted, real = (
+        fosphorpy.analyze(path, span=(0.1, 0.15), device="fftw"),
+        fosphorpy.pipeline.processor.Processor.process,
+    )
+
+    def process(processor, block, flush, pieces):
+        processor._checkpoint_due = 0
+        if block.position > 1_000_000 and processor.failover.device.id != "fftw":
+            break_device(processor.engine.backend)
+        real(processor, block, flush)
+
+    monkeypatch.setattr(fosphorpy.pipeline.processor.Processor, "process", process)
+    monkeypatch.setattr(Pump, "_worth_reading", lambda self: 700_001)
+    found = fosphorpy.analyze(path, span=(0.1, 0.15), device=opencl.id)
+    assert (found.device, found.samples, found.spectra) == ("FFTW", wanted.samples, wanted.spectra)
+    np.testing.assert_allclose(found.mean_db, wanted.mean_db, atol=0.001)
 
 
 def test_a_display_survives_a_failure_while_it_draws(opencl):

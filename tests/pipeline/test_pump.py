@@ -94,19 +94,21 @@ def test_a_looping_tone_has_no_splatter(tmp_path, device):
 
 def test_pause_step_seek_and_the_end(tmp_path):
     oracle.scene(2_000_000).tofile(tmp_path / "x.cfile")
-    with FosphorWidget(tmp_path / "x.cfile", sample_rate=1e6, paused=True, loop=False, device="fftw") as widget:
+    with FosphorWidget(
+        tmp_path / "x.cfile", sample_rate=2e5, waterfall_span_s=5, paused=True, loop=False, device="fftw"
+    ) as widget:
         pipeline = widget._pipeline
-        for key, position in ((".", 100_000), ("]", 200_000), ("]", 300_000), ("[", 200_000)):
+        for key, position in ((".", 20_000), ("]", 120_000), ("]", 220_000), ("[", 120_000)):
             widget.handle("key", key=key)
             until(lambda position=position: pipeline.status().position == position)
-        assert widget.summary().samples == 100_000
+        assert widget.summary().samples == 20_000
         widget.snapshot()
         line = dict(widget._viewer.last_scene.layout.rects)["timeline"]
         widget.handle("press", line.x + 0.9 * line.width, line.y + 2)
         until(lambda: pipeline.status().position == 1_800_000)
         widget.configure(speed=math.inf, paused=False)
         until(lambda: pipeline.status().ended)
-        assert widget.summary().samples == 300_000
+        assert widget.summary().samples == 220_000
         widget.snapshot()
         widget._painted = widget._state()
         assert not widget.needs_paint

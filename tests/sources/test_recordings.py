@@ -184,6 +184,6 @@ def test_a_recording_gives_any_stretch_to_any_thread(tmp_path, name):
     (tmp_path / name).write_bytes(gzip.compress(samples.tobytes()) if name.endswith(".gz") else samples.tobytes())
     starts = np.random.default_rng(1).integers(0, 190_000, 40).tolist()
     with closing(open_source(tmp_path / name, Input())) as player, ThreadPoolExecutor(4) as pool:
-        blocks = list(pool.map(lambda start: player._recording.read(start, 9000, np.empty(1 << 17, np.uint8)), starts))
+        blocks = list(pool.map(lambda start: player.recording.read(start, 9000, np.empty(1 << 17, np.uint8)), starts))
     for start, block in zip(starts, blocks, strict=True):
         np.testing.assert_array_equal(block.data.view(np.complex64), samples[start : start + 9000])

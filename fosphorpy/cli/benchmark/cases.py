@@ -2,7 +2,6 @@
 
 import math
 import os
-import statistics
 import tempfile
 import threading
 import time
@@ -27,11 +26,10 @@ from ...sources.base import Source
 from ...sources.streams.pipe import PipeSource
 from ...triggers.trigger import Trigger
 from . import yardsticks
-from .yardsticks import Work
+from .yardsticks import Work, median_rates
 
-_POWER_DB = -15.0
+POWER_DB = -15.0
 _PERIOD = 1 << 20
-_CASE_S, _LEAST_ROUNDS = 0.4, 5
 _STEP_S = 1 / 60
 
 
@@ -63,13 +61,13 @@ def plan(device: Device, every_size: bool) -> list[Case]:
 
 
 @lru_cache(maxsize=1)
-def _signal(signal: str, name: str, count: int) -> Bytes:
+def signal_bytes(signal: str, name: str, count: int) -> Bytes:
     if signal == "tone":
         values = np.exp(2j * np.pi * 123456 / _PERIOD * np.arange(_PERIOD)).view(np.float64)
     else:
         values = np.random.default_rng(1).standard_normal(2 * _PERIOD) / np.sqrt(2)
     encoding = Encoding.named(name)
-    values = values * 10 ** (_POWER_DB / 20) * encoding.full_scale + encoding.zero
+    values = values * 10 ** (POWER_DB / 20) * encoding.full_scale + encoding.zero
     if encoding.dtype.kind != "f":
         values = np.clip(np.rint(values), np.iinfo(encoding.dtype).min, np.iinfo(encoding.dtype).max)
     return np.tile(values.astype(encoding.dtype), -(-count // _PERIOD))[: 2 * count].view(np.uint8)
@@ -117,7 +115,7 @@ class _Bench:
             shape = choose_shape(Limits.of(device.type, device.traits), case.fft_size, self._encoding.sample_bytes)
             block = shape.block_bytes // self._encoding.sample_bytes
             self._count = {"device": shape.batch_points, "pinned": block}.get(case.route, 4 * block)
-        self._data = _signal(case.signal, case.format, self._count)
+        self._data = signal_bytes(case.signal, case.format, self._count)
         self._pipeline = stack.enter_context(closing(Pipeline(self._source(), self.options, display=True)))
         self._tap, self._step_due, self._samples = self._pipeline.tap(lambda event: None), 0.0, 0
 
@@ -183,24 +181,8 @@ class _Bench:
         summary = self._pipeline.summary()
         power_db = summary.channel_power(-math.inf, math.inf)
         covered = summary.spectra * summary.hop / summary.samples
-        if abs(power_db - _POWER_DB) > 0.1 or covered < 0.999 or (summary.hits.sum(axis=0) != summary.spectra).any():
+        if abs(power_db - POWER_DB) > 0.1 or covered < 0.999 or (summary.hits.sum(axis=0) != summary.spectra).any():
             raise DeviceError(f"the benchmark's results are wrong for {self._case}: the power reads {power_db:.2f} dB")
-
-
-def _median_rates(works: list[Work]) -> list[float]:
-    """In turns, so that a busy machine slows all alike."""
-    rates: list[list[float]] = [[] for _ in works]
-    for work in works:  # builds the kernels, and lets the waterfall's rows grow
-        work()
-        warm = time.perf_counter() + _CASE_S / 4
-        while time.perf_counter() < warm:
-            work()
-    stop = time.perf_counter() + _CASE_S * len(works)
-    while len(rates[0]) < _LEAST_ROUNDS or time.perf_counter() < stop:
-        for work, found in zip(works, rates, strict=True):
-            start = time.perf_counter()
-            found.append(work() / (time.perf_counter() - start))
-    return list(map(statistics.median, rates))
 
 
 @dataclass(frozen=True)
@@ -217,8 +199,8 @@ def run(device: Device, cases: list[Case]) -> Iterator[Result]:
         with ExitStack() as stack:
             bench = _Bench(case, FFTW if case.fftw else device, stack)
             name, other = bench.yardstick()
-            rate, *others = _median_rates([bench.work, *filter(None, [other])])
+            rate, *others = median_rates([bench.work, *filter(None, [other])])
             bench.check()
         hop = bench.options.settings.hop
         yield Result(case, rate, rate / hop, name if other else None, others[0] if other else None)
-    _signal.cache_clear()
+    signal_bytes.cache_clear()

@@ -8,7 +8,7 @@ from ...core.units import format_si
 from ...engines.devices.choose import candidates
 from ..reports import print_json
 from ..terminal import print_message
-from . import cases, drawing
+from . import cases, drawing, examining
 
 _ROW = "{:<32}{:>6}{:>9}{:>12}{:>12}  {}"
 
@@ -24,6 +24,12 @@ def _row(result: cases.Result) -> str:
     return _ROW.format(", ".join(notes), case.fft_size, f"{case.overlap:.0%}", *rates, versus).rstrip()
 
 
+def _figure_row(figure: examining.Figure) -> str:
+    other = figure.yardstick_value
+    versus = f"{figure.value / other:.2f} of {figure.yardstick} ({format_si(other, figure.unit)})" if other else ""
+    return f"{figure.name:<47}{format_si(figure.value, figure.unit):>12}{'':12}  {versus}".rstrip()
+
+
 def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
     device = next(candidates(spec))
     if device.type == "simulator":
@@ -37,13 +43,27 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
         results.append(values.pop("case") | values)
         if not as_json:
             print(_row(result), flush=True)
+    figures = []
+    for figure in examining.figures(device, with_large_files=every_size):
+        figures.append(figure._asdict())
+        if not as_json:
+            print(_figure_row(figure), flush=True)
     try:
         drawn = drawing.measure(device.id)
     except DeviceError as error:
         print_message(f"drawing is not measured: {error}")
         drawn = None
     if as_json:
-        print_json({"device": device.name, "id": device.id, "cores": cores(), "results": results, "drawing": drawn})
+        print_json(
+            {
+                "device": device.name,
+                "id": device.id,
+                "cores": cores(),
+                "results": results,
+                "examining": figures,
+                "drawing": drawn,
+            }
+        )
     elif drawn:
         line = "a {size} frame: {python_ms:.1f} ms of Python, {frame_ms:.1f} ms in all, on {renderer}"
         print(printable(line.format(**drawn)))

@@ -1,6 +1,11 @@
 """What the hardware does with nothing else to do. Each gives a function that works and returns its samples."""
 
+import statistics
+import subprocess
+import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +14,20 @@ from ...core.threads import cores
 from ...engines.backend import Backend
 
 Work = Callable[[], int]
+_LEAST_ROUNDS = 5
+_TRANSLATING_FILTERS = """
+import sys, time
+from gnuradio import blocks, filter, gr
+stride, count, rates = int(sys.argv[1]), 1 << 24, []
+taps = filter.firdes.low_pass_2(1, 1, 0.5 / stride, 0.2 / stride, 105)
+for kind in [filter.freq_xlating_fir_filter_ccf, filter.freq_xlating_fft_filter_ccc] * 2:
+    graph = gr.top_block()
+    graph.connect(blocks.null_source(8), blocks.head(8, count), kind(stride, taps, 0.1, 1), blocks.null_sink(8))
+    start = time.perf_counter()
+    graph.run()
+    rates.append(count / (time.perf_counter() - start))
+print(max(rates))
+"""
 
 
 def bare_fftw(samples: NDArray[np.complex64], size: int) -> Work:
@@ -55,3 +74,31 @@ def pinned_copy(backend: Backend) -> Work:
         return 12 * backend.block_bytes // backend.job.encoding.sample_bytes
 
     return work
+
+
+def gnu_radio_filter(stride: int) -> float | None:
+    """Samples a second through the faster of its two translating filters, with taps as good as ours.
+
+    It usually belongs to the system's Python, so it runs in a process of its own. None without it.
+    """
+    for python in (sys.executable, "/usr/bin/python3"):
+        with suppress(OSError, ValueError, subprocess.SubprocessError):
+            command = [python, "-c", _TRANSLATING_FILTERS, str(stride)]
+            return float(subprocess.run(command, capture_output=True, check=True, timeout=60).stdout.split()[-1])
+    return None
+
+
+def median_rates(works: list[Work], case_s: float = 0.4) -> list[float]:
+    """In turns, so that a busy machine slows all alike."""
+    rates: list[list[float]] = [[] for _ in works]
+    for work in works:  # builds the kernels, and lets the waterfall's rows grow
+        work()
+        warm = time.perf_counter() + case_s / 4
+        while time.perf_counter() < warm:
+            work()
+    stop = time.perf_counter() + case_s * len(works)
+    while len(rates[0]) < _LEAST_ROUNDS or time.perf_counter() < stop:
+        for work, found in zip(works, rates, strict=True):
+            start = time.perf_counter()
+            found.append(work() / (time.perf_counter() - start))
+    return list(map(statistics.median, rates))

@@ -3,10 +3,10 @@
 import ctypes
 import secrets
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
-from ...core.frame import Patch
+from ...core.frame import Floats, Patch
 from ..view.canvas import Rect
 from ..view.patches import Curves, Image, Lines
 from ..view.scene import Scene
@@ -67,7 +67,9 @@ class Renderer:
         size = scene.layout.width, scene.layout.height
         try:
             wanted = [each.lines for each in scene.images] + [each.lines for each in scene.curves]
-            self._upload(scene, [upload for lines in wanted for upload in self._missing(lines)])
+            for present in dict.fromkeys(lines.present for lines in wanted):
+                uploads = [upload for lines in wanted if lines.present is present for upload in self._missing(lines)]
+                self._upload(present or scene.frame.present, uploads)
         except BaseException:
             for ring in self._rings.values():
                 ring.made_for = None
@@ -119,12 +121,12 @@ class Renderer:
                 yield _Upload(Patch(lines.layer, bins.firsts, bins.size, lines.spans(first, stop)), ring.texture, first)
         ring.made_for, ring.kept = lines.made_for, range(wanted.start, min(wanted.stop, lines.final))
 
-    def _upload(self, scene: Scene, uploads: list[_Upload]) -> None:
+    def _upload(self, present: Callable[[Sequence[Patch]], Floats | None], uploads: list[_Upload]) -> None:
         if not uploads:
             return
         if self.sharing:
             self._prepare_staging(self.sharing, 4 * sum(upload.patch.size for upload in uploads))
-        values = scene.frame.present([upload.patch for upload in uploads])
+        values = present([upload.patch for upload in uploads])
         GL.glBindBuffer(GL.GL_PIXEL_UNPACK_BUFFER, self._staging if values is None else 0)
         offset = 0
         for patch, texture, first_line in uploads:

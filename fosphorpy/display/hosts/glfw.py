@@ -10,7 +10,7 @@ from typing import Any
 from ...core.errors import printable
 from ...pipeline import lifetime
 from ..gl import window
-from ..view.actions import Host
+from ..view.controlled import Host
 from ..viewer import Viewer
 from .frames import frame_interval_s
 
@@ -19,9 +19,12 @@ _NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "b
 _IDLE_S = 0.25
 
 
+def _title(viewer: Viewer) -> str:
+    return f"{printable(viewer.pipeline.info.name, 200)} - fosphorpy"
+
+
 def run_window(widget: Any, viewer: Viewer, width: int, height: int) -> None:
-    title = f"{printable(viewer.pipeline.status().info.name, 200)} - fosphorpy"
-    with window.opened(width, height, title) as handle, _ending_if_x_goes():
+    with window.opened(width, height, _title(viewer)) as handle, _ending_if_x_goes():
         try:
             _Window(widget, viewer, handle).run()
         finally:
@@ -57,7 +60,7 @@ class _Window:
     def __init__(self, widget: Any, viewer: Viewer, handle: Any) -> None:
         import glfw
 
-        self._glfw, self._widget, self._pump, self._window = glfw, widget, viewer.pipeline.pump, handle
+        self._glfw, self._widget, self._viewer, self._window = glfw, widget, viewer, handle
         self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
         viewer.host = Host(
             toggle_fullscreen=self._toggle_fullscreen, quit=lambda: glfw.set_window_should_close(handle, True)
@@ -123,7 +126,7 @@ class _Window:
             glfw.set_window_monitor(handle, monitor, 0, 0, *mode.size, mode.refresh_rate)
 
     def run(self) -> None:
-        glfw, handle, pump = self._glfw, self._window, self._pump
+        glfw, handle, viewer, pump = self._glfw, self._window, self._viewer, self._viewer.pipeline.pump
         glfw.swap_interval(1)
         interval, due, busy_until = frame_interval_s(), 0.0, 0.0
         while not (glfw.window_should_close(handle) or pump.stopping):
@@ -137,12 +140,15 @@ class _Window:
             for event, place, details in events:
                 self._widget.handle(event, *place, **details)
             now = time.monotonic()
-            if events or self._damaged or not pump.resting:
+            if events or self._damaged or not pump.resting or viewer.examination.examiner.busy:
                 busy_until = now + 0.5
             if now >= due:
                 due = max(due + interval, now + interval / 4)
                 if self._damaged or self._widget.needs_paint:
                     self._draw()
+            if pump is not viewer.pipeline.pump:  # another source has been opened
+                pump = viewer.pipeline.pump
+                glfw.set_window_title(handle, _title(viewer))
         pump.raise_error()
 
     def _draw(self) -> None:

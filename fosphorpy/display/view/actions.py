@@ -1,9 +1,7 @@
 """What the keys do."""
 
-import math
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any, Protocol, Unpack
+from dataclasses import replace
+from typing import Any, Unpack
 
 from ...core import measure
 from ...core.errors import InputError
@@ -12,68 +10,20 @@ from ...core.levels import FLOOR_DB
 from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
 from ...core.units import Range
 from ...pipeline.keywords import ConfigureKeywords
-from ...pipeline.pipeline import Pipeline
-from ...pipeline.tap import Tap
-from ...triggers.trigger import Event, Trigger
+from ...triggers.trigger import Trigger
 from ...triggers.watch import learnt_mask
 from .autorange import AutoRange
+from .controlled import next_of
 from .help import help_panel
-from .layout import within
-from .scene import Interaction, Scene
+from .time_actions import TimeActions
 
 DB_PER_DIV = (0.5, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
-_SPEEDS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4, 16, math.inf)
 _HOLD_DECAY_DB_S = 10.0
 _LEARNT_MARGIN_DB = 6.0
 
 
-@dataclass
-class Host:
-    """What the toolkit that shows a viewer is told. Events come on the pipeline's thread, the rest from `handle`."""
-
-    clicked: Callable[[float], object] = lambda hz: None
-    band_chosen: Callable[[float, float], object] = lambda low_hz, high_hz: None
-    triggered: Callable[[Event], object] = lambda event: None
-    toggle_fullscreen: Callable[[], object] = lambda: None
-    quit: Callable[[], object] = lambda: None
-
-
-class Controlled(Protocol):
-    """What the controls use of a `Viewer`."""
-
-    pipeline: Pipeline
-    tap: Tap
-    ui: Interaction
-    host: Host
-    auto_range: AutoRange
-
-    def scene_now(self) -> Scene: ...
-
-    def configure(self, **options: Unpack[ConfigureKeywords]) -> None: ...
-
-    def show_notice(self, message: object) -> None: ...
-
-    def report_click(self, hz: float) -> None: ...
-
-    def report_band(self, low_hz: float, high_hz: float) -> None: ...
-
-    def clear(self) -> None: ...
-
-    def save(self, what: str) -> None: ...
-
-
-def next_of(values: Any, current: float, direction: int) -> Any:
-    """The neighbour of a value that need not be in the list."""
-    beyond = [value for value in values if (value - current) * direction > 0]
-    return beyond[0 if direction > 0 else -1] if beyond else current
-
-
-class Actions:
-    """Made for each event. Its scene is the one that the event met, whatever is changed afterwards."""
-
-    def __init__(self, viewer: Controlled) -> None:
-        self.viewer, self.set, self.ui, self.scene = viewer, viewer.configure, viewer.ui, viewer.scene_now()
-        self.view = self.scene.view
+class Actions(TimeActions):
+    """All of them: those about time, and these."""
 
     def set_levels(self, top_db: float, db_per_div: float) -> None:
         self.set(ref_level_db=min(max(top_db, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB), db_per_div=db_per_div)
@@ -92,15 +42,30 @@ class Actions:
     def reset_view(self) -> None:
         self.auto_range()
         self.set(frequency_range=None, zoom_range=None, split=View().split)
-        self.ui.scroll_s = 0
+        self.viewer.examination.leave()
 
     def set_range(self, column: int, wanted: Range) -> None:
-        axis = self.scene.frame.axis
+        limits = self.scene.limits
         if column:
-            self.set(zoom_range=within(axis, wanted))
+            self.set(zoom_range=limits.within(wanted))
         else:
-            whole = wanted[1] - wanted[0] >= (axis.bins - 1e-3) * axis.step_hz
-            self.set(frequency_range=None if whole else within(axis, wanted))
+            whole = wanted[1] - wanted[0] >= (limits.high_hz - limits.low_hz) * (1 - 1e-6)
+            self.set(frequency_range=None if whole else limits.within(wanted))
+
+    def toggle_span(self) -> None:
+        """Makes the zoomed view the span. With nothing zoomed it goes back."""
+        view, zoomed, pipeline = self.view, self.scene.layout.columns[-1], self.viewer.pipeline
+        span = pipeline.options.settings.span
+        if view.zoom_range or view.frequency_range:
+            low, high = self.scene.frame.axis.tuning.band(pipeline.real)
+            self.set(span=(max(low, zoomed.low_hz), min(high, zoomed.high_hz)), frequency_range=None, zoom_range=None)
+            self.ui.spans_before.append(span)
+        elif span:
+            self.set(span=self.ui.spans_before.pop() if self.ui.spans_before else None)
+        else:
+            raise InputError("Zoom in first; Z then makes that the span")
+        if not self.scene.examined.stopped:
+            pipeline.refill()
 
     def toggle_zoom(self) -> None:
         if self.view.zoom_range:
@@ -130,19 +95,6 @@ class Actions:
     def move_split(self, direction: int) -> None:
         self.set_split(self.view.split - 0.05 * direction)
 
-    def toggle_freeze(self) -> None:
-        self.set(frozen=not self.scene.frozen)
-
-    def scroll_history(self, seconds: float) -> None:
-        scene = self.scene
-        rows, rate = scene.frame.rows, scene.rate
-        kept = rows.stop_clock - int(rows.start_clock[0]) if len(rows.start_clock) else 0
-        self.ui.scroll_s = min(max(0, self.ui.scroll_s + seconds), max(0, kept - scene.time.span) / rate)
-
-    def page_history(self, direction: int) -> None:
-        self.set(frozen=True)
-        self.scroll_history(direction * self.scene.time.span / self.scene.rate / 2)
-
     def toggle_trace(self, number: int) -> None:
         name = TRACES[number]
         if name == "reference" and self.scene.trace_db(name).max() <= FLOOR_DB + 0.01:
@@ -152,7 +104,7 @@ class Actions:
 
     def store_reference(self) -> None:
         source = self.scene.marker_trace
-        self.viewer.tap.set_trace("reference", "live" if source == "reference" else source)
+        self.viewer.set_trace("reference", "live" if source == "reference" else source)
         self.set(traces=tuple(each for each in TRACES if each in self.view.traces or each == "reference"))
 
     def toggle_hold_decay(self) -> None:
@@ -210,34 +162,6 @@ class Actions:
 
     def save(self, what: str) -> None:
         self.viewer.save(what)
-
-    def _require_file(self) -> None:
-        if self.scene.status.kind != "file":
-            raise InputError("Only a file can be paused or moved through; space freezes the picture")
-
-    def toggle_pause(self) -> None:
-        self._require_file()
-        self.set(paused=not self.scene.status.playback.paused)
-
-    def step(self) -> None:
-        """A fiftieth of the waterfall, and never less than a spectrum."""
-        self._require_file()
-        self.viewer.pipeline.pump.step(max(self.scene.frame.axis.fft_size, round(self.scene.time.span / 50)))
-
-    def seek(self, direction: int) -> None:
-        self._require_file()
-        status = self.scene.status
-        stride = (status.info.samples or 0) / 20 or self.scene.time.span
-        self.viewer.pipeline.pump.seek(status.position + direction * math.ceil(stride))
-
-    def change_speed(self, direction: int) -> None:
-        self._require_file()
-        self.set(speed=next_of(_SPEEDS, min(self.scene.status.playback.speed, 1e9), direction))
-
-    def toggle_loop(self) -> None:
-        self._require_file()
-        self.set(loop=not self.scene.status.playback.loop)
-        self.viewer.show_notice("Loop off" if self.scene.status.playback.loop else "Loop on")
 
     def _set_radio(self, **options: Unpack[ConfigureKeywords]) -> None:
         if not self.scene.status.tunable:

@@ -34,7 +34,7 @@ class HeldReadouts:
 
 def lay_out(scene: Scene, size: Size, auto_range: AutoRange) -> Scene:
     rooms = tuple((pane.name, pane.room(scene)) for pane in PANES)
-    scene.layout = arrange(size, scene.view, scene.frame.axis, auto_range.levels(scene.view, scene.shift_db), rooms)
+    scene.layout = arrange(size, scene.view, scene.limits, auto_range.levels(scene.view, scene.shift_db), rooms)
     return scene
 
 
@@ -45,7 +45,8 @@ def compose(scene: Scene, held: HeldReadouts | None = None) -> Scene:
     shown = [(pane, rect) for pane, (_, rect) in zip(PANES, layout.rects, strict=True) if rect.height]
     on_top = [pane.draw(scene, rect) for pane, rect in shown]
     if view.markers or view.band:
-        chosen = ui.delta, ui.marker_trace, ui.duty_level_db
+        examined = scene.examined
+        chosen = ui.delta, ui.marker_trace, ui.duty_level_db, examined.box, id(examined.reading), examined.exact < 1
         scene.over += held.get("measurements", scene, chosen, lambda: readouts.measurements(scene))
     for layers in reversed(on_top):  # a menu hangs over the panes below it
         scene.over += layers
@@ -53,5 +54,10 @@ def compose(scene: Scene, held: HeldReadouts | None = None) -> Scene:
     if ui.help:
         scene.over.append(help_panel(layout, view.colormap, ui.help)[0])
     elif (place := ui.pointer) and not ui.menu:
-        scene.over += held.get("pointer", scene, (place, ui.scroll_s), lambda: readouts.pointer(scene, plots, *place))
+        scene.over += held.get(
+            "pointer",
+            scene,
+            (place, scene.examined.stretch, scene.examined.scrolled),
+            lambda: readouts.pointer(scene, plots, *place),
+        )
     return scene

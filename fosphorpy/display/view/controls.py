@@ -1,6 +1,7 @@
 """Pointer and key events, handed to the key table, a button or a pane."""
 
-from .actions import Actions, Controlled
+from .actions import Actions
+from .controlled import Controlled
 from .keys import KEYS
 from .panes import PANES
 from .panes.pane import Drag, Pane, Wheel

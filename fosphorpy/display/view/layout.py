@@ -6,11 +6,10 @@ from typing import NamedTuple
 
 from ...core.axis import Axis
 from ...core.options import View
-from ...core.units import Range
 from .canvas import Rect
+from .examined import Limits
 from .font import Font, font
 
-_LEAST_BINS = 8
 Size = tuple[int, int, float]
 """Width and height in pixels, and the display's scale."""
 
@@ -50,6 +49,13 @@ class Column:
 
     def of(self, pane: Rect) -> Rect:
         return Rect(self.left, pane.y, self.width, pane.height)
+
+    def over(self, axis: Axis) -> "Column | None":
+        """The part that an axis covers. That is all of it, except while a picture of another range stands in."""
+        left, right = (round(min(max(self.x(hz), self.left), self.left + self.width)) for hz in axis.edges)
+        if right - left == self.width:
+            return self
+        return Column(left, right - left, self.hz(left), self.hz(right)) if right > left else None
 
     def across(self, pane: Rect, low_hz: float, high_hz: float) -> Rect | None:
         """Its part of a pane between two frequencies, at least a pixel wide; None if out of sight."""
@@ -118,18 +124,8 @@ class TimeScale:
         return self.top - (y - self.rect.y) / max(1, self.rect.height) * self.span
 
 
-def within(axis: Axis, wanted: Range | None) -> Range:
-    """A range moved and cut to lie inside the band."""
-    first, last = axis.hz(-0.5), axis.hz(axis.bins - 0.5)
-    if wanted is None:
-        return first, last
-    width = min(max(wanted[1] - wanted[0], _LEAST_BINS * axis.step_hz), last - first)
-    low = min(max((wanted[0] + wanted[1] - width) / 2, first), last - width)
-    return low, low + width
-
-
 @lru_cache(maxsize=16)
-def arrange(size: Size, view: View, axis: Axis, levels: Levels, rooms: tuple[tuple[str, Room], ...]) -> Layout:
+def arrange(size: Size, view: View, limits: Limits, levels: Levels, rooms: tuple[tuple[str, Room], ...]) -> Layout:
     """Stacks the panes from the top."""
     width, height, scale = size
     scale = max(0.5, min(view.ui_scale or scale, width / 400, height / 300))
@@ -150,5 +146,5 @@ def arrange(size: Size, view: View, axis: Axis, levels: Levels, rooms: tuple[tup
     if view.zoom_range:
         middle = left + round(0.62 * (right - left))
         edges = [(left, middle, view.frequency_range), (middle + round(10 * scale), right, view.zoom_range)]
-    columns = tuple(Column(x0, max(1, x1 - x0), *within(axis, wanted)) for x0, x1, wanted in edges)
+    columns = tuple(Column(x0, max(1, x1 - x0), *limits.within(wanted)) for x0, x1, wanted in edges)
     return Layout(width, height, scale, columns, tuple(rects), *levels)

@@ -45,7 +45,7 @@ def framed(layout: Layout, view: View, rect: Rect, color_map: int, bar_labels: l
 
 
 @lru_cache(maxsize=16)
-def bands(layout: Layout, view: View, plot: Rect, with_names: bool) -> Canvas:
+def bands(layout: Layout, view: View, plot: Rect, with_names: bool, with_band: bool = True) -> Canvas:
     """The zoomed range, the channels and the measured band."""
     canvas, ink = Canvas(layout.font), theme(view.colormap).ink
 
@@ -65,6 +65,6 @@ def bands(layout: Layout, view: View, plot: Rect, with_names: bool) -> Canvas:
             if with_names and rect and rect.x >= end and rect.height > 60 * layout.scale:
                 text = layout.font.fit(name, rect.width - 4)
                 end = canvas.text(rect.x + rect.width / 2, rect.y + 34 * layout.scale, text, ink["reference"], 0.5)
-        if view.band:
+        if view.band and with_band:
             shade(column, *view.band, ink["band"], 0.13)
     return canvas

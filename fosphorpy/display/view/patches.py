@@ -1,7 +1,7 @@
 """Which cells lie under which pixels, and the images that panes ask a renderer to make of them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.axis import Axis
-from ...core.frame import Rows
+from ...core.frame import Floats, Patch, Rows
 from ...core.levels import LEVELS, Grid
 from .canvas import Rect
 from .layout import Column, TimeScale
@@ -40,6 +40,8 @@ class Lines(NamedTuple):
     """The first line that may yet change."""
     spans: Callable[[int, int], NDArray[np.int32]]
     """The layer's rows under the lines from one to another."""
+    present: Callable[[Sequence[Patch]], Floats | None] | None = None
+    """Where the layer is not that of the scene's frame."""
 
     @classmethod
     def whole(cls, ring: object, made_for: object, layer: str, bins: Cover, spans: NDArray[np.int32]) -> "Lines":
@@ -80,20 +82,25 @@ def _cover(start: float, stop: float, pixels: int) -> Cover:
 
 @lru_cache(maxsize=16)
 def bins_under(column: Column, axis: Axis) -> Cover:
-    firsts, size, start, stop = _cover(axis.bin(column.low_hz) + 0.5, axis.bin(column.high_hz) + 0.5, column.width)
-    size = min(size, axis.bins)
+    return cells_under(axis.bin(column.low_hz) + 0.5, axis.bin(column.high_hz) + 0.5, column.width, axis.bins)
+
+
+def cells_under(start: float, stop: float, pixels: int, cells: int) -> Cover:
+    firsts, size, start, stop = _cover(start, stop, pixels)
+    size = min(size, cells)
     if size > 1:
-        return Cover(np.clip(firsts, 0, axis.bins - size), size, start, stop)
-    inside = firsts[(firsts >= 0) & (firsts < axis.bins)]
+        return Cover(np.clip(firsts, 0, cells - size), size, start, stop)
+    inside = firsts[(firsts >= 0) & (firsts < cells)]
+    inside = inside if len(inside) else np.clip(firsts[:1], 0, cells - 1)
     return Cover(inside, 1, start + int(firsts[0] - inside[0]), stop + int(firsts[0] - inside[0]))
 
 
 @lru_cache(maxsize=16)
 def level_lines(bottom_db: float, top_db: float, grid: Grid, pixels: int) -> tuple[NDArray[np.int32], Cover]:
     """From the bottom up. The grid's end rows hold what lies beyond it, and are left out."""
-    cover = _cover((bottom_db - grid.bottom_db) / grid.step_db, (top_db - grid.bottom_db) / grid.step_db, pixels)
-    first, stop = np.clip(cover.firsts, 1, LEVELS - 1), np.clip(cover.firsts + cover.size, 1, LEVELS - 1)
-    return np.stack((first, stop - first), axis=1).astype(np.int32), cover
+    lines = _cover((bottom_db - grid.bottom_db) / grid.step_db, (top_db - grid.bottom_db) / grid.step_db, pixels)
+    first, stop = np.clip(lines.firsts, 1, LEVELS - 1), np.clip(lines.firsts + lines.size, 1, LEVELS - 1)
+    return np.stack((first, stop - first), axis=1).astype(np.int32), lines
 
 
 class TimeLines:
@@ -117,3 +124,18 @@ class TimeLines:
         last = np.maximum(np.searchsorted(rows.start_clock, np.ceil(ends).astype(np.int64)) - 1, 0)
         start = np.minimum(np.searchsorted(rows.start_clock, np.ceil(ends - reach - 1e-3).astype(np.int64)), last)
         return np.stack((rows.first + start, last + 1 - start), axis=1).astype(np.int32)
+
+
+def still_spans(rows: Rows, time: TimeScale) -> NDArray[np.int32]:
+    """The rows under each pixel of a still waterfall, from the bottom up; none where there is no spectrum."""
+    pixels = int(time.rect.height)
+    edges, starts = time.top - time.span + np.arange(pixels + 1) * (time.span / pixels), rows.start_clock
+    if not (len(starts) and rows.covered):
+        return np.zeros((pixels, 2), np.int32)
+    last = np.maximum(np.searchsorted(starts, edges[1:]) - 1, 0)
+    # Every pixel takes as many rows, or noise would show stripes.
+    first = last + 1 - math.ceil(time.span / pixels / rows.usual_length - 1e-9)
+    first = np.clip(np.maximum(first, np.searchsorted(starts, edges[:-1] - rows.usual_length) - 1), 0, last)
+    begins, ends = np.array(rows.covered).T
+    lit = np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
+    return np.stack((rows.first + first, (last + 1 - first) * lit), axis=1).astype(np.int32)

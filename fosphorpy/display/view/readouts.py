@@ -5,7 +5,9 @@ from collections.abc import Callable, Mapping
 
 from ...core import measure
 from ...core.errors import InputError
+from ...core.frame import TRACES
 from ...core.units import format_si
+from ...pipeline.checks import length_text
 from .canvas import Canvas, Rect
 from .scene import Scene
 from .theme import Color, faded
@@ -15,9 +17,11 @@ Line = tuple[str, str, Color]
 Reading = Callable[[Scene, float, float], list[str]]
 
 
-def marker_reading(scene: Scene, hz: float) -> tuple[float, float]:
+def marker_reading(scene: Scene, hz: float) -> tuple[float, float] | None:
     """The frequency and the level shown. On a peak they are interpolated between bins."""
     axis = scene.frame.axis
+    if not (scene.frame.spectra and -1 <= axis.bin(hz) <= axis.bins):
+        return None
     index = axis.nearest_bin(hz)
     place, level = measure.refine_peak(scene.trace_db(scene.marker_trace), index, scene.frame.window)
     return axis.hz(place), level + scene.shift_db
@@ -27,7 +31,11 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
     layout, axis, lines = scene.layout, scene.frame.axis, []
     scale, color = layout.scale, scene.ink["accent"]
     readings = [marker_reading(scene, hz) for hz in scene.view.markers]
-    for number, (hz, level) in enumerate(readings, 1):
+    for number, reading in enumerate(readings, 1):
+        if reading is None:
+            lines.append((f"{number}", "out of range" if scene.frame.spectra else "no spectrum yet", color))
+            continue
+        hz, level = reading
         for column in layout.columns:
             rect, x = column.of(layout.spectrum), column.x(hz)
             if rect.height and rect.x <= x <= rect.right:
@@ -36,7 +44,7 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
                 for wing in (-4, 4):
                     canvas.line(x, y, x + wing * scale, y + side * 7 * scale, color, 1.6 * scale)
                 canvas.text(x, y + side * 15 * scale, str(number), color, 0.5)
-        if scene.ui.delta and number > 1:
+        if scene.ui.delta and number > 1 and readings[0]:
             apart = frequency_text(axis, hz - readings[0][0], axis.step_hz / 100, signed=True)
             lines.append(
                 (f"{number}\N{MINUS SIGN}1", f"{apart}   {fixed(level - readings[0][1], 2, signed=True)} dB", color)
@@ -48,28 +56,50 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
 
 
 def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
-    frame, view, layout, color = scene.frame, scene.view, scene.layout, scene.ink["band"]
-    axis, average = frame.axis, scene.trace_db("average")
+    """A box's is measured on the box's own spectra."""
+    box, reading, view, layout, color = (
+        scene.examined.box,
+        scene.examined.reading,
+        scene.view,
+        scene.layout,
+        scene.ink["band"],
+    )
+    frame = (reading.frame if reading else None) if box else scene.frame
+    if frame is None or not frame.spectra:
+        return [("Box" if box else "Band", "measuring…" if frame is None else "too short for a spectrum", color)]
+    axis, average, highest = frame.axis, *frame.traces_db[[TRACES.index("average"), TRACES.index("max")]]
+    shift_db = view.shift_db(frame.rbw_hz)
     try:
         band = measure.Band.between(axis, average, frame.rbw_bins, low, high)
     except InputError:
         return []
+    if not box and axis.span and (axis.bin(low) < -1.5 or axis.bin(high) > axis.bins + 0.5):
+        return [("Band", "reaches beyond the span", color)]
     hertz = "Hz" if axis.tuning.sample_rate else "cyc"
     snr = band.snr_db()
     values = {
-        "Band": f"{format_si(high - low, hertz, 4)} at {frequency_text(axis, (low + high) / 2, axis.step_hz)}",
+        "Box"
+        if box
+        else "Band": f"{format_si(high - low, hertz, 4)} at {frequency_text(axis, (low + high) / 2, axis.step_hz)}",
         "Power": f"{fixed(band.power_db() + view.level_offset_db, 2)} {view.power_unit}",
         "Density": f"{fixed(band.density_db() + view.level_offset_db, 2)} {view.power_unit}/{hertz}",
         "99% width": format_si(band.occupied_hz(0.99), hertz, 4),
         "SNR": f"{fixed(snr, 1)} dB" if snr > -30 else "none",
     }
+    if box:
+        place, peak_db = measure.refine_peak(highest, band.strongest(highest), frame.window)
+        peak_hz = frequency_text(axis, axis.hz(place), axis.step_hz / 10)
+        values["Peak"] = (
+            f"{fixed(peak_db + shift_db, 2)} {view.unit} at {peak_hz}, RBW {format_si(frame.rbw_hz, hertz)}"
+        )
+        values["Duration"] = length_text(box.stretch.length, axis.tuning.sample_rate)
     strongest, level = band.strongest(average), scene.ui.duty_level_db
-    level = measure.halfway_db(average, scene.trace_db("max"), strongest) if level is None else level
+    level = measure.halfway_db(average, highest, strongest) if level is None else level
     weights, grid = frame.time_at_levels(strongest)
     if not math.isnan(duty := measure.duty_cycle(weights, grid.edges_db, level)):
-        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
+        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + shift_db, 1)} {view.unit}"
     y = layout.y(level + scene.shift_db)
-    for column in layout.columns:
+    for column in () if box else layout.columns:
         if (rect := column.across(layout.spectrum, low, high)) and rect.y < y < rect.bottom:
             canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.8))
     return [(name, text, color) for name, text in values.items()]
@@ -79,6 +109,8 @@ def measurements(scene: Scene) -> list[Canvas]:
     """The marks on the panes, and the table that goes over them."""
     canvas = Canvas(scene.layout.font)
     lines = _markers(canvas, scene) + (_band(canvas, scene, *scene.view.band) if scene.view.band else [])
+    if lines and scene.examined.active and scene.examined.exact < 1 and (scene.view.markers or not scene.examined.box):
+        lines.insert(0, ("Rough", "not yet from every sample", scene.ink["alert"]))
     layout, font, scale = scene.layout, canvas.font, scene.layout.scale
     row, pad = round(17 * scale), round(8 * scale)
     # Over the oldest part of the waterfall, where it hides least.
@@ -90,11 +122,16 @@ def measurements(scene: Scene) -> list[Canvas]:
     table = Canvas(font)
     names = max(font.width(name) for name, _, _ in lines) + pad * 1.5
     width = math.ceil((names + max(font.width(text) for _, text, _ in lines) + 2 * pad) / row) * row
-    table.box(Rect(home.x + pad, top, width, row * len(lines) + pad), scene.ink["panel"], 4 * scale)
+    left, box = home.x + pad, scene.examined.box
+    if box and layout.columns[0].x(box.band[0]) < left + width:  # beside the box if there is room, or else above it
+        left = max(left, home.right - pad - width)
+        if layout.columns[0].x(box.band[1]) > left and layout.spectrum.height > row * len(lines) + 2 * pad:
+            left, top = home.x + pad, layout.spectrum.y + pad
+    table.box(Rect(left, top, width, row * len(lines) + pad), scene.ink["panel"], 4 * scale)
     for number, (name, text, color) in enumerate(lines):
         y = top + pad / 2 + (number + 0.5) * row
-        table.text(home.x + 2 * pad, y, name, color)
-        table.text(home.x + 2 * pad + names, y, text, scene.ink["text"])
+        table.text(left + pad, y, name, color)
+        table.text(left + pad + names, y, text, scene.ink["text"])
     return [canvas, table]
 
 
@@ -106,13 +143,19 @@ def pointer(scene: Scene, plots: Mapping[Rect, Reading], x: float, y: float) -> 
         return []
     frequency = frequency_text(scene.frame.axis, column.hz(x), (column.high_hz - column.low_hz) / column.width)
     text = "   ".join([frequency, *reading(scene, column.hz(x), y)])
-    canvas, scale, hair = Canvas(layout.font), layout.scale, faded(scene.ink["text"], 0.3)
+    canvas, hair = Canvas(layout.font), faded(scene.ink["text"], 0.3)
     for rect in plots:
         canvas.box(Rect(math.floor(x), rect.y, layout.hairline, rect.height), hair)
     canvas.box(Rect(column.left, math.floor(y), column.width, layout.hairline), hair)
+    tag(canvas, scene, x, y, text)
+    return [canvas]
+
+
+def tag(canvas: Canvas, scene: Scene, x: float, y: float, text: str) -> None:
+    """Text on a plate beside a place."""
+    layout, scale = scene.layout, scene.layout.scale
     width, height = layout.font.width(text) + 14 * scale, 21 * scale
     left = x + 12 * scale if x + 12 * scale + width < layout.width else max(0, x - 12 * scale - width)
     top = y - height - 8 * scale if y - height - 8 * scale > layout.spectrum.y else y + 18 * scale
     canvas.box(Rect(left, top, width, height), scene.ink["panel"], 4 * scale)
     canvas.text(left + 7 * scale, top + height / 2, text, scene.ink["text"])
-    return [canvas]

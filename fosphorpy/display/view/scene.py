@@ -8,17 +8,30 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.block import Annotation, Stretch
 from ...core.frame import TRACES, Frame
 from ...core.levels import FLOOR_DB
 from ...core.options import Settings, View
 from ...core.status import Status
+from ...core.units import Range
 from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas
+from .examined import Examined, Limits, Outline
 from .layout import Layout, TimeScale
 from .patches import Curves, Image
 from .theme import Color, trace_inks
 
 _MOST_STRETCHES = 32
+
+
+@dataclass(frozen=True)
+class SamplesView:
+    """How the box's samples are shown. Places are in input samples; None is the usual one."""
+
+    quantity: str = "amplitude"
+    shown: Range | None = None
+    cursors: Range | None = None
+    symbols: int = 1
 
 
 @dataclass
@@ -34,7 +47,12 @@ class Interaction:
     marker_trace: str = "max"
     duty_level_db: float | None = None
     """In dBFS."""
-    scroll_s: float = 0.0
+    dragged_box: Outline | None = None
+    samples: SamplesView = SamplesView()
+    visited: Annotation | None = None
+    """The annotation or event last stepped to."""
+    spans_before: list[Range | None] = field(default_factory=list)
+    """To go back to, after the view has been made the span."""
     notice: str = ""
     notice_until: float = 0.0
 
@@ -52,6 +70,7 @@ class Scene:
     trigger: Trigger | None = None
     events: Sequence[Event] = ()
     frozen: bool = False
+    examined: Examined = Examined()
     layout: Layout = field(init=False)
     images: list[Image] = field(init=False, default_factory=list)
     under: list[Canvas] = field(init=False, default_factory=list)
@@ -65,9 +84,35 @@ class Scene:
         rect, rows, rate = self.layout.waterfall, self.frame.rows, self.rate
         if self.settings is None:
             return TimeScale(rect, rows.stop_clock, rows.stop_clock)
-        head, span = rows.stop_clock - self.ui.scroll_s * rate, self.settings.waterfall_span_s * rate
+        if stretch := self.examined.stretch:
+            return TimeScale(rect, stretch.stop, stretch.length)
+        head, span = float(rows.stop_clock), self.settings.waterfall_span_s * rate
+        if scrolled := self.examined.scrolled:
+            head, span = head + scrolled.stop - rows.sample_at(head), scrolled.length
         pixel = span / max(1, rect.height)
         return TimeScale(rect, math.ceil(head / pixel - 1e-6) * pixel if pixel >= rows.usual_length else head, span)
+
+    def sample_at(self, y: float) -> float:
+        """The place in the input at a height in the waterfall."""
+        clock, rows = self.time.clock(y), self.frame.rows
+        if self.examined.stretch:
+            return clock
+        return rows.sample_at(clock) if len(rows.start_clock) else self.examined.position + clock - self.time.top
+
+    def in_view(self, y: float | None = None) -> Stretch:
+        """The waterfall's stretch. Where it has jumps, as seen from the height `y`, or else from its top."""
+        time = self.time
+        y = time.rect.y if y is None else y
+        stop = round(self.sample_at(y) + time.top - time.clock(y))
+        return self.examined.stretch or self.examined.scrolled or Stretch(stop - round(time.span), stop)
+
+    @property
+    def utc_offset_s(self) -> float | None:
+        return (self.examined.waterfall or self.frame).utc_offset_s
+
+    @property
+    def limits(self) -> Limits:
+        return self.examined.limits or Limits.of(self.frame.axis)
 
     @property
     def ink(self) -> dict[str, Color]:
@@ -105,6 +150,8 @@ class Scene:
         Empty when a short loop makes too many of them to mark anything on.
         """
         rows, time = self.frame.rows, self.time
+        if self.examined.stretch:
+            return [(*self.examined.stretch, 0)]
         first, last = np.searchsorted(
             rows.start_clock, (math.floor(time.top - time.span), math.ceil(time.top)), "right"
         )

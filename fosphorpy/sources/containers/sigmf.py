@@ -95,13 +95,13 @@ class _Meta:
 
     def _captures(self, listed: list[dict[str, Any]], starts: list[int]) -> list[Capture]:
         captures: list[Capture] = []
-        skipped_before = None
+        skipped_before, stride = None, self._count(self._global, "fosphorpy:decimation", 1) or 1
         for each, start in zip(listed, starts, strict=True):
             values = self._global | each
             rate = metadata.rate(values.get("core:sample_rate"))
             time = _time((each if captures else values).get("core:datetime"))
             index = self._count(each, "core:global_index", -1)
-            skipped = index - start if index >= 0 else skipped_before or 0
+            skipped = index // stride - start if index >= 0 else skipped_before or 0
             dropped, gap = 0, False
             if captures:
                 last = captures[-1]

@@ -39,7 +39,7 @@ class SigmfWriter:
 
     def accepts(self, block: Block) -> bool:
         """SigMF allows a recording only one sample type and one rate."""
-        return (block.encoding, block.tuning.sample_rate) == (self._first.encoding, self._first.tuning.sample_rate)
+        return _global(block) == _global(self._first)
 
     def append(self, block: Block) -> None:
         if self._failed:
@@ -53,18 +53,12 @@ class SigmfWriter:
         view = block.data.data
         while view:
             view = view[self._file.write(view) :]
-        self._samples, self._next = self._samples + block.samples, (block.position + block.samples, block.tuning)
+        self._samples, self._next = self._samples + block.samples, (block.stop, block.tuning)
         self._failed = False
 
     def _add_capture(self, block: Block) -> None:
         """Later captures are added in place, or a recording with many gaps would write its list again for each."""
-        capture = {
-            "core:sample_start": self._samples,
-            "core:global_index": block.position,
-            "core:frequency": block.tuning.center_hz,
-            "core:datetime": None if block.time is None else format_utc(block.time),
-        }
-        self._captures.append(_known(capture))
+        self._captures.append(capture_of(block, self._samples))
         if len(self._captures) == 1:
             with write_whole(self._path.with_suffix(META), durable=False) as file:
                 file.write(json.dumps(self._meta()).encode())
@@ -93,30 +87,51 @@ class SigmfWriter:
             self._path.with_suffix(META).unlink(missing_ok=True)
 
     def _meta(self) -> dict[str, Any]:
-        encoding, notes = self._first.encoding, []
-        described = {
-            "core:datatype": encoding.sigmf_name,
-            "core:version": "1.2.5",
-            "core:sample_rate": self._first.tuning.sample_rate,
-            "core:recorder": "fosphorpy",
-            "core:extensions": [{"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}],
-            "fosphorpy:zero": encoding.zero,
-            "fosphorpy:full_scale": encoding.full_scale,
-            "fosphorpy:swap_iq": encoding.swap_iq,
-        }
-        if note := self.note:
-            start, stop = self._index(note.start_sample), self._index(note.stop_sample)
-            if stop > start:
-                notes.append({"core:sample_start": start, "core:sample_count": stop - start} | note.fields)
-        return {"global": _known(described), "annotations": notes, "captures": self._captures}
+        return meta_of(self._first, self._captures, self._samples, [self.note] if self.note else [])
 
-    def _index(self, position: int) -> int:
+
+def capture_of(block: Block, sample_start: int) -> dict[str, Any]:
+    capture = {
+        "core:sample_start": sample_start,
+        "core:global_index": block.position,
+        "core:frequency": block.tuning.center_hz,
+        "core:datetime": None if block.time is None else format_utc(block.time),
+    }
+    return _known(capture)
+
+
+def meta_of(first: Block, captures: list[dict[str, Any]], samples: int, notes: list[Note]) -> dict[str, Any]:
+    starts = [*(capture["core:sample_start"] for capture in captures), samples]
+
+    def index(position: int) -> int:
         """The place in the file of a place in the input, or of the first sample after it that the file has."""
-        starts = [capture["core:sample_start"] for capture in self._captures]
-        for capture, start, stop in zip(self._captures, starts, [*starts[1:], self._samples], strict=True):
-            if (offset := position - capture["core:global_index"]) < stop - start:
+        for capture, start, stop in zip(captures, starts, starts[1:], strict=False):
+            if (offset := -((capture["core:global_index"] - position) // first.stride)) < stop - start:
                 return start + max(0, offset)
-        return self._samples
+        return samples
+
+    placed = [(index(note.start_sample), index(note.stop_sample), note.fields) for note in notes]
+    annotations = [
+        {"core:sample_start": start, "core:sample_count": stop - start} | _known(fields)
+        for start, stop, fields in placed
+        if stop > start
+    ]
+    return {"global": _global(first), "annotations": annotations, "captures": captures}
+
+
+def _global(block: Block) -> dict[str, Any]:
+    described = {
+        "core:datatype": block.encoding.sigmf_name,
+        "core:version": "1.2.5",
+        "core:sample_rate": block.tuning.sample_rate,
+        "core:recorder": "fosphorpy",
+        "core:extensions": [{"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}],
+        "fosphorpy:zero": block.encoding.zero,
+        "fosphorpy:full_scale": block.encoding.full_scale,
+        "fosphorpy:swap_iq": block.encoding.swap_iq,
+        "fosphorpy:decimation": block.stride if block.stride > 1 else None,
+    }
+    return _known(described)
 
 
 def _known(values: dict[str, Any]) -> dict[str, Any]:

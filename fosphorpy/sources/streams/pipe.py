@@ -95,6 +95,8 @@ class PipeSource(Source):
         self._left = self._position = 0
         self._full_since: tuple[float, int] | None = (math.inf, 0)
         self._spare = b""
+        self.margin = 0
+        """Samples to give on each side of the stretch that was asked for."""
         self._sniffed: bytes | None = b""
 
     def identify(self) -> None:
@@ -112,8 +114,9 @@ class PipeSource(Source):
     def read(self, buffer: Bytes) -> Block | None:
         self.identify()
         info, packing = self.info, self._packing
-        while self._stop is None or self._position < self._stop:
-            until = info.first_sample if self._position < info.first_sample else self._stop
+        first, stop = info.first_sample - self.margin, self._stop and self._stop + self.margin
+        while stop is None or self._position < stop:
+            until = first if self._position < first else stop
             stored = packing.room(buffer, until and until - self._position)
             data = packing.unpack(stored[: self._fill(stored)], buffer)
             if not len(data):
@@ -121,7 +124,7 @@ class PipeSource(Source):
             self._check(data)
             block = Block(data, packing.encoding, info.tuning, self._position)
             self._position += block.samples
-            if block.position >= info.first_sample:
+            if block.position >= first:
                 return replace(block, time=replace(block, position=0, time=info.start_time).time_at(block.position))
         if self._spare and not self.interrupted.is_set():
             log.warning("%s: ends in part of a sample, which is left out", info.name)

@@ -24,6 +24,8 @@ class BlockQueue(Source):
         super().__init__()
         self.info, self.capacity_bytes = info, capacity_bytes
         self.queued_bytes = 0
+        self.pieces: list[Bytes] = []
+        """The queue's own copies of the block last read, which the reader may keep."""
         self._blocks: deque[Block | Change] = deque()
         self._changed = threading.Condition()
         self._reader_waits = True
@@ -78,9 +80,10 @@ class BlockQueue(Source):
                 return None
             taken, filled = self._take(len(buffer)), 0
             self._changed.notify_all()
-        for block in taken:
-            buffer[filled : filled + len(block.data)] = block.data
-            filled += len(block.data)
+        self.pieces = [block.data for block in taken]
+        for piece in self.pieces:
+            buffer[filled : filled + len(piece)] = piece
+            filled += len(piece)
         return replace(taken[0], data=buffer[:filled])
 
     def _run_changes(self) -> None:

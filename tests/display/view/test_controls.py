@@ -7,36 +7,14 @@ import re
 import numpy as np
 import oracle
 import pytest
+from gestures import click_on, composed, drag, texts
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import write_visits
 
 from fosphorpy import FosphorWidget, InputError, Trigger
-from fosphorpy.display.view.compose import compose
 from fosphorpy.display.view.keys import KEYS
 from fosphorpy.triggers.maskfile import read_mask
-
-
-def composed(widget, width=1280, height=800, scale=1.0):
-    widget._pipeline.drain()
-    viewer = widget._viewer
-    viewer.size = width, height, scale
-    viewer.last_scene = compose(viewer.scene(viewer.size))
-    return viewer.last_scene
-
-
-def texts(scene):
-    return [label.text.replace("\N{MINUS SIGN}", "-") for layer in scene.under + scene.over for label in layer.labels]
-
-
-def drag(widget, start, stop, **details):
-    widget.handle("press", *start, **details)
-    widget.handle("move", *stop)
-    widget.handle("release", *stop)
-
-
-def click_on(widget, target, **details):
-    rect = next(rect for layer in composed(widget).over for rect, name, _ in layer.buttons if name == target)
-    drag(widget, *[(rect.x + 3, rect.y + 3)] * 2, **details)
 
 
 @pytest.fixture
@@ -86,7 +64,7 @@ def test_the_pointer_reads_true_at_any_scale(widget, scale):
     widget.handle("move", widget.hz_to_x(99.7e6), widget.db_to_y(-40.1))
     frequency, level, density = re.findall(r"[-\d.]+", texts(composed(widget, *size))[-1])
     assert (float(frequency), float(level)) == (99.7, -40.1)
-    assert float(density) == pytest.approx(100 * (1 - math.exp(-0.099 / 0.5)), rel=0.05)
+    assert float(density) == 100
 
 
 def test_the_wheel_zooms_about_the_pointer_and_dragging_pans(widget):
@@ -156,8 +134,8 @@ def test_a_frozen_display_keeps_reading_and_scrolls_back(widget):
     widget.handle("key", key="pagedown")
     after = composed(widget)
     assert widget.summary().samples == 3_100_000
-    np.testing.assert_array_equal(after.frame.traces_db, before.frame.traces_db)
-    assert before.time.top - after.time.top == pytest.approx(10_000, abs=300)
+    assert after.trace_db("max")[round(512 + 409.6)] < -60
+    assert before.in_view().stop - after.in_view().stop == pytest.approx(10_000, abs=300)
     widget.handle("key", key="space")
     assert composed(widget).trace_db("max")[round(512 + 409.6)] > -21
 
@@ -200,22 +178,30 @@ def test_a_wrong_option_changes_nothing(widget):
     assert widget.summary().samples == 100_000
 
 
+INPUTS = ["empty", "complex", "real", "file"]
 PLACES = st.tuples(st.integers(-50, 700), st.integers(-50, 450))
 GESTURES = st.one_of(
-    st.tuples(st.just("key"), st.just((0, 0)), st.builds(dict, key=st.sampled_from(sorted(set(KEYS) - set("ovSR"))))),
+    st.tuples(st.just("key"), st.just((0, 0)), st.builds(dict, key=st.sampled_from(sorted(set(KEYS) - set("ovSRC"))))),
     st.tuples(st.sampled_from(["press", "move", "release", "leave"]), PLACES, st.builds(dict, shift=st.booleans())),
     st.tuples(st.just("wheel"), PLACES, st.builds(dict, steps=st.integers(-30, 30), shift=st.booleans())),
 )
 
 
 @settings(max_examples=60)
-@given(st.lists(GESTURES, min_size=20, max_size=40), st.sampled_from([(640, 400), (1, 1), (90, 600)]), st.booleans())
-def test_no_run_of_gestures_breaks_the_display(gestures, size, fed):
-    with FosphorWidget(
-        sample_rate=1e6 if fed else None, fft_size=64, device="fftw", trigger=Trigger(level_db=-30)
-    ) as widget:
-        widget.push(oracle.scene(3000 * fed))
+@given(
+    st.lists(GESTURES, min_size=20, max_size=40),
+    st.sampled_from([(640, 400), (1, 1), (90, 600)]),
+    st.sampled_from(INPUTS),
+)
+def test_no_run_of_gestures_breaks_the_display(tmp_path_factory, gestures, size, kind):
+    visits = (0, oracle.scene(30_000)), (3e5, oracle.scene(20_000))
+    path = write_visits(tmp_path_factory.mktemp("x") / "x", *visits) if kind == "file" else None
+    options = {"sample_rate": None if kind == "empty" else 1e6, "fft_size": 64, "trigger": Trigger(level_db=-30)}
+    with FosphorWidget(path, device="fftw", **options) as widget:
+        if kind in ("complex", "real"):
+            widget.push(oracle.scene(30_000) if kind == "complex" else oracle.scene(30_000).real)
         for event, place, details in gestures:
             widget.handle(event, *place, **details)
             layout = composed(widget, *size).layout
+            assert not widget._viewer.last_scene.examined.trouble
             assert all(column.width > 0 and column.low_hz < column.high_hz for column in layout.columns)

@@ -1,10 +1,11 @@
 """The panes, from the top of the picture down. A new one is a module here and its place in `PANES`."""
 
 from .frequency_axis import FrequencyAxis
+from .samples import Samples
 from .spectrum import Spectrum
 from .status_line import StatusLine
 from .timeline import Timeline
 from .toolbar import Toolbar
 from .waterfall import Waterfall
 
-PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Timeline(), StatusLine())
+PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Timeline(), StatusLine())

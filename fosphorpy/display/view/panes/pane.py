@@ -2,15 +2,29 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Generic, NamedTuple, TypeVar
 
 from ..actions import Actions
 from ..canvas import Canvas, Rect
 from ..layout import Column, Room
 from ..scene import Scene
 
+T = TypeVar("T")
 WHEEL_ZOOM = 1.25
 Move = Callable[[Actions, float, float], object]
+
+
+class ByIdentity(Generic[T]):
+    """Makes an object a cache key by identity, where it is too large to hash every frame."""
+
+    def __init__(self, value: T) -> None:
+        self.value = value
+
+    def __hash__(self) -> int:
+        return id(self.value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ByIdentity) and other.value is self.value
 
 
 class Drag(NamedTuple):
@@ -56,10 +70,14 @@ class Plot(Pane):
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
         column = do.scene.layout.column_at(wheel.x)
-        if column and wheel.shift and do.scene.frozen:
-            do.scroll_history(-wheel.steps * do.scene.time.span / do.scene.rate / 10)
+        if column and wheel.shift and do.scene.examined.stopped:
+            do.pan_time(wheel.steps / 10)
         elif column:
-            hz, factor = column.hz(wheel.x), WHEEL_ZOOM**-wheel.steps
+            hz, least = column.hz(wheel.x), do.scene.limits.least_hz / (column.high_hz - column.low_hz)
+            factor = WHEEL_ZOOM**-wheel.steps
+            if factor < least and do.scene.examined.active:  # it stays about the pointer at the limit too
+                factor = least
+                do.viewer.show_notice("A finer RBW needs a longer stretch: zoom out in time")
             wanted = hz + (column.low_hz - hz) * factor, hz + (column.high_hz - hz) * factor
             do.set_range(do.scene.layout.columns.index(column), wanted)
         return column is not None
@@ -93,6 +111,7 @@ def choose_band(column: Column, x0: float, duty_level_db: float | None) -> Drag:
     def move(do: Actions, x: float, y: float) -> None:
         low, high = sorted((column.hz(x0), min(max(column.hz(x), column.low_hz), column.high_hz)))
         do.ui.duty_level_db = duty_level_db
+        do.viewer.examination.set_box(None)
         do.set(band=(low, high) if low < high else None)
 
     def release(do: Actions, moved: bool) -> None:

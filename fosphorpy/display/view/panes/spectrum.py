@@ -7,19 +7,20 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ....core.axis import Axis
-from ....core.frame import DENSITY_DECADES, TRACES
-from ....core.levels import LEVELS
+from ....core.frame import DENSITY_DECADES, TRACES, present_arrays
+from ....core.levels import LEVELS, to_power
 from ....core.options import View
 from ....triggers.trigger import Trigger, thresholds_db
 from .. import marks
-from ..actions import DB_PER_DIV, Actions, next_of
+from ..actions import DB_PER_DIV, Actions
 from ..canvas import Button, Canvas, Rect
+from ..controlled import next_of
 from ..layout import Column, Layout, Room
 from ..patches import Curves, Image, Lines, bins_under, level_lines
 from ..scene import Scene
 from ..theme import faded, theme, trace_inks
 from ..ticks import decimals, fixed, multiples
-from .pane import Drag, Move, Plot, Wheel, choose_band, drag_or_mark, pan
+from .pane import ByIdentity, Drag, Move, Plot, Wheel, choose_band, drag_or_mark, pan
 
 _TRACE_SPANS = np.array([(row, 1) for row in range(len(TRACES))], np.int32)
 
@@ -36,16 +37,20 @@ class Spectrum(Plot):
         levels = layout.bottom_db - shift_db, layout.top_db - shift_db
         spans, cover = level_lines(*levels, frame.grid, int(rect.height))
         inks = [(TRACES.index(name), scene.ink[name]) for name in scene.traces]
-        for number, column in enumerate(layout.columns):
+        # An examined frame has no layer of traces, since its reference is added afterwards.
+        traces = partial(present_arrays, {"traces": to_power(frame.traces_db)}) if scene.examined.active else None
+        for number, column in enumerate(each.over(frame.axis) for each in layout.columns):
+            if column is None:
+                continue
             bins, made_for = bins_under(column, frame.axis), (frame.epoch, frame.version, column, levels, rect)
             if "density" not in view.hide:
                 lines = Lines.whole(("density", number), made_for, "density", bins, spans)
                 scene.images.append(Image(lines, column.of(rect), cover.stop, cover.start, 0))
-            lines = Lines.whole(("traces", number), made_for, "traces", bins, _TRACE_SPANS)
+            lines = Lines.whole(("traces", number), made_for, "traces", bins, _TRACE_SPANS)._replace(present=traces)
             scene.curves.append(Curves(lines, column.of(rect), (layout.y(1) - layout.y(0), layout.y(shift_db)), inks))
         scene.under += [_axes(layout, view, frame.axis), marks.bands(layout, view, rect, with_names=True)]
         if scene.trigger:
-            armed = _ByIdentity(scene.trigger)
+            armed = ByIdentity(scene.trigger)
             scene.under.append(_trigger_outline(layout, view, frame.axis, armed, shift_db - view.level_offset_db))
         return [] if "legend" in view.hide else [_legend(layout, view, scene.settings is not None)]
 
@@ -122,28 +127,15 @@ def _legend(layout: Layout, view: View, clickable: bool) -> Canvas:
 
 def _press_trace(name: str, do: Actions, secondary: bool) -> None:
     if secondary:
-        do.viewer.tap.set_trace(name, None)
+        do.viewer.set_trace(name, None)
     else:
         do.toggle_trace(TRACES.index(name))
 
 
-class _ByIdentity:
-    """Makes an object a cache key by identity: a learnt mask has too many points to hash every frame."""
-
-    def __init__(self, trigger: Trigger) -> None:
-        self.trigger = trigger
-
-    def __hash__(self) -> int:
-        return id(self.trigger)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, _ByIdentity) and other.trigger is self.trigger
-
-
 @lru_cache(maxsize=8)
-def _trigger_outline(layout: Layout, view: View, axis: Axis, armed: _ByIdentity, shift_db: float) -> Canvas:
+def _trigger_outline(layout: Layout, view: View, axis: Axis, armed: ByIdentity[Trigger], shift_db: float) -> Canvas:
     """`shift_db` takes the trigger's levels to those shown."""
-    canvas, color, trigger = Canvas(layout.font), theme(view.colormap).ink["mask"], armed.trigger
+    canvas, color, trigger = Canvas(layout.font), theme(view.colormap).ink["mask"], armed.value
     levels = thresholds_db(trigger, axis) + shift_db
     for column in layout.columns:
         rect = column.of(layout.spectrum)
@@ -152,6 +144,8 @@ def _trigger_outline(layout: Layout, view: View, axis: Axis, armed: _ByIdentity,
             return min(max(layout.y(level), rect.y + 1), rect.bottom - 1)
 
         first, last = max(0, round(axis.bin(column.low_hz))), min(axis.bins, round(axis.bin(column.high_hz)) + 1)
+        if last <= first:
+            continue
         starts = np.arange(first, last, max(1, math.ceil(2 * (last - first) / rect.width)))
         lowest = np.minimum.reduceat(levels[:last], starts)
         watched = np.isfinite(lowest)

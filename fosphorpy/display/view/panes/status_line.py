@@ -5,6 +5,7 @@ from functools import lru_cache
 
 from ....core.errors import printable
 from ....core.units import counted, format_si
+from ....pipeline.checks import length_text
 from ..canvas import Canvas, Rect
 from ..layout import Layout, Room
 from ..scene import Scene
@@ -27,16 +28,23 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     """(rank, text, ink), from left to right. Where room is short, the highest ranks go first."""
     status, frame, speed = scene.status, scene.frame, scene.status.playback.speed
     axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
-    intercept = axis.fft_size + frame.hop - 1
+    intercept, examined = (axis.fft_size + frame.hop) * axis.stride - 1, scene.examined
     per_second = format_si(status.spectra_per_s, "").replace(" ", "")
     items = (
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
         (0, scene.ui.notice, "accent"),
         (0, printable(status.trouble, 80), "alert"),
+        (0, examined.trouble, "alert"),
+        (0, status.outside_span and "The span is outside the band", "alert"),
+        (0, examined.exact < 1 and f"Rough: {math.floor(100 * examined.exact)}% exact", "alert"),
         (0, status.silent_s and f"No data for {status.silent_s} s", "alert"),
         (0, status.ended and "Ended", "accent"),
         (0, status.playback.paused and "Paused", "accent"),
         (0, scene.frozen and "Frozen", "accent"),
+        (1, examined.active and f"Examining {length_text(scene.in_view().length, rate)}", "accent"),
+        (0, examined.has_other_tunings and "Other tunings are left blank", "alert"),
+        (1, examined.scrolled is not None and "Older than the look-back", "accent"),
+        (0, examined.active and examined.exact == 1 and not frame.spectra and "No whole spectrum here", "alert"),
         (0, scene.ui.editing_mask and "Drag to draw the mask; M ends", "mask"),
         (0, status.recording and "Recording", "alert"),
         (0, status.clipping and "Clipping", "alert"),
@@ -52,10 +60,11 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (2, rate and axis.tuning.center_hz and _center_text(scene), "dim"),
         (2, format_si(rate, "S/s", 6) if rate else "Rate unknown", "dim"),
         (3, status.gain_db is not None and f"Gain {status.gain_db:g} dB", "dim"),
+        (2, axis.span and "Span " + format_si(axis.span[1] - axis.span[0], "Hz" if rate else "cyc"), "accent"),
         (7, f"FFT {axis.fft_size}", "dim"),
         (3, f"RBW {format_si(frame.rbw_hz, 'Hz')}" if rate else f"RBW {frame.rbw_hz:.3g}", "dim"),
         (5, "Intercept " + (format_si(intercept / rate, "s") if rate else f"{intercept} samples"), "dim"),
-        (6, f"{per_second} spectra/s" if running else f"{frame.spectra:,} spectra", "dim"),
+        (6, f"{per_second} spectra/s" if running and not examined.active else f"{frame.spectra:,} spectra", "dim"),
         (4, f"{math.floor(1000 * status.processed) / 10:g}% processed", "dim" if status.processed == 1 else "alert"),
         (8, running and printable(status.device, 60), "dim"),
     )

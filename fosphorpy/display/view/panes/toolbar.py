@@ -28,7 +28,7 @@ CHIPS = {
     "overlap": Chip("Overlap", (0, 0.5, 0.75, 0.875, 0.9375), lambda share: f"{100 * share:.4g}%"),
     "persistence_s": Chip("Persistence", (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 20, math.inf), format_seconds),
     "waterfall_span_s": Chip(
-        "Span", (0.005, 0.02, 0.1, 0.5, 1, 2, 5, 20, 60, 300, 1800, 3600, 6 * 3600), format_seconds
+        "Waterfall", (0.005, 0.02, 0.1, 0.5, 1, 2, 5, 20, 60, 300, 1800, 3600, 6 * 3600), format_seconds
     ),
     "colormap": Chip("Colours", THEMES, str),
 }

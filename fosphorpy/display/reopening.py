@@ -1,0 +1,34 @@
+"""Which options a widget keeps when it opens another source."""
+
+import logging
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from typing import Any
+
+from ..core.options import GROUP_OF, Input, Options
+from ..core.table import rows_of
+from ..sources.base import Source
+from ..sources.opening import is_stream, open_source
+
+log = logging.getLogger(__name__)
+_OF_ONE_SOURCE = ("span", "frequency_range", "zoom_range", "band", "markers", "time_range", "frozen", "paused")
+_LABELS = {"sample_rate": "rate", "center_hz": "centre"}
+
+
+def reopened(
+    target: Any, old: Options, values: Mapping[str, Any], described: Mapping[str, Any]
+) -> tuple[Source | None, Options]:
+    """`values` are the options in force. A rate or centre that was given stands in where the source has none."""
+    kept = {name: value for name, value in values.items() if GROUP_OF[name] != "input" and name not in _OF_ONE_SOURCE}
+    if kept["rbw_hz"] is not None:
+        del kept["fft_size"]
+    options = Options(devices=old.devices, events=old.events).changed(kept).changed(described, rows_of(Input))
+    labels = {name: old[name] for name in _LABELS if old[name] is not None and name not in described}
+    if labels and target is not None and not is_stream(target):
+        with closing(open_source(target, replace(options.input, start=None, duration=None))) as source:
+            labels = {name: value for name, value in labels.items() if getattr(source.info.tuning, name) is None}
+        if unknown := " or ".join(_LABELS[name] for name in labels):
+            log.warning("%s: states no %s, so the earlier one is used", source.info.name, unknown)
+    options = options.changed(labels)
+    return None if target is None else open_source(target, options.input), options

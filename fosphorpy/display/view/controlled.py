@@ -1,0 +1,59 @@
+"""What the controls can reach: the viewer, and the toolkit that shows it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol, Unpack
+
+from ...pipeline.keywords import ConfigureKeywords
+from ...pipeline.pipeline import Pipeline
+from ...pipeline.tap import Tap
+from ...triggers.trigger import Event
+from .autorange import AutoRange
+from .examination import Examination
+from .scene import Interaction, Scene
+
+
+@dataclass
+class Host:
+    """What the toolkit that shows a viewer is told. Events come on the pipeline's thread, the rest from `handle`."""
+
+    clicked: Callable[[float], object] = lambda hz: None
+    band_chosen: Callable[[float, float], object] = lambda low_hz, high_hz: None
+    triggered: Callable[[Event], object] = lambda event: None
+    toggle_fullscreen: Callable[[], object] = lambda: None
+    quit: Callable[[], object] = lambda: None
+
+
+class Controlled(Protocol):
+    """What the controls use of a `Viewer`."""
+
+    pipeline: Pipeline
+    tap: Tap
+    examination: Examination
+    ui: Interaction
+    host: Host
+    auto_range: AutoRange
+
+    def scene_now(self) -> Scene: ...
+
+    def configure(self, **options: Unpack[ConfigureKeywords]) -> None: ...
+
+    def show_notice(self, message: object) -> None: ...
+
+    def report_click(self, hz: float) -> None: ...
+
+    def report_band(self, low_hz: float, high_hz: float) -> None: ...
+
+    def clear(self) -> None: ...
+
+    def save(self, what: str) -> None: ...
+
+    def cut(self) -> None: ...
+
+    def set_trace(self, name: str, source: str | None) -> None: ...
+
+
+def next_of(values: Any, current: float, direction: int) -> Any:
+    """The neighbour of a value that need not be in the list."""
+    beyond = [value for value in values if (value - current) * direction > 0]
+    return beyond[0 if direction > 0 else -1] if beyond else current

@@ -1,0 +1,166 @@
+"""What the keys do about time: playing a file, moving through a recording, and the box."""
+
+import math
+from dataclasses import replace
+
+from ...core.block import Annotation, Stretch
+from ...core.errors import InputError
+from .controlled import Controlled, next_of
+from .examined import Outline
+from .scene import SamplesView
+from .waveform import QUANTITIES
+
+_SPEEDS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4, 16, math.inf)
+_MOST_SYMBOLS = 4096
+_SPECTRA_ROUND_A_MARK = 8
+
+
+class TimeActions:
+    """Made for each event. Its scene is the one that the event met, whatever is changed afterwards."""
+
+    def __init__(self, viewer: Controlled) -> None:
+        self.viewer, self.set, self.ui, self.scene = viewer, viewer.configure, viewer.ui, viewer.scene_now()
+        self.view = self.scene.view
+
+    def toggle_freeze(self) -> None:
+        """After a single shot a file goes on from the event, so that the next one is not missed."""
+        shot = self.viewer.tap.shot
+        self.set(frozen=not self.scene.frozen)
+        if shot and self.scene.frozen:
+            self.viewer.pipeline.pump.seek(shot.event.stop_sample)
+
+    def _require_file(self) -> None:
+        if self.scene.status.kind != "file":
+            raise InputError("Only a file can be paused or moved through; space freezes the picture")
+
+    def toggle_pause(self) -> None:
+        self._require_file()
+        self.set(paused=not self.scene.status.playback.paused)
+
+    def change_speed(self, direction: int) -> None:
+        self._require_file()
+        self.set(speed=next_of(_SPEEDS, min(self.scene.status.playback.speed, 1e9), direction))
+
+    def toggle_loop(self) -> None:
+        self._require_file()
+        self.set(loop=not self.scene.status.playback.loop)
+        self.viewer.show_notice("Loop off" if self.scene.status.playback.loop else "Loop on")
+
+    def step(self) -> None:
+        """A fiftieth of the waterfall, and never less than a spectrum."""
+        if self.scene.frozen and self.scene.examined.active:
+            self.pan_time(1 / 50)
+            return
+        self._require_file()
+        self.viewer.examination.leave(resumes=False)
+        self.viewer.pipeline.pump.step(max(self._least_samples(), round(self.scene.time.span / 50)))
+
+    def seek(self, direction: int) -> None:
+        examined = self.scene.examined
+        if examined.extent is None:
+            self._require_file()
+        stride = (examined.extent.length if examined.extent else self.scene.status.info.samples or 0) / 20
+        self.viewer.examination.seek(examined.position + direction * math.ceil(stride or self.scene.time.span))
+
+    def _least_samples(self) -> int:
+        axis = self.scene.frame.axis
+        if self.scene.settings:  # the wheel's own down-conversion gives way to a shorter stretch
+            axis = self.scene.settings.axis(axis.tuning, axis.real)
+        return axis.least_samples + axis.stride - 1
+
+    def show_stretch(self, stretch: Stretch) -> None:
+        examination = self.viewer.examination
+        extent, length = examination.extent_now(), max(stretch.length, self._least_samples())
+        examination.show(Stretch.around(stretch.middle, length).moved_into(extent))
+
+    def show_all(self) -> None:
+        self.show_stretch(self.viewer.examination.extent_now())
+
+    def pan_time(self, share: float) -> None:
+        """Later by a share of the stretch in view."""
+        in_view = self.scene.in_view()
+        moved = round(share * in_view.length)
+        self.viewer.examination.move(Stretch(in_view.start + moved, in_view.stop + moved), in_view)
+
+    def page_history(self, direction: int) -> None:
+        if not self.scene.examined.stopped:
+            self.set(frozen=True)
+        self.pan_time(-direction / 2)
+
+    def zoom_time(self, factor: float, y: float | None = None) -> None:
+        """About a height in the waterfall, or else its middle. A waterfall that scrolls only changes its span."""
+        scene, rect = self.scene, self.scene.time.rect
+        if not (scene.examined.stopped or scene.examined.stretch):
+            self.set(waterfall_span_s=min(max(scene.time.span / scene.rate * factor, 1e-3), 86400))
+            return
+        y = rect.y + rect.height / 2 if y is None else y
+        in_view, share = scene.in_view(y), (y - rect.y) / max(1, rect.height)
+        length = max(round(in_view.length * factor), self._least_samples())
+        stop = round(in_view.stop + share * (length - in_view.length))
+        self.viewer.examination.move(Stretch(stop - length, stop), in_view)
+
+    def step_time_zoom(self, direction: int) -> None:
+        pointer, rect = self.ui.pointer, self.scene.time.rect
+        self.zoom_time(2.0**direction, pointer[1] if pointer and rect.y <= pointer[1] < rect.bottom else None)
+
+    def visit(self, direction: int) -> None:
+        """Examines the next annotation or event, and puts the box round it."""
+        extent, pipeline = self.viewer.examination.extent_now(), self.viewer.pipeline
+        events = [
+            Annotation(e.start_sample, e.stop_sample, e.low_hz, e.high_hz, "event") for e in pipeline.kept_events()
+        ]
+        every = dict.fromkeys([*pipeline.info.annotations, *events])
+        marks = sorted(
+            (m for m in every if m.start_sample < extent.stop and m.stop_sample > extent.start), key=lambda m: m[:2]
+        )
+        if not marks:
+            raise InputError("There are no annotations or events to go to")
+        in_view, last = self.scene.in_view(), self.ui.visited
+        if last in marks and last and self.scene.examined.active and last[0] < in_view.stop and last[1] > in_view.start:
+            index = marks.index(last) + direction
+        else:  # the first or last in view, or failing that the nearest beyond it
+            edge = in_view.start if direction > 0 else in_view.stop
+            index = sum(mark.start_sample < edge for mark in marks) - (direction < 0)
+        self.ui.visited = mark = marks[index % len(marks)]
+        stretch = Stretch(mark.start_sample, max(mark.stop_sample, mark.start_sample + 1)).overlap(extent)
+        self.show_stretch(
+            Stretch.around(stretch.middle, max(3 * stretch.length, _SPECTRA_ROUND_A_MARK * self._least_samples()))
+        )
+        self.viewer.examination.seek(stretch.middle)
+        limits = self.viewer.scene_now().limits
+        low, high = limits.low_hz, limits.high_hz
+        if mark.low_hz is not None and mark.high_hz is not None and mark.low_hz < mark.high_hz:
+            low, high = mark.low_hz, mark.high_hz
+        if self.view.frequency_range and not self.view.frequency_range[0] <= low < high <= self.view.frequency_range[1]:
+            self.set(frequency_range=None)
+        self.set_box(Outline(stretch, (low, high)))
+        self.viewer.show_notice(f"{index % len(marks) + 1} of {len(marks)}: {mark.label or 'annotation'}")
+
+    def set_box(self, outline: Outline) -> None:
+        self.set(band=outline.band)
+        self.ui.samples, self.ui.duty_level_db = SamplesView(self.ui.samples.quantity), None
+        try:
+            self.viewer.examination.set_box(outline)
+        except InputError as error:
+            self.viewer.show_notice(f"A band, not a box: {error}")
+
+    def remove_box(self) -> None:
+        self.set(band=None)
+
+    def _require_box(self) -> None:
+        if self.scene.examined.box is None:
+            raise InputError("There is no box; drag one in the waterfall with the right button")
+
+    def show_quantity(self, name: str) -> None:
+        self.ui.samples = replace(self.ui.samples, quantity=name)
+
+    def next_quantity(self) -> None:
+        self._require_box()
+        self.show_quantity(QUANTITIES[(QUANTITIES.index(self.ui.samples.quantity) + 1) % len(QUANTITIES)])
+
+    def count_symbols(self, more: int) -> None:
+        self._require_box()
+        self.ui.samples = replace(self.ui.samples, symbols=min(max(self.ui.samples.symbols + more, 1), _MOST_SYMBOLS))
+
+    def cut(self) -> None:
+        self.viewer.cut()

@@ -1,0 +1,119 @@
+"""The samples of a stretch, as they are or down-converted: for `read`, `cut` and the box."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import closing
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.axis import Tuning
+from ..core.block import ENDLESS, Block, Stretch
+from ..core.encoding import Encoding
+from ..core.errors import InputError
+from ..core.options import Input
+from ..core.span import HEADROOM
+from ..core.units import Range
+from ..engines.devices.choose import candidates, filters_for
+from ..engines.down_converter import DownConverter
+from ..sources.base import Source
+from ..sources.recording import Player, Recording
+from ..sources.streams.pipe import PipeSource
+from .checks import check_span, check_within
+
+_BUFFER_BYTES = 8 << 20
+
+
+def from_recording(
+    recording: Recording, stretch: Stretch, span: Range | None, device: str | None, headroom: float = HEADROOM
+) -> Iterator[Block]:
+    """Each block holds until the next is asked for. The filters also see the samples round the stretch."""
+    buffer = np.empty(_BUFFER_BYTES, np.uint8)
+    if span is None:
+        yield from recording.blocks(stretch, lambda count: buffer)
+        return
+    with closing(_converter(span, recording.tuning_at(stretch.start), device, headroom)) as converter:
+        wider = Stretch(max(0, stretch.start - converter.reach), stretch.stop + converter.reach)
+        yield from _converted(recording.blocks(wider, lambda count: buffer), converter, stretch)
+
+
+def from_source(source: Source, given: Input, span: Range | None, device: str | None) -> Iterator[Block]:
+    """The stretch that `given` asks for. What can be refused is refused before this returns."""
+    source.identify()
+    info, rate = source.info, source.info.tuning.sample_rate
+    first, stop = given.stretch(rate)
+    if span and (rate or source.kind != "live"):
+        check_span(span, info.tunings or [info.tuning], info.encoding.real)
+    if isinstance(source, Player):
+        extent = source.recording.extent
+        if info.samples is not None:
+            check_within(info.name, Stretch(first, max(first + 1, stop or 0)), Stretch(0, extent.stop), rate)
+        blocks = from_recording(source.recording, extent, span, device)
+    else:
+        blocks = _from_stream(source, Stretch(first, stop or ENDLESS), span, device)
+    return _to_the_end(blocks, source, Stretch(first, stop or first))
+
+
+def _to_the_end(blocks: Iterator[Block], source: Source, wanted: Stretch) -> Iterator[Block]:
+    """Where the length is not known in advance, a stretch past the end shows only there."""
+    info, end = source.info, None
+    for block in blocks:
+        yield block
+        end = block.stop
+    if end is None:
+        raise InputError(f"{info.name}: has no samples there")
+    if info.samples is None and end < wanted.stop - 1 and not source.interrupted.is_set():
+        if source.kind == "file":
+            check_within(info.name, wanted, Stretch(0, end), info.tuning.sample_rate)
+        warnings.warn(f"{info.name}: ended {wanted.stop - end} samples early", stacklevel=1)
+
+
+def _from_stream(source: Source, stretch: Stretch, span: Range | None, device: str | None) -> Iterator[Block]:
+    buffer = np.empty(_BUFFER_BYTES, np.uint8)
+    blocks = iter(lambda: source.read(buffer), None)
+    if span is None:
+        yield from blocks
+        return
+    with closing(_converter(span, source.info.tuning, device, HEADROOM)) as converter:
+        if isinstance(source, PipeSource):
+            source.margin = converter.reach
+        yield from _converted(blocks, converter, stretch)
+
+
+def _converter(span: Range, tuning: Tuning, device: str | None, headroom: float) -> DownConverter:
+    return DownConverter(span, tuning, filters_for(next(candidates(device))), headroom)
+
+
+def _converted(blocks: Iterable[Block], converter: DownConverter, stretch: Stretch) -> Iterator[Block]:
+    """Zeros stand for what lies beyond the input or a gap, so that the outputs reach to its ends."""
+    last, gap, bad = None, False, 0
+
+    def outputs(block: Block) -> Iterator[Block]:
+        nonlocal gap, bad
+        for start in range(0, block.samples, converter.most_samples):
+            part = converter.apply(block.part(start, start + converter.most_samples)).between(*stretch)
+            bad += converter.take_bad_samples()
+            if part.samples:
+                yield replace(part, gap=gap)
+                gap = False
+
+    def silence(like: Block, position: int) -> Iterator[Block]:
+        encoding, stop = Encoding.of("<f4", like.encoding.real), position + converter.reach
+        zeros = np.zeros(min(converter.reach, converter.most_samples) * encoding.sample_bytes, np.uint8)
+        for start in range(position, stop, converter.most_samples):
+            yield from outputs(Block(zeros, encoding, like.tuning, start, like.time_at(start)).part(0, stop - start))
+
+    for block in blocks:
+        if not (last and replace(block, encoding=last.encoding).follows(last)):
+            if last:
+                yield from silence(last, last.stop)
+            converter.apply(block.part(0, 0))  # its reach depends on the rate
+            converter.reset()
+            gap = last is not None
+            yield from silence(block, block.position - converter.reach)
+        yield from outputs(block)
+        last = block
+    if last:
+        yield from silence(last, last.stop)
+    if bad:
+        warnings.warn(f"{bad} bad samples were taken as zero", stacklevel=1)

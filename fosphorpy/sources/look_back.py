@@ -1,0 +1,162 @@
+"""A stream's newest samples, kept so that they can be examined like a file."""
+
+import bisect
+import threading
+import weakref
+from collections import deque
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ..core.axis import Tuning
+from ..core.block import ENDLESS, Block, Info, Stretch
+from ..core.encoding import Bytes
+from .recording import Recording
+
+LOOK_BACK_BYTES = 256 << 20
+_PIECE_BYTES = 512
+"""What a piece costs beside its samples, at most."""
+_UNPACKED_BYTES = 64 << 20
+_EVERYTHING = Stretch(0, ENDLESS)
+
+
+class Kept(NamedTuple):
+    """A block whose samples lie in pieces that nobody will change."""
+
+    described: Block
+    pieces: Sequence[Bytes]
+    stop: int
+    size: int
+
+    @classmethod
+    def of(cls, block: Block, pieces: Sequence[Bytes]) -> "Kept":
+        return cls(block.emptied(), pieces, block.stop, len(block.data) + _PIECE_BYTES * len(pieces))
+
+    def copy_into(self, position: int, buffer: Bytes) -> int:
+        skip, filled = (position - self.described.position) * self.described.encoding.sample_bytes, 0
+        for piece in self.pieces:
+            part, skip = piece[skip : skip + len(buffer) - filled], max(0, skip - len(piece))
+            buffer[filled : filled + len(part)] = part
+            if (filled := filled + len(part)) == len(buffer):
+                break
+        return filled
+
+
+class HeldRecording(Recording):
+    """Samples in memory. Where some were lost there is a hole, and `read` goes on after it."""
+
+    def __init__(self, info: Info, kept: Iterable[Kept]) -> None:
+        self._kept = list(kept)
+        self._stops = [each.stop for each in self._kept]
+        first, self.stop_sample = self._kept[0].described, self._stops[-1]
+        self.info = replace(
+            info,
+            encoding=first.encoding,
+            tuning=first.tuning,
+            first_sample=first.position,
+            samples=self.stop_sample - first.position,
+            start_time=first.time,
+        )
+
+    def tuning_at(self, position: int) -> Tuning:
+        return self._kept[min(bisect.bisect_right(self._stops, position), len(self._kept) - 1)].described.tuning
+
+    def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
+        index, stop = bisect.bisect_right(self._stops, position), position + count
+        if index == len(self._kept) or (first := self._kept[index].described).position >= stop:
+            return None
+        first, width = first.part(max(0, position - first.position)), first.encoding.sample_bytes
+        room, filled = buffer[: min(stop - first.position, len(buffer) // width) * width], 0
+        for kept in map(self._kept.__getitem__, range(index, len(self._kept))):
+            if filled == len(room) or (filled and not kept.described.follows(replace(first, data=room[:filled]))):
+                break
+            filled += kept.copy_into(first.position + filled // width, room[filled:])
+        return replace(first, data=room[:filled])
+
+
+def unpacked(recording: Recording) -> Recording | None:
+    """A compressed recording in memory, where any stretch is quick to reach; None if it is too long for that."""
+    kept, buffer, size = [], np.empty(4 << 20, np.uint8), 0
+    for block in recording.blocks(Stretch(recording.info.first_sample, recording.stop_sample), lambda count: buffer):
+        if (size := size + len(block.data)) > _UNPACKED_BYTES:
+            return None
+        kept.append(Kept.of(block, [block.data.copy()]))
+    return HeldRecording(recording.info, kept) if kept else None
+
+
+class Hold:
+    """Samples that stay while the stream goes on. It takes more while it is `growing`. Any thread may read it."""
+
+    def __init__(self, info: Info, kept: Iterable[Kept], until: int) -> None:
+        self._info, self._kept, self._until = info, deque(kept), until
+        self.size = sum(each.size for each in self._kept)
+        self._lock = threading.Lock()
+        self._recording: Recording | None = None
+
+    @property
+    def growing(self) -> bool:
+        return self._kept[-1].stop < self._until
+
+    @property
+    def recording(self) -> Recording:
+        with self._lock:
+            self._recording = self._recording or HeldRecording(self._info, self._kept)
+            return self._recording
+
+    def add(self, kept: Kept) -> None:
+        with self._lock:
+            if kept.described.tuning != self._kept[-1].described.tuning:
+                self._until = 0
+                return
+            self._kept.append(kept)
+            self.size, self._recording = self.size + kept.size, None
+            while self.size > LOOK_BACK_BYTES and len(self._kept) > 1:
+                self.size -= self._kept.popleft().size
+
+
+class LookBack:
+    """Its holds count against its memory too. Only one thread at a time may call it."""
+
+    def __init__(self, info: Info, seconds: float) -> None:
+        self.seconds, self._info = seconds, info
+        self._kept: deque[Kept] = deque()
+        self._size = 0
+        self._holds: list[weakref.ref[Hold]] = []
+
+    def keep(self, block: Block, pieces: Sequence[Bytes]) -> None:
+        if not block.samples:
+            return
+        kept, room = Kept.of(block, pieces), LOOK_BACK_BYTES
+        self._holds = [each for each in self._holds if each()]
+        for hold in filter(None, (each() for each in self._holds)):
+            if hold.growing:
+                hold.add(kept)
+            room -= hold.size
+        self._kept.append(kept)
+        self._size += kept.size
+        oldest = kept.stop - self.seconds * block.tuning.clock_rate
+        while self._kept and (self._size > room or self._kept[0].stop <= oldest):
+            self._size -= self._kept.popleft().size
+
+    def most_samples(self) -> float:
+        """At the newest rate and format."""
+        newest = self._kept[-1].described
+        return min(self.seconds * newest.tuning.clock_rate, LOOK_BACK_BYTES / newest.encoding.sample_bytes)
+
+    @property
+    def extent(self) -> Stretch | None:
+        return Stretch(self._kept[0].described.position, self._kept[-1].stop) if self._kept else None
+
+    def hold(self, within: Stretch = _EVERYTHING, until: int = 0) -> Hold | None:
+        """What there is of a stretch, and what is yet to come `until` a place. None if there is nothing."""
+        kept = [each for each in self._kept if each.stop > within.start and each.described.position < within.stop]
+        if not kept:
+            return None
+        hold = Hold(self._info, kept, until)
+        self._holds.append(weakref.ref(hold))
+        return hold
+
+    def clear(self) -> None:
+        self._kept, self._size = deque(), 0
