@@ -10,6 +10,36 @@
  */
 #include "samples.cl"
 
+/* Whole runs and parts of runs take different paths, which must round alike. */
+#pragma OPENCL FP_CONTRACT OFF
+
+#if LANES > 1
+#define FIRST_OF_PAIRS(v) (v).s0022446688aaccee
+#define SECOND_OF_PAIRS(v) (v).s1133557799bbddff
+#define TIMES_I(v) ((v).s1032547698badcfe * (float16)(-1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1))
+
+/* Eight samples at a time. It returns false if any is bad, and then what it wrote does not count. */
+INLINE bool mix_whole_run(__global const COMPONENT *restrict samples, float zero, float cosine, float sine,
+                          __global const float16 *restrict turn, __global float *restrict out)
+{
+    int16 good = -1;
+    for (int n = 0; n < RUN / 8; n++) {
+        float16 by = turn[n] * cosine + TIMES_I(turn[n]) * sine;
+#if REAL
+        float16 values = (convert_float8(vload8(n, samples)) - zero).s0011223344556677;
+        vstore16(values * by, n, out);
+#else
+        float16 values = convert_float16(vload16(n, samples)) - zero;
+        float16 first = FIRST_OF_PAIRS(values), second = SECOND_OF_PAIRS(values);
+        vstore16((SWAP ? second : first) * by + (SWAP ? first : second) * TIMES_I(by), n, out);
+#endif
+        if (BITS == 32)
+            good &= (as_int16(values) & 0x7fffffff) <= as_int(LARGEST);
+    }
+    return all(good);
+}
+#endif
+
 /* A work-item owns RUN samples, from a multiple of RUN in the whole input; the first run lacks `skip` of them.
  * Phases are in 2^-64 turns, so they wrap exactly, however far into the input. `phase` is the first run's,
  * and `turn` holds the rotation of each sample within a run, with the level's scale in it. */
@@ -21,6 +51,11 @@ __kernel void mix_down(__global const COMPONENT *restrict samples, int count, in
     int first = max(0, -origin), stop = min(RUN, count - origin);
     float half_turns = (float)as_int((uint)((phase + step * (ulong)(run * RUN)) >> 32)) * 0x1p-31f;
     float cosine = cospi(half_turns), sine = sinpi(half_turns);
+#if LANES > 1
+    if (stop - first == RUN && mix_whole_run(samples + origin * COMPONENTS, zero, cosine, sine,
+                                             (__global const float16 *)turn, (__global float *)(out + held + origin)))
+        return;
+#endif
     uint bad = 0;
     for (int n = first; n < stop; n++) {
         float re, im;
@@ -31,6 +66,8 @@ __kernel void mix_down(__global const COMPONENT *restrict samples, int count, in
     if (bad)
         atomic_add(bad_total, bad);
 }
+
+#pragma OPENCL FP_CONTRACT ON
 
 /* Output m is the sum of taps[k] * in[first + m * factor + k]. It goes to out[held + m]. */
 #if LANES == 1

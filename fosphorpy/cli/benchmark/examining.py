@@ -143,13 +143,12 @@ def _look_back(device: Device, samples: int) -> Figure:
     blocks = signal_bytes("noise", "cf32", 1 << 23).view(np.complex64).reshape(-1, samples)
 
     def push(widget: FosphorWidget) -> int:
-        for _ in range(4):
-            for block in blocks:
-                widget.push(block)
+        for block in blocks:
+            widget.push(block)
         widget._pipeline.drain()
-        return 4 * blocks.size
+        return blocks.size
 
     options: dict[str, Any] = {"sample_rate": _RATE, "overlap": 0, "device": device.id}
     with FosphorWidget(**options) as keeping, FosphorWidget(look_back_s=0, **options) as plain:
-        rate, other = median_rates([partial(push, keeping), partial(push, plain)], case_s=0.8)
+        rate, other = median_rates([partial(push, keeping), partial(push, plain)], case_s=1.5)
     return Figure(f"push of {samples} samples", rate, "S/s", "no look-back", other)

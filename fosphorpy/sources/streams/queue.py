@@ -5,11 +5,15 @@ from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 
+import numpy as np
+
 from ...core.block import Block, Info
 from ...core.encoding import Bytes
 from ..base import Source
 
 _PIECE_BYTES = 4 << 20
+_CHUNK_BYTES = 16 << 20
+_BRIEF_BYTES = 256 << 10
 
 
 Change = Callable[[], None]
@@ -26,6 +30,8 @@ class BlockQueue(Source):
         self.queued_bytes = 0
         self.pieces: list[Bytes] = []
         """The queue's own copies of the block last read, which the reader may keep."""
+        self._chunk: Bytes = np.empty(0, np.uint8)
+        self._filled = 0
         self._blocks: deque[Block | Change] = deque()
         self._changed = threading.Condition()
         self._reader_waits = True
@@ -47,10 +53,25 @@ class BlockQueue(Source):
                     dropped += piece.samples
                     self._note_loss(piece)
                 else:
-                    self._blocks.append(replace(piece, data=piece.data.copy()))
-                    self.queued_bytes += _weight(piece)
+                    self._append_copy(piece)
                 self._changed.notify_all()
         return dropped
+
+    def _append_copy(self, piece: Block) -> None:
+        """In a large chunk, where it can join the block before it, and which the system can back with huge pages."""
+        last, start = self._blocks[-1] if self._blocks else None, self._filled
+        if start + len(piece.data) > len(self._chunk):
+            self._chunk, last, start = np.empty(_CHUNK_BYTES, np.uint8), None, 0
+        self._filled = start + len(piece.data)
+        if len(piece.data) > _BRIEF_BYTES:
+            self._chunk[start : self._filled] = piece.data
+        else:  # numpy would give up the GIL, and the reader would then take the blocks one by one
+            self._chunk.data[start : self._filled] = piece.data.data
+        if isinstance(last, Block) and last.samples and piece.follows(last):
+            self._blocks.pop()
+            piece, start, self.queued_bytes = last, start - len(last.data), self.queued_bytes - _weight(last)
+        self._blocks.append(joined := replace(piece, data=self._chunk[start : self._filled]))
+        self.queued_bytes += _weight(joined)
 
     def _note_loss(self, piece: Block) -> None:
         """An empty block carries the count, so that a loss at the very end is counted too."""
