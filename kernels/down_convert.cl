@@ -19,8 +19,8 @@
 #define TIMES_I(v) ((v).s1032547698badcfe * (float16)(-1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1, -1, 1))
 
 /* Eight samples at a time. It returns false if any is bad, and then what it wrote does not count. */
-INLINE bool mix_whole_run(__global const COMPONENT *restrict samples, float zero, float cosine, float sine,
-                          __global const float16 *restrict turn, __global float *restrict out)
+INLINE bool mix_whole_run(__global const COMPONENT *samples, float zero, float cosine, float sine,
+                          __global const float16 *turn, __global float *out)
 {
     int16 good = -1;
     for (int n = 0; n < RUN / 8; n++) {
@@ -71,19 +71,30 @@ __kernel void mix_down(__global const COMPONENT *restrict samples, int count, in
 
 /* Output m is the sum of taps[k] * in[first + m * factor + k]. It goes to out[held + m]. */
 #if LANES == 1
-/* A work-item owns one output. */
+/* A work-item owns one output. Neighbours read `factor` apart, which memory serves badly, so the group first sorts
+ * its samples into `tile`: a row for each of up to `rows` phases, in which neighbours read side by side.
+ * The taps are sorted likewise, `length` to a phase. */
 __kernel void decimate(__global const float2 *restrict in, int first, int factor, __global const float *restrict taps,
-                       int length, __global float2 *restrict out, int held, int count)
+                       int length, __global float2 *restrict out, int held, int count, __local float2 *tile, int rows)
 {
-    int m = get_global_id(0);
-    if (m >= count)
-        return;
-    in += first + m * factor;
+    int own = get_local_id(0), group = get_local_size(0), m = get_global_id(0);
+    int columns = min(group, count - (m - own)) + length - 1, pitch = (group + length) | 1;
+    in += first + (m - own) * factor;
     float2 sum = 0.0f;
-#pragma unroll 8
-    for (int k = 0; k < length; k++)
-        sum += taps[k] * in[k];
-    out[held + m] = sum;
+    for (int phase = 0; phase < factor; phase += rows) {
+        int phases = min(rows, factor - phase);
+        for (int i = own; i < phases * columns; i += group)
+            tile[i % phases * pitch + i / phases] = in[i / phases * factor + phase + i % phases];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int row = 0; row < phases && m < count; row++) {
+#pragma unroll 4
+            for (int k = 0; k < length; k++)
+                sum += taps[(phase + row) * length + k] * tile[row * pitch + own + k];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    if (m < count)
+        out[held + m] = sum;
 }
 #else
 /* Each tap is stored twice, for I and for Q, and `length` is a multiple of LANES. Four outputs share each load of

@@ -60,6 +60,14 @@ class Rows:
         row = max(0, int(np.searchsorted(self.start_clock, int(clock), "right")) - 1)
         return float(self.start_sample[row] + clock - self.start_clock[row]) if len(self.start_clock) else clock
 
+    def since_last_jump(self) -> "Rows":
+        """With places in the input as their clock."""
+        if not len(self.start_clock):
+            return self
+        first = int(np.flatnonzero(np.diff(self.start_sample - self.start_clock, prepend=np.inf))[-1])
+        starts, stop = self.start_sample[first:], round(self.sample_at(self.stop_clock))
+        return Rows(self.first + first, starts, starts, stop, self.usual_length, (Stretch(int(starts[0]), stop),))
+
 
 @dataclass(frozen=True, kw_only=True)
 class Frame:

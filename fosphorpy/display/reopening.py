@@ -6,7 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from ..core.options import GROUP_OF, Input, Options
+from ..core.options import GROUP_OF, ROWS, Input, Options
 from ..core.table import rows_of
 from ..sources.base import Source
 from ..sources.opening import is_stream, open_source
@@ -31,4 +31,6 @@ def reopened(
         if unknown := " or ".join(_LABELS[name] for name in labels):
             log.warning("%s: states no %s, so the earlier one is used", source.info.name, unknown)
     options = options.changed(labels)
-    return None if target is None else open_source(target, options.input), options
+    opened = None if target is None else open_source(target, options.input)
+    kind = opened.kind if opened else "pushed"
+    return opened, options.changed({name: ROWS[name].default for name in kept if kind not in ROWS[name].inputs})

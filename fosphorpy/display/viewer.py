@@ -105,6 +105,8 @@ class Viewer:
     def clear(self) -> None:
         self.pipeline.clear()
         self.tap.refreeze()
+        if self.pipeline.kind != "file":  # the look-back has gone too
+            self.examination.leave(resumes=False)
 
     def report_click(self, hz: float) -> None:
         for callback in filter(None, (self.host.clicked, self._options.viewing.on_click)):

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.axis import Tuning
-from ..core.block import Block
+from ..core.block import ENDLESS, Block
 from ..core.encoding import CF32, Bytes, Encoding
 from ..core.options import Settings
 from .down_converter import DownConverter, MakeFilters
@@ -36,9 +36,37 @@ class Stage(Protocol):
     def close(self) -> None: ...
 
 
-def stages_for(settings: Settings, tuning: Tuning, make_filters: MakeFilters) -> list[Stage]:
-    stages: list[Stage] = [DcRemover()] if settings.remove_dc else []
-    return [*stages, DownConverter(settings.span, tuning, make_filters)] if settings.span else stages
+class Stages:
+    """Those that some settings ask for, in order."""
+
+    def __init__(self, settings: Settings, tuning: Tuning, make_filters: MakeFilters) -> None:
+        self._stages: list[Stage] = [DcRemover()] if settings.remove_dc else []
+        if settings.span:
+            self._stages.append(DownConverter(settings.span, tuning, make_filters))
+
+    @property
+    def first(self) -> Stage | None:
+        return self._stages[0] if self._stages else None
+
+    @property
+    def most_samples(self) -> int:
+        return min((stage.most_samples for stage in self._stages), default=ENDLESS)
+
+    def apply(self, block: Block) -> tuple[Block, int]:
+        """With the number of bad samples that have been made zero."""
+        bad_samples = 0
+        for stage in self._stages:
+            block = stage.apply(block)
+            bad_samples += stage.take_bad_samples()
+        return block, bad_samples
+
+    def reset(self) -> None:
+        for stage in self._stages:
+            stage.reset()
+
+    def close(self) -> None:
+        while self._stages:
+            self._stages.pop().close()
 
 
 def staged_encoding(settings: Settings, encoding: Encoding) -> Encoding:

@@ -65,7 +65,7 @@ def _check_length(settings: Settings, axis: Axis, samples: int) -> None:
     """For an input whose length is known."""
 
     def needed(size: int) -> int:
-        return replace(axis, fft_size=size).least_samples + axis.stride - 1
+        return replace(axis, fft_size=size).least_samples
 
     if samples >= needed(axis.fft_size):
         return

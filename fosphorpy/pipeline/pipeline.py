@@ -1,6 +1,5 @@
 """A running analysis, which every way in builds in the same way."""
 
-import math
 import threading
 import time
 import warnings
@@ -12,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.axis import Axis, Tuning
-from ..core.block import Block, Info, Stretch
+from ..core.block import Block, Info
 from ..core.encoding import Bytes, Encoding, encode_array
 from ..core.errors import InputError
 from ..core.files import PathLike
@@ -22,9 +21,9 @@ from ..core.summary import Summary
 from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
-from ..sources.look_back import Hold, unpacked
+from ..sources.look_back import examinable
 from ..sources.opening import open_source
-from ..sources.recording import Player, Recording, Relabelled
+from ..sources.recording import Relabelled
 from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
@@ -38,7 +37,6 @@ from .tap import Tap
 from .totals import Keeps, Totals
 
 _PUSHED_BYTES = 64 << 20
-_REFILL_SAMPLES = 1 << 26
 _RADIO = ("sample_rate", "center_hz", "gain_db")
 
 
@@ -64,7 +62,7 @@ class Pipeline:
             lifetime.stop_daemon_at_exit()
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
-            self.whole_recording = _examinable(source) if display else None
+            self.whole_recording = examinable(source) if display else None
             """A file's, unless it is compressed and long."""
             self.recording = self.whole_recording
             """The same, with any correction of its rate or centre."""
@@ -131,31 +129,13 @@ class Pipeline:
     def tap(self, on_event: Callable[[Event], object]) -> Tap:
         """For a viewer. The pipeline must have been built with `display`."""
         self._processor.listeners.append(on_event)
-        return Tap(self._processor, partial(self._in_order, overtakes=True))
+        return Tap(self._processor, self._in_order)
 
     def examiner(self) -> Examiner:
         """For a viewer. It works on the same device, and ends with the pipeline."""
         failover = self._processor.failover
         self._examiners.append(examiner := Examiner(lambda: failover.device.id))
         return examiner
-
-    def hold(self, within: Stretch) -> Hold | None:
-        """Keeps a part of a running stream's look-back."""
-        return self._processor.use(lambda engine: self._processor.look_back.hold(within))
-
-    def look_back_extent(self) -> Stretch | None:
-        return self._processor.use(lambda engine: self._processor.look_back.extent)
-
-    def refill(self) -> None:
-        """Starts the picture and the totals again, from as much of the past as the waterfall can show."""
-
-        def change(engine: Engine) -> None:
-            hold, axis = self._processor.look_back.hold(), engine.axis
-            wanted = max(engine.settings.waterfall_span_s * axis.tuning.clock_rate, 2 * axis.least_samples)
-            if recording := hold.recording if hold else self.recording:
-                self._processor.refill(recording, math.ceil(min(wanted, _REFILL_SAMPLES)))
-
-        self._in_order(change)
 
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
         """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
@@ -172,7 +152,7 @@ class Pipeline:
             elif block.samples and not self._closing:
                 dropped = queue.put(block, wait)
         if not self.pump.paced:
-            processor.deliver()
+            processor.callbacks.deliver()
             return 0
         self.check_running()
         if self._closing or self.pump.stopping:  # the samples may have come too late
@@ -224,15 +204,15 @@ class Pipeline:
 
         def make() -> None:
             processor.use(change)
-            processor.deliver()
+            processor.callbacks.deliver()
 
         with self._changing:
             if not (isinstance(queue, BlockQueue) and self.pump.paced):
                 processor.use(change)
             elif queue.idle or (self.pump.on_own_thread and (overtakes or queue.empty)):
                 processor.use(change)
-                if processor.has_undelivered:
-                    queue.put_change(processor.deliver)
+                if processor.callbacks.waiting:
+                    queue.put_change(processor.callbacks.deliver)
             else:
                 queue.put_change(make)
 
@@ -298,7 +278,7 @@ class Pipeline:
         self._pushed_real = None
         self._in_order(change, overtakes=True)
         if not self.pump.paced:
-            self._processor.deliver()
+            self._processor.callbacks.deliver()
 
     def toggle_recording(self, then: Callable[[bool, Path], None] = lambda recording, folder: None) -> None:
         """Starts or stops a plain recording, in the current folder if the options name none."""
@@ -387,16 +367,6 @@ class Pipeline:
 
         with suppress(RuntimeError):  # the interpreter is going down, and will end it
             threading.Thread(target=close, name="fosphorpy-close", daemon=False).start()
-
-
-def _examinable(source: Source) -> Recording | None:
-    if not isinstance(source, Player):
-        return None
-    if not source.recording.seekable:
-        with suppress(InputError):  # damage is reported when playback reaches it
-            if copy := unpacked(source.recording):
-                source.play_copy(copy)
-    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None
 
 
 def _open(source: Source | PathLike | None, given: Input) -> Source:

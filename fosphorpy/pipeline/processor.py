@@ -2,10 +2,8 @@
 
 import logging
 import math
-import threading
 import time
 import weakref
-from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -22,12 +20,13 @@ from ..core.threads import FairLock
 from ..engines.devices.choose import filters_for
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
-from ..engines.stages import Stage, staged_encoding, stages_for
+from ..engines.stages import Stages, staged_encoding
 from ..sources.base import Source
 from ..sources.look_back import LookBack
 from ..sources.recording import Recording
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import Watch
+from .callbacks import Callbacks
 from .failover import Failover, is_device_fault
 from .lifetime import stop_daemon_at_exit
 from .recorder import Recorder
@@ -64,11 +63,9 @@ class Processor:
         self.closed = False
         self.look_back = LookBack(source.info, options.playback.look_back_s)
         """Guarded by the lock. It has only what `process` is given in pieces."""
-        self._stages: list[Stage] = []
         self._later_settings: Settings | None = None
         self._source, self._display, self._lock = source, display, FairLock()
-        self._undelivered: deque[Callable[[], object]] = deque()
-        self._delivering = threading.Lock()
+        self.callbacks = Callbacks()
         self._labels: Mapping[str, Any] = {}
         self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
         self._start_time: float | None = None
@@ -85,27 +82,28 @@ class Processor:
         encoding = staged_encoding(settings, self._encoding)
         return Engine(settings.sized_for(tuning), tuning, encoding, self.failover.make_backend, self._display)
 
-    def _install(self, settings: Settings, tuning: Tuning, totals: Totals, running: bool = True) -> None:
+    def _install(
+        self, settings: Settings, tuning: Tuning, totals: Totals, stages: Stages | None = None, running: bool = True
+    ) -> None:
+        """Builds an engine, and stages for it unless those in use are to go on."""
         while True:
             try:
                 engine = self._build(settings, tuning)
-                stages = self._stages or stages_for(settings, tuning, filters_for(self.failover.device))
+                stages = stages or Stages(settings, tuning, filters_for(self.failover.device))
                 break
             except Exception as error:
-                self._close_stages()
+                stages = None
                 self.failover.give_up(error, running)
         engine.on_scanned = self.watch.take
         engine.gap(self.position)
         if running:
             with suppress(Exception):  # its device may have failed
                 self.engine.close()
+            if stages is not self._stages:
+                self._stages.close()
         self.engine: Engine = engine
-        self._stages = stages
+        self._stages: Stages = stages
         self._totals, self._checkpoint = totals, _Checkpoint(totals, self.position)
-
-    def _close_stages(self) -> None:
-        while self._stages:
-            self._stages.pop().close()
 
     def check_open(self) -> None:
         stop_daemon_at_exit()
@@ -118,7 +116,6 @@ class Processor:
     def _recover(self, error: Exception) -> None:
         """Raises any error but a device's. That one's state is out of reach, so totals go on from the checkpoint."""
         self.failover.give_up(error, running=True)
-        self._close_stages()
         old, (totals, resume_at, counted) = self.engine, self._checkpoint
         if self._source.kind == "file" and not self._display:
             self.position = self._unbroken_from = resume_at
@@ -158,7 +155,7 @@ class Processor:
 
         def ask(engine: Engine) -> Bytes:
             most = max(1, engine.backend.block_bytes // encoding.sample_bytes)
-            taker = self._stages[0] if self._stages else engine.backend
+            taker = self._stages.first or engine.backend
             return taker.buffer(max(16, min(samples, most) * encoding.sample_bytes))
 
         return self.use(ask)
@@ -229,7 +226,7 @@ class Processor:
         if block.dropped:
             self.engine.gap(block.position, block.dropped)
         limits = [block.samples, self.watch.samples_to_learn(self.engine.axis) or block.samples]
-        limits += [stage.most_samples for stage in self._stages]
+        limits.append(self._stages.most_samples)
         if block.position < self._reread_to:
             limits.append(self._reread_to - block.position)
         return min(limits)
@@ -243,7 +240,10 @@ class Processor:
         timed = self._pass_to_watch(block, engine) if is_new else block
         engine.zone, counted, self.position = watch.zone, engine.samples + block.samples, block.stop
         try:
-            staged = self._through_stages(timed, engine)
+            staged, bad_samples = self._stages.apply(timed)
+            engine.add_bad_samples(bad_samples)
+            if staged.samples and staged.position != engine.position:  # a span's filters take a while to fill
+                engine.gap(staged.position)
             if recorder and is_new:
                 recorded = staged if engine.axis.span else timed
                 recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis.least_samples)
@@ -262,14 +262,6 @@ class Processor:
             recorder.advance(watch.under_way)
         if time.monotonic() > self._checkpoint_due:
             self._keep_checkpoint(engine)
-
-    def _through_stages(self, block: Block, engine: Engine) -> Block:
-        for stage in self._stages:
-            block = stage.apply(block)
-            engine.add_bad_samples(stage.take_bad_samples())
-        if block.samples and block.position != engine.position:  # a span's filters take a while to fill
-            engine.gap(block.position)
-        return block
 
     def _pass_to_watch(self, block: Block, engine: Engine) -> Block:
         """Returns it with the time of its arrival, if it has no other."""
@@ -298,8 +290,8 @@ class Processor:
         self.engine.gap(position)
         self.position = self._unbroken_from = position
         records_span = self.engine.axis.span and self.recorder and (self.recorder.recording or self.recorder.busy)
-        for stage in self._stages if in_input or not records_span else ():
-            stage.reset()
+        if in_input or not records_span:
+            self._stages.reset()
         if position >= self._reread_to:
             self._gap_in_input |= in_input
             self.watch.end_stretch()
@@ -307,9 +299,8 @@ class Processor:
     def _rebuild(self, settings: Settings, tuning: Tuning) -> None:
         old = self.engine.settings
         self._break(self.position, in_input=tuning != self.engine.axis.tuning)
-        if (settings.span, settings.remove_dc) != (old.span, old.remove_dc):
-            self._close_stages()
-        self._install(settings, tuning, Totals(self._source.info.tunings))
+        same_stages = (settings.span, settings.remove_dc) == (old.span, old.remove_dc)
+        self._install(settings, tuning, Totals(self._source.info.tunings), self._stages if same_stages else None)
 
     def _retune(self, tuning: Tuning) -> None:
         engine = self.engine
@@ -398,7 +389,7 @@ class Processor:
 
     def _raised(self, event: Event) -> None:
         callbacks = filter(None, [*self.listeners, self._on_event])
-        self._undelivered.extend(partial(callback, event) for callback in callbacks)
+        self.callbacks.add(partial(callback, event) for callback in callbacks)
         if self.recorder:
             self.recorder.event(event)
         for freeze in self.on_single_shot if self.watch.spent else ():
@@ -408,19 +399,6 @@ class Processor:
     def outside_span(self) -> bool:
         axis = self.engine.axis
         return axis.span is not None and not axis.tuning.holds(axis.span, self._encoding.real)
-
-    @property
-    def has_undelivered(self) -> bool:
-        return bool(self._undelivered)
-
-    def deliver(self) -> None:
-        """Calls the user back. The lock must not be held, so that the user may do anything."""
-        while self._undelivered and self._delivering.acquire(blocking=False):  # one thread at a time keeps the order
-            try:
-                while self._undelivered:
-                    self._undelivered.popleft()()
-            finally:
-                self._delivering.release()
 
     def finish(self) -> None:
         """The input has ended, and so has any event or recording in it."""
@@ -434,7 +412,7 @@ class Processor:
         with self._lock:
             if not self.closed:
                 self.use(finish)
-        self.deliver()
+        self.callbacks.deliver()
 
     def close_recorder(self) -> None:
         """Waits for the disk."""
@@ -448,5 +426,5 @@ class Processor:
             self.closed, self.listeners, self.on_single_shot = True, [], []
             self.failover.keep_spare(None)
             self.look_back.clear()
-            self._close_stages()
+            self._stages.close()
             self.engine.close()

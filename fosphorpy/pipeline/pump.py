@@ -110,7 +110,7 @@ class Pump:
             empty_pass = False
             # Where no more samples are waiting, an event should not wait either.
             self._process(block, flush=self.paced or len(block.data) < len(buffer))
-            processor.deliver()
+            processor.callbacks.deliver()
             on_block(block)
             if due is not None and (block.samples >= due or (self._queue and not self._queue.queued_bytes)):
                 self._rest(started + self._tick_s() - time.monotonic())

@@ -1,6 +1,7 @@
 """One viewer's access to a pipeline's running picture."""
 
 import itertools
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,9 +18,11 @@ from ..engines.backend import HUGE
 from ..engines.engine import Engine
 from ..engines.running import RunningPicture, empty_trace
 from ..sources.look_back import Hold
+from ..sources.recording import Recording
 from ..triggers.trigger import Event
 from .processor import Processor
 
+_REFILL_SAMPLES = 1 << 26
 _numbers = itertools.count()
 
 
@@ -32,7 +35,7 @@ class Shot(NamedTuple):
 class Tap:
     """Gives frames, and keeps a viewer's fine grid and frozen picture. It changes no total. Any thread may call it."""
 
-    def __init__(self, processor: Processor, in_order: Callable[[Callable[[Engine], None]], None]) -> None:
+    def __init__(self, processor: Processor, in_order: Callable[..., None]) -> None:
         self.fine_grid: Grid | None = None
         """A grid for the density from the next frame on. The usual one stands in until there are spectra on it."""
         self._processor, self._in_order, self._cells = processor, in_order, f" {next(_numbers)}"
@@ -85,10 +88,10 @@ class Tap:
             self._answered = number
 
         self._asked = number, frozen
-        self._in_order(change)
+        self._in_order(change, overtakes=True)
 
     def refreeze(self) -> None:
-        self._in_order(lambda engine: self._copy_picture(engine) if self._frozen else None)
+        self._in_order(lambda engine: self._copy_picture(engine) if self._frozen else None, overtakes=True)
 
     def _freeze_on(self, engine: Engine, event: Event) -> None:
         if self._frozen:
@@ -115,6 +118,24 @@ class Tap:
             density=lambda index: layers["density"][:, first + index],
             time_at_levels=lambda index: (weights[:, first + index], Grid()),
         )
+
+    def hold_part(self, within: Stretch) -> Hold | None:
+        """Keeps a part of a running stream's look-back."""
+        return self._processor.use(lambda engine: self._processor.look_back.hold(within))
+
+    def look_back_extent(self) -> Stretch | None:
+        return self._processor.use(lambda engine: self._processor.look_back.extent)
+
+    def refill(self, file: Recording | None) -> None:
+        """Starts the picture and the totals again, from as much of the past as the waterfall can show."""
+
+        def change(engine: Engine) -> None:
+            hold, axis = self._processor.look_back.hold(), engine.axis
+            wanted = max(engine.settings.waterfall_span_s * axis.tuning.clock_rate, 2 * axis.least_samples)
+            if recording := hold.recording if hold else file:
+                self._processor.refill(recording, math.ceil(min(wanted, _REFILL_SAMPLES)))
+
+        self._in_order(change)
 
     def step(self) -> None:
         """What `frame` asks of the device, without waiting for it."""

@@ -5,6 +5,7 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,7 +14,9 @@ import numpy as np
 from ..core.axis import Tuning
 from ..core.block import ENDLESS, Block, Info, Stretch
 from ..core.encoding import Bytes
-from .recording import Recording
+from ..core.errors import InputError
+from .base import Source
+from .recording import Player, Recording
 
 LOOK_BACK_BYTES = 256 << 20
 _PIECE_BYTES = 512
@@ -76,7 +79,7 @@ class HeldRecording(Recording):
         return replace(first, data=room[:filled])
 
 
-def unpacked(recording: Recording) -> Recording | None:
+def _unpacked(recording: Recording) -> Recording | None:
     """A compressed recording in memory, where any stretch is quick to reach; None if it is too long for that."""
     kept, buffer, size = [], np.empty(4 << 20, np.uint8), 0
     for block in recording.blocks(Stretch(recording.info.first_sample, recording.stop_sample), lambda count: buffer):
@@ -160,3 +163,14 @@ class LookBack:
 
     def clear(self) -> None:
         self._kept, self._size = deque(), 0
+
+
+def examinable(source: Source) -> Recording | None:
+    """A file's recording, unless it is compressed and long. A short one is unpacked, and plays from memory."""
+    if not isinstance(source, Player):
+        return None
+    if not source.recording.seekable:
+        with suppress(InputError):  # damage is reported when playback reaches it
+            if copy := _unpacked(source.recording):
+                source.play_copy(copy)
+    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None

@@ -309,6 +309,7 @@ def test_a_stretch_past_the_end_is_refused_and_changes_nothing(widget):
     assert widget.options == before
 
 
+@pytest.mark.filterwarnings("error")
 def test_open_shows_another_source_with_the_same_look(widget, tmp_path):
     other = write_sigmf(tmp_path / "y", oracle.tone(50_000, 0.1).tobytes(), "cf32_le", sample_rate=2e5)
     widget.configure(fft_size=256, colormap="grey", frequency_range=(1e5, 2e5), loop=False)

@@ -65,7 +65,7 @@ class Actions(TimeActions):
         else:
             raise InputError("Zoom in first; Z then makes that the span")
         if not self.scene.examined.stopped:
-            pipeline.refill()
+            self.viewer.tap.refill(pipeline.recording)
 
     def toggle_zoom(self) -> None:
         if self.view.zoom_range:

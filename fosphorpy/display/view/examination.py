@@ -2,24 +2,19 @@
 
 import threading
 from dataclasses import replace
-from functools import lru_cache
 
-import numpy as np
-
-from ...core.axis import Axis, Tuning
 from ...core.block import Stretch
 from ...core.errors import InputError, first_line
-from ...core.frame import Frame, Rows
-from ...core.options import Settings, View
+from ...core.frame import Frame
+from ...core.options import View
 from ...core.units import Range
 from ...pipeline.checks import check_within
 from ...pipeline.examining.box import Box
-from ...pipeline.examining.stretch import Question
-from ...pipeline.examining.zoom import finest_factor, resolving
 from ...pipeline.pipeline import Pipeline
 from ...pipeline.tap import Tap
 from ...sources.recording import Recording
-from .examined import Examined, Limits, Outline
+from .examined import Examined, Outline
+from .planning import Plan, plan_box, plan_stretch
 
 _QUICK_SAMPLES = 1 << 25
 """A snapshot waits for the timeline of a recording up to this long."""
@@ -132,7 +127,7 @@ class Examination:
     def extent_now(self) -> Stretch:
         """All that could be examined. On a running stream it waits for the engine."""
         self.update()
-        extent = self.recording.extent if self.recording else self._pipeline.look_back_extent()
+        extent = self.recording.extent if self.recording else self._tap.look_back_extent()
         if extent is None:
             raise InputError(f"{self._pipeline.info.name}: {self.why_not()}")
         return extent
@@ -178,7 +173,7 @@ class Examination:
             self._box = None
             if outline:
                 self.update()
-                hold = None if self.recording else self._pipeline.hold(outline.stretch)
+                hold = None if self.recording else self._tap.hold_part(outline.stretch)
                 recording = hold.recording if hold else self.recording
                 stretch = outline.stretch.overlap(recording.extent) if recording else None
                 if not (recording and stretch and stretch.length):
@@ -188,16 +183,8 @@ class Examination:
 
     @property
     def box(self) -> Box | None:
-        if self._box is None:
-            return None
-        (stretch, band), recording, _ = self._box
-        recording = self._pipeline.recording or recording
-        tuning = recording.tuning_at(stretch.middle)
-        low, high = tuning.band(recording.info.encoding.real)
-        if band[1] <= low or band[0] >= high:
-            return None
-        question = Question(recording, stretch, tuning, self._settings(recording, tuning))
-        return Box(question, (max(low, band[0]), min(high, band[1])))
+        kept, pipeline = self._box, self._pipeline
+        return kept and plan_box(pipeline.recording or kept[1], kept[0], pipeline.options.settings)
 
     def _history(self) -> Stretch | None:
         """What a frozen waterfall has, where that is not simply a file's."""
@@ -212,29 +199,6 @@ class Examination:
         if self._stretch is None or recording is None:
             return False
         return self._insists or history is None or max(self._stretch.start, history.start) >= recording.extent.start
-
-    def _settings(self, recording: Recording, tuning: Tuning) -> Settings:
-        settings = self._pipeline.options.settings
-        fits = not settings.span or tuning.holds(settings.span, recording.info.encoding.real)
-        return _for_examining(settings, tuning, fits)
-
-    def _plan(self, recording: Recording, stretch: Stretch, zooms: bool) -> tuple[Question, Limits]:
-        """It shows the tuning at the playhead if that is in view, and otherwise the one in the middle."""
-        samples, place = stretch.overlap(recording.extent), self.position - (0 if self._tap.shot else 1)
-        tuning = recording.tuning_at(place if samples.start <= place < samples.stop else samples.middle)
-        settings = self._settings(recording, tuning)
-        axis = settings.axis(tuning, recording.info.encoding.real)
-        least = axis.least_samples + axis.stride - 1
-        if 0 < samples.length < least:
-            samples = Stretch.around(samples.middle, least).moved_into(recording.extent)
-        limits, view = Limits.of(axis, finest_factor(axis, samples.length) if zooms else 1), self._view
-        if zooms:
-            ranges = [
-                limits.within(view.frequency_range),
-                *([limits.within(view.zoom_range)] if view.zoom_range else []),
-            ]
-            settings = _resolving(settings, axis, (min(ranges)[0], max(high for _, high in ranges)), samples.length)
-        return Question(recording, samples, tuning, settings), limits
 
     def set_view(self, view: View) -> None:
         with self._lock:
@@ -264,15 +228,16 @@ class Examination:
             return stretch.moved_into(recording.extent)
         return stretch
 
-    def update(self) -> tuple[Question, Limits] | None:
+    def update(self) -> Plan | None:
         """Asks for whatever the picture now needs."""
         with self._lock:
             self._follow_input()
             recording, active, plan = self.recording, self._is_active(), None
             stretch = self._stretch if active else self._fitted() if self._has_drawn else None
             if recording and stretch:
-                plan = self._plan(recording, stretch, zooms=active)
-            self.examiner.stretch.ask(plan[0] if plan else None)
+                playhead, settings = self.position - (0 if self._tap.shot else 1), self._pipeline.options.settings
+                plan = plan_stretch(recording, stretch, settings, playhead, self._view if active else None)
+            self.examiner.stretch.ask(plan.question if plan else None)
             self.examiner.box.ask(self.box)
             hold, shows_whole = self._tap.hold, self._has_drawn and "timeline" not in self._view.hide
             whole = self._pipeline.whole_recording or (None if hold and hold.growing else self._held)
@@ -306,6 +271,7 @@ class Examination:
             plan, examiner, recording, active = self.update(), self.examiner, self.recording, self._is_active()
             picture, reading, box = examiner.stretch.answer, examiner.box.answer, self.box
             errors = filter(None, (examiner.stretch.error, examiner.box.error, examiner.whole.error))
+            lacks_samples = self._stretch and not active and self._pipeline.kind == "file"
             examined = Examined(
                 stopped=self.stopped,
                 position=self.position,
@@ -316,40 +282,16 @@ class Examination:
                 scrolled=None if active else self._stretch,
                 box=Outline(box.question.stretch, box.band) if box else None,
                 reading=reading if reading and reading.box == box else None,
-                trouble=next(map(first_line, errors), ""),
+                trouble=next(map(first_line, errors), self.why_not() if lacks_samples else ""),
             )
             if plan is None:
                 return running, examined
             if picture and not (active or picture.frame.axis.edges == running.axis.edges or self.stopped):
                 picture = None
-            waterfall = picture.frame if picture else _at_input_places(running)
-            exact = picture.exact if picture and picture.question == plan[0] else 0.0
+            waterfall = picture.frame if picture else replace(running, rows=running.rows.since_last_jump())
+            exact = picture.exact if picture and picture.question == plan.question else 0.0
             examined = replace(
                 examined, stretch=self._stretch if active else self._fitted(), waterfall=waterfall, exact=exact
             )
             examined = replace(examined, has_other_tunings=bool(picture and picture.has_other_tunings))
-            return (waterfall, replace(examined, limits=plan[1])) if active else (running, examined)
-
-
-@lru_cache(maxsize=8)
-def _for_examining(settings: Settings, tuning: Tuning, span_fits: bool) -> Settings:
-    """Only what changes spectra, so that no other change causes work."""
-    names = ("fft_size", "window", "overlap", "waterfall_mode", "remove_dc")
-    settings = (settings if span_fits else replace(settings, span=None)).sized_for(tuning)
-    return Settings(span=settings.span, **{name: getattr(settings, name) for name in names})
-
-
-@lru_cache(maxsize=8)
-def _resolving(settings: Settings, axis: Axis, wanted: Range, samples: int) -> Settings:
-    return resolving(settings, axis, wanted, samples)
-
-
-def _at_input_places(frame: Frame) -> Frame:
-    """A running picture's rows since the last jump. They stand in until the examined ones are ready."""
-    rows = frame.rows
-    if not len(rows.start_clock):
-        return frame
-    first = int(np.flatnonzero(np.diff(rows.start_sample - rows.start_clock, prepend=np.inf))[-1])
-    starts, stop = rows.start_sample[first:], round(rows.sample_at(rows.stop_clock))
-    covered = (Stretch(int(starts[0]), stop),)
-    return replace(frame, rows=Rows(rows.first + first, starts, starts, stop, rows.usual_length, covered))
+            return (waterfall, replace(examined, limits=plan.limits)) if active else (running, examined)

@@ -39,7 +39,8 @@ def _seams(canvas: Canvas, scene: Scene) -> None:
     rect, scale, color = time.rect, layout.scale, scene.ink["accent"]
     if stretch and stretch.start < position < stretch.stop:
         y = math.floor(time.y(position))
-        canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.5))
+        if not scene.examined.stopped:  # a line at rest would look like a signal
+            canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.5))
         canvas.box(Rect(rect.x, y - 2 * scale, 7 * scale, 5 * scale), color, 2 * scale)
     last_y = math.inf
     for first, _, offset in scene.stretches[1:]:

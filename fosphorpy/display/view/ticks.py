@@ -53,6 +53,8 @@ def duration_text(seconds: float, step_s: float) -> str:
     size = size if size > 1 else 10 * size
     if abs(seconds) >= 1 and size < 1:
         size, unit = 1, "s"
+    elif abs(seconds) >= 1e-3 and size < 1e-3:
+        size, unit = 1e-3, "ms"
     return f"{fixed(seconds / size, decimals(step_s / size))} {unit}"
 
 

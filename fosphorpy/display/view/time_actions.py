@@ -66,7 +66,7 @@ class TimeActions:
         axis = self.scene.frame.axis
         if self.scene.settings:  # the wheel's own down-conversion gives way to a shorter stretch
             axis = self.scene.settings.axis(axis.tuning, axis.real)
-        return axis.least_samples + axis.stride - 1
+        return axis.least_samples
 
     def show_stretch(self, stretch: Stretch) -> None:
         examination = self.viewer.examination

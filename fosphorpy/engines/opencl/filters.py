@@ -18,7 +18,7 @@ from .transfer import Slot, Transfer
 
 _CPU_FORM = {"RUN": 1024, "LANES": 8, "GROUPS": 64}
 _GPU_FORM = {"RUN": 1, "LANES": 1, "GROUPS": 0}
-_SAMPLE_BYTES = 8
+_SAMPLE_BYTES, _TILE_BYTES = 8, 12 << 10
 
 
 class OpenClFilters:
@@ -26,15 +26,15 @@ class OpenClFilters:
 
     def __init__(self, context: Any, limits: Limits, filters: tuple[Filter, ...]) -> None:
         self._context, self._queue, self._filters = context, cl.CommandQueue(context), filters
-        self._on_cpu = limits.vector_unit
-        self._form = _CPU_FORM if self._on_cpu else _GPU_FORM
-        self._group = 1 if self._on_cpu else min(128, floor_power_of_two(limits.work_group))
+        self._cpu_form = limits.vector_unit or limits.local_bytes < 16 << 10
+        self._form = _CPU_FORM if self._cpu_form else _GPU_FORM
+        self._group = 1 if self._cpu_form else min(128, floor_power_of_two(limits.work_group))
         room = min(limits.global_bytes / 256, limits.allocation_bytes / 32, limits.compute_units << 19, 2**25)
         self.most_samples = floor_power_of_two(room)
-        self._transfer = Transfer(self._queue, in_place=self._on_cpu)
+        self._transfer = Transfer(self._queue, in_place=limits.vector_unit)
         self._slot = Slot()
         self._programs: dict[Encoding, Program] = {}
-        self._taps = [self._constant(self._laid_out(each.taps)) for each in filters]
+        self._taps = [self._constant(self._laid_out(each)) for each in filters]
         self._spare = 4 * max(each.factor for each in filters) + 2 * self._form["LANES"]
         """Samples that `decimate` may read or write beyond those that count."""
         self._buffers: list[Any] = [None] * (len(filters) + 1)
@@ -43,10 +43,22 @@ class OpenClFilters:
         self._turn: tuple[object, Any] = None, None
         self._out: Bytes = np.empty(0, np.uint8)
 
-    def _laid_out(self, taps: NDArray[np.float64]) -> NDArray[np.float32]:
-        if self._on_cpu:
-            taps = np.repeat(np.pad(taps, (0, -len(taps) % self._form["LANES"])), 2)
-        return taps.astype(np.float32)
+    def _laid_out(self, each: Filter) -> NDArray[np.float32]:
+        if self._cpu_form:
+            return np.repeat(np.pad(each.taps, (0, -len(each.taps) % self._form["LANES"])), 2).astype(np.float32)
+        by_phase = np.pad(each.taps, (0, -len(each.taps) % each.factor)).reshape(-1, each.factor).T
+        return np.ascontiguousarray(by_phase, np.float32)
+
+    def _decimate(self, program: Program, number: int, step: Pass, target: Any, held: int) -> None:
+        factor, taps = self._filters[number].factor, self._taps[number]
+        length = taps.size // (8 if self._cpu_form else 4 * factor)
+        args = self._buffers[number], step.first, factor, taps, length, target, held, step.outputs
+        if self._cpu_form:
+            program.launch("decimate", (-(-step.outputs // (4 * self._form["GROUPS"])),), (1,), *args)
+            return
+        row_bytes = _SAMPLE_BYTES * ((self._group + length) | 1)
+        rows = min(factor, _TILE_BYTES // row_bytes)
+        program.launch("decimate", (step.outputs,), (self._group,), *args, cl.LocalMemory(rows * row_bytes), rows)
 
     def _constant(self, values: NDArray[Any]) -> Any:
         return cl.Buffer(self._context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
@@ -93,25 +105,11 @@ class OpenClFilters:
         phases = np.uint64((mixing.position - skip) * mixing.step % TURN), np.uint64(mixing.step)
         args = slot.device, count, skip, float(encoding.zero), *phases, self._turn[1], source, passes[0].held, self._bad
         slot.used = launch("mix_down", (-(-(skip + count) // run),), group, *args, after=slot.copied)
-        for number, (each, taps, step) in enumerate(zip(self._filters, self._taps, passes, strict=True), 1):
-            held = passes[number].held if number < len(passes) else 0
-            target = self._with_room(number, held, step.outputs)
+        for number, step in enumerate(passes):
+            held = passes[number + 1].held if number + 1 < len(passes) else 0
+            target = self._with_room(number + 1, held, step.outputs)
             if step.outputs:
-                items = -(-step.outputs // (4 * self._form["GROUPS"])) if self._on_cpu else step.outputs
-                length = taps.size // (8 if self._on_cpu else 4)
-                launch(
-                    "decimate",
-                    (items,),
-                    group,
-                    source,
-                    step.first,
-                    each.factor,
-                    taps,
-                    length,
-                    target,
-                    held,
-                    step.outputs,
-                )
+                self._decimate(self._programs[encoding], number, step, target, held)
             if step.used >= step.left:
                 self._copy(source, source, step.used, step.left)
             elif step.used:  # a copy may not overlap itself

@@ -55,10 +55,7 @@ def _settings(box: Box) -> Settings:
     settings = resolving(settings, settings.axis(tuning, real), box.band, stretch.length // _WINDOWS_WANTED)
     axis = settings.axis(tuning, real)
     while axis.fft_size > FFT_SIZES[0] and axis.window_samples * _WINDOWS_WANTED > stretch.length:
-        if (
-            box.band[1] - box.band[0] < 2 * _BINS_WANTED * axis.step_hz
-            and axis.least_samples + axis.stride <= stretch.length
-        ):
+        if box.band[1] - box.band[0] < 2 * _BINS_WANTED * axis.step_hz and axis.least_samples <= stretch.length:
             break
         axis = replace(axis, fft_size=axis.fft_size // 2)
     if axis.fft_size == settings.fft_size:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import lru_cache
 
 from ...core.axis import Axis
 from ...core.options import Settings
@@ -22,6 +23,7 @@ def finest_factor(axis: Axis, samples: int) -> int:
     return factor if factor > 2 else 1
 
 
+@lru_cache(maxsize=8)
 def resolving(settings: Settings, axis: Axis, wanted: Range, samples: int) -> Settings:
     """With a span round `wanted` once that has few bins in it, as far as the samples allow. Otherwise as they are."""
     most_bins = min(_MOST_BINS, axis.fft_size // 2)

@@ -29,6 +29,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     status, frame, speed = scene.status, scene.frame, scene.status.playback.speed
     axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
     intercept, examined = (axis.fft_size + frame.hop) * axis.stride - 1, scene.examined
+    is_slow_to_start = not frame.spectra and rate and axis.least_samples > rate
     per_second = format_si(status.spectra_per_s, "").replace(" ", "")
     items = (
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
@@ -43,8 +44,9 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, scene.frozen and "Frozen", "accent"),
         (1, examined.active and f"Examining {length_text(scene.in_view().length, rate)}", "accent"),
         (0, examined.has_other_tunings and "Other tunings are left blank", "alert"),
-        (1, examined.scrolled is not None and "Older than the look-back", "accent"),
+        (1, examined.scrolled and status.kind != "file" and "Older than the look-back", "accent"),
         (0, examined.active and examined.exact == 1 and not frame.spectra and "No whole spectrum here", "alert"),
+        (1, is_slow_to_start and f"A spectrum takes {length_text(axis.least_samples, rate, 2)}", "accent"),
         (0, scene.ui.editing_mask and "Drag to draw the mask; M ends", "mask"),
         (0, status.recording and "Recording", "alert"),
         (0, status.clipping and "Clipping", "alert"),

@@ -134,7 +134,9 @@ def _annotations(
         note = notes.value[index]
         left, right = _x(plot, extent, note.start_sample), _x(plot, extent, note.stop_sample)
         canvas.box(Rect(left, plot.y, max(2 * scale, right - left), 2 * scale), faded(ink["text"], 0.8))
-        plate = Rect(left, plot.y + 2 * scale, font.width(note.label) + 4 * scale, 14 * scale)
+        width = font.width(note.label) + 4 * scale
+        left = right + 3 * scale if right - left < width else left  # so as not to hide a short one
+        plate = Rect(left, plot.y + 2 * scale, width, 14 * scale)
         if note.label and left >= free_from and plate.right <= plot.right and plot.height > 32 * scale:
             canvas.box(plate, faded(ink["panel"], 0.6))
             free_from = canvas.text(left + 2 * scale, plate.y + 7 * scale, note.label, ink["text"]) + 6 * scale
