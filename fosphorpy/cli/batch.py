@@ -7,7 +7,7 @@ from typing import Any
 
 from ..core import export
 from ..core.axis import Axis
-from ..core.block import Block, Info
+from ..core.block import Block, Clipping, Info
 from ..core.errors import InputError
 from ..core.files import numbered
 from ..core.measure import Band
@@ -33,21 +33,10 @@ def output_path(path: str, number: int) -> Path:
     return Path(path).with_stem(numbered(Path(path).stem, number)) if number > 1 else Path(path)
 
 
-class _Clipping:
-    """Looks at all of an ordinary recording, and after that only at a part of each block, to keep up with a GPU."""
-
-    def __init__(self) -> None:
-        self.seen, self._left = False, 64 << 20
-
-    def look_at(self, block: Block) -> None:
-        part = block.data[: max(self._left // 16 * 16, 1 << 18)]
-        self.seen, self._left = self.seen or block.encoding.clips(part), self._left - len(part)
-
-
 def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
     info, events, wanted = source.info, options.events, any(name in given for name in OUTPUTS)
     _check_outputs(given, info, options.settings)
-    failure, clipping = None, _Clipping()
+    failure, clipping = None, Clipping()
     with closing(Pipeline(source, options)) as pipeline:
         print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
         if events.record is not None and events.trigger is None:

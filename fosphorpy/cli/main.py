@@ -12,12 +12,12 @@ from typing import Any
 
 from ..core.errors import DeviceError, InputError, first_line, printable
 from ..core.files import check_output
-from ..core.options import GROUP_OF, ROWS, Input, Options, Settings
+from ..core.options import GROUP_OF, ROWS, Input, Options
 from ..display.gl import window
 from ..display.widget import FosphorWidget
 from ..engines.devices.choose import list_devices
 from ..engines.engine import too_short
-from ..pipeline.checks import check_settings
+from ..pipeline.checks import check_settings, length_text
 from ..pipeline.failover import is_device_fault
 from ..sources.base import Source
 from ..sources.demo import DemoRecording
@@ -119,7 +119,7 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
         if "cut" in given:
             run_cut(source, given, options, signals)
             return
-        _check_input(source, given, options.settings, windowless)
+        _check_input(source, given, options, windowless)
         if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
             print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
         keywords = {name: value for name, value in keywords.items() if name not in unused}
@@ -139,11 +139,13 @@ def _open(given: dict[str, Any], options: Input) -> Source:
     return open_source(given.get("input", "-"), options)
 
 
-def _check_input(source: Source, given: dict[str, Any], settings: Settings, windowless: bool) -> None:
-    info = source.info
+def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:
+    info, settings = source.info, options.settings
     check_settings(settings, source, info.tunings or [info.tuning], windowless)
     if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
         raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
+    if info.samples and (options.input.stretch(info.tuning.sample_rate)[1] or 0) > info.first_sample + info.samples + 1:
+        print_message(f"--duration goes past the end; there is {length_text(info.samples, info.tuning.sample_rate)}")
     if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
         raise InputError("--per-hz needs the sample rate; give --rate")
     if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):

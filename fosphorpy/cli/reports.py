@@ -127,7 +127,10 @@ def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> Non
             ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
             ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
             ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-            ("SNR", "none above the noise outside the band" if snr_db is None else f"{snr_db:.2f} dB"),
+            (
+                "SNR",
+                "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB",
+            ),
             ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
             ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
         ]

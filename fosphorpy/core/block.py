@@ -137,3 +137,14 @@ class Block:
         """Its description alone, which keeps no buffer alive."""
         described = self.encoding, self.tuning, self.position, self.time, self.gap, self.dropped, self.replay
         return Block(_EMPTY, *described, self.stride)
+
+
+class Clipping:
+    """Looks at all of an ordinary recording, and after that only at a part of each block, to keep up with a GPU."""
+
+    def __init__(self) -> None:
+        self.seen, self._left = False, 64 << 20
+
+    def look_at(self, block: Block) -> None:
+        part = block.data[: max(self._left // 16 * 16, 1 << 18)]
+        self.seen, self._left = self.seen or block.encoding.clips(part), self._left - len(part)

@@ -57,7 +57,7 @@ class Band:
         tail = (1 - checked("the occupied share", share, 0.01, 0.9999)) / 2
         running = np.concatenate(([0], np.cumsum(self._powers())))
         low, high = np.interp((tail, 1 - tail), running / running[-1], np.arange(len(running)))
-        return float(high - low) * self.axis.step_hz
+        return min(float(high - low), float(self.share.sum())) * self.axis.step_hz
 
     def snr_db(self) -> float:
         """The power above the noise, over the noise. The noise is the median bin outside the band."""

@@ -19,7 +19,7 @@ _LABELS = {"sample_rate": "rate", "center_hz": "centre"}
 def reopened(
     target: Any, old: Options, values: Mapping[str, Any], described: Mapping[str, Any]
 ) -> tuple[Source | None, Options]:
-    """`values` are the options in force. A rate or centre that was given stands in where the source has none."""
+    """`values` are the options in force. A rate or centre that was given stands in for a source with no rate."""
     kept = {name: value for name, value in values.items() if GROUP_OF[name] != "input" and name not in _OF_ONE_SOURCE}
     if kept["rbw_hz"] is not None:
         del kept["fft_size"]
@@ -27,7 +27,8 @@ def reopened(
     labels = {name: old[name] for name in _LABELS if old[name] is not None and name not in described}
     if labels and target is not None and not is_stream(target):
         with closing(open_source(target, replace(options.input, start=None, duration=None))) as source:
-            labels = {name: value for name, value in labels.items() if getattr(source.info.tuning, name) is None}
+            stated = source.info.tuning
+        labels = {name: labels[name] for name in labels if not stated.sample_rate and getattr(stated, name) is None}
         if unknown := " or ".join(_LABELS[name] for name in labels):
             log.warning("%s: states no %s, so the earlier one is used", source.info.name, unknown)
     options = options.changed(labels)

@@ -56,7 +56,7 @@ def cut(recording: Recording, stretch: Stretch, band: Range, device: str, report
     try:
         with write_new(Path.cwd(), _stem("fosphorpy"), META, DATA) as path:
             is_whole = span[1] - span[0] >= _WHOLE_BAND * (high - low)
-            write_cut(
+            written = write_cut(
                 path, from_recording(recording, stretch, None if is_whole else span, device), recording.info.annotations
             )
     except Exception as error:  # this has a thread of its own, and only the user to tell
@@ -64,4 +64,4 @@ def cut(recording: Recording, stretch: Stretch, band: Range, device: str, report
         report(f"Nothing was cut: {first_line(error)}")
     else:
         log.info("saved %s", path)
-        report(f"Saved {path.name}")
+        report(f"Saved {path.name}, of {written.samples} samples")

@@ -73,7 +73,7 @@ class Viewer:
             # The trigger's levels include the offset.
             shared = {name: keywords[name] for name in keywords if name not in _OWN or name == "level_offset_db"}
             if shared:
-                self.pipeline.configure(shared)
+                self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
             examination.set_view(options.view)
             if goes and not stretch:

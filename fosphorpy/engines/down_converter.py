@@ -67,12 +67,12 @@ class DownConverter:
     """
 
     def __init__(self, span: Range, tuning: Tuning, make_filters: MakeFilters, headroom: float = HEADROOM) -> None:
-        self._span, self._make_filters, self._headroom = span, make_filters, headroom
+        self.span, self._make_filters, self._headroom = span, make_filters, headroom
         self._bad_samples = 0
         self._tune(tuning)
 
     def _tune(self, tuning: Tuning) -> None:
-        rate, (low, high) = tuning.sample_rate, self._span
+        rate, (low, high) = tuning.sample_rate, self.span
         self._plan, self.stride, self.reach = cascade(rate or 1.0, high - low, self._headroom)
         self._filters, self._input = self._make_filters(self._plan), tuning
         self.tuning = Tuning(rate / self.stride, (low + high) / 2) if rate else Tuning()
@@ -115,7 +115,7 @@ class DownConverter:
             self._filters.close()
             self._tune(block.tuning)
         data, encoding, position = block.data[:0], block.encoding, block.position
-        if block.samples and block.tuning.holds(self._span, encoding.real):
+        if block.samples and block.tuning.holds(self.span, encoding.real):
             data = block.data
             if not encoding.native:
                 data, encoding = encoding.decode(data).view(np.uint8), encoding.as_float()

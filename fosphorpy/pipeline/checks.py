@@ -98,4 +98,5 @@ def check_within(name: str, wanted: Stretch, extent: Stretch, rate: float | None
 
     if wanted.start < extent.start - 1 or wanted.stop > extent.stop + 1:
         side = "past the end" if wanted.stop > extent.stop + 1 else "before the start"
-        raise InputError(f"{name}: the stretch {text(wanted)} goes {side}; take one within {text(extent)}")
+        what = f"the stretch {text(wanted)} goes" if wanted.length else "that time is"
+        raise InputError(f"{name}: {what} {side}; take one within {text(extent)}")

@@ -12,8 +12,8 @@ from ..core.block import ENDLESS, Block, Stretch
 from ..core.encoding import Encoding
 from ..core.errors import InputError
 from ..core.options import Input
-from ..core.span import HEADROOM
-from ..core.units import Range
+from ..core.span import HEADROOM, cascade
+from ..core.units import Range, format_si
 from ..engines.devices.choose import candidates, filters_for
 from ..engines.down_converter import DownConverter
 from ..sources.base import Source
@@ -22,17 +22,27 @@ from ..sources.streams.pipe import PipeSource
 from .checks import check_span, check_within
 
 _BUFFER_BYTES = 8 << 20
+_FILTER_WIDTHS = 40
+"""The filters are shorter than this many times 1 / width."""
+
+
+def filters_fit(recording: Recording, tuning: Tuning, span: Range) -> bool:
+    """With a shorter recording, every output would be made partly of the zeros beyond it, and read low."""
+    return 2 * cascade(tuning.sample_rate or 1.0, span[1] - span[0]).reach < recording.all_samples
 
 
 def from_recording(
     recording: Recording, stretch: Stretch, span: Range | None, device: str | None, headroom: float = HEADROOM
 ) -> Iterator[Block]:
-    """Each block holds until the next is asked for. The filters also see the samples round the stretch."""
+    """Each block holds until the next is asked for, and may be empty. The filters also see round the stretch."""
     buffer = np.empty(_BUFFER_BYTES, np.uint8)
     if span is None:
         yield from recording.blocks(stretch, lambda count: buffer)
         return
-    with closing(_converter(span, recording.tuning_at(stretch.start), device, headroom)) as converter:
+    if not filters_fit(recording, tuning := recording.tuning_at(stretch.start), span):
+        least = format_si(_FILTER_WIDTHS * (tuning.sample_rate or 1) / recording.all_samples, "Hz", 2)
+        raise InputError(f"{recording.info.name}: is too short for so narrow a span; take one at least {least} wide")
+    with closing(_converter(span, tuning, device, headroom)) as converter:
         wider = Stretch(max(0, stretch.start - converter.reach), stretch.stop + converter.reach)
         yield from _converted(recording.blocks(wider, lambda count: buffer), converter, stretch)
 
@@ -58,8 +68,9 @@ def _to_the_end(blocks: Iterator[Block], source: Source, wanted: Stretch) -> Ite
     """Where the length is not known in advance, a stretch past the end shows only there."""
     info, end = source.info, None
     for block in blocks:
-        yield block
-        end = block.stop
+        if block.samples:
+            yield block
+            end = block.stop
     if end is None:
         raise InputError(f"{info.name}: has no samples there")
     if info.samples is None and end < wanted.stop - 1 and not source.interrupted.is_set():
@@ -86,16 +97,15 @@ def _converter(span: Range, tuning: Tuning, device: str | None, headroom: float)
 
 def _converted(blocks: Iterable[Block], converter: DownConverter, stretch: Stretch) -> Iterator[Block]:
     """Zeros stand for what lies beyond the input or a gap, so that the outputs reach to its ends."""
-    last, gap, bad = None, False, 0
+    last, gap, dropped, bad, lacking = None, False, 0, 0, 0
 
     def outputs(block: Block) -> Iterator[Block]:
-        nonlocal gap, bad
+        nonlocal gap, dropped, bad
         for start in range(0, block.samples, converter.most_samples):
             part = converter.apply(block.part(start, start + converter.most_samples)).between(*stretch)
             bad += converter.take_bad_samples()
-            if part.samples:
-                yield replace(part, gap=gap)
-                gap = False
+            yield replace(part, gap=gap, dropped=dropped)
+            gap, dropped = (False, 0) if part.samples else (gap, dropped)
 
     def silence(like: Block, position: int) -> Iterator[Block]:
         encoding, stop = Encoding.of("<f4", like.encoding.real), position + converter.reach
@@ -109,11 +119,15 @@ def _converted(blocks: Iterable[Block], converter: DownConverter, stretch: Stret
                 yield from silence(last, last.stop)
             converter.apply(block.part(0, 0))  # its reach depends on the rate
             converter.reset()
-            gap = last is not None
+            gap, dropped = last is not None, dropped + block.dropped
             yield from silence(block, block.position - converter.reach)
+        if not block.tuning.holds(converter.span, block.encoding.real):
+            lacking += block.between(*stretch).samples
         yield from outputs(block)
         last = block
     if last:
         yield from silence(last, last.stop)
+    if lacking:
+        warnings.warn(f"{lacking} samples are left out, as their tuning lacks the span", stacklevel=1)
     if bad:
         warnings.warn(f"{bad} bad samples were taken as zero", stacklevel=1)

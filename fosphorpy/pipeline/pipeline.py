@@ -56,6 +56,7 @@ class Pipeline:
         self._pushed_real: bool | None = None
         self._bad_samples, self._bad_samples_due = 0, 0.0
         self._examiners: list[Examiner] = []
+        self._keeps_settings = False
         with self._changing, ExitStack() as cleanup:
             lifetime.pipelines[id(self)] = self
             cleanup.callback(lifetime.pipelines.pop, id(self), None)
@@ -216,8 +217,12 @@ class Pipeline:
             else:
                 queue.put_change(make)
 
-    def configure(self, keywords: Mapping[str, Any]) -> None:
-        """Checks everything before it changes anything."""
+    def configure(self, keywords: Mapping[str, Any], examining: bool = False) -> None:
+        """Checks everything before it changes anything.
+
+        Examining leaves the totals alone, so settings that would start them again wait for `end_examining`.
+        On a file that is paused or has ended, they wait until it plays.
+        """
         source, info = self._source, self._source.info
         with self._changing:
             self.check_running()
@@ -244,8 +249,19 @@ class Pipeline:
                 self.recording = Relabelled(self.whole_recording, labels)
             self.options, self._labels = options, labels
             self.pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
-            later = self.recording is not None and self.pump.resting  # examining leaves the totals alone
+            later = examining or (self.recording is not None and self.pump.resting)
+            if examining:
+                self._keep_settings(True)
             self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords, later))
+
+    def end_examining(self) -> None:
+        self._keep_settings(False)
+
+    def _keep_settings(self, keeps: bool) -> None:
+        with self._changing:
+            if keeps != self._keeps_settings and not self._processor.closed:
+                self._keeps_settings = keeps
+                self._in_order(lambda engine: setattr(self._processor, "keeps_settings", keeps))
 
     def _changed(self, keywords: Mapping[str, Any]) -> Options:
         """`values` has both an RBW and the size that it chose, and may be given back."""

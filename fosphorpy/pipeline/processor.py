@@ -64,6 +64,8 @@ class Processor:
         self.look_back = LookBack(source.info, options.playback.look_back_s)
         """Guarded by the lock. It has only what `process` is given in pieces."""
         self._later_settings: Settings | None = None
+        self.keeps_settings = False
+        """While this is set, settings that are waiting for the next block go on waiting."""
         self._source, self._display, self._lock = source, display, FairLock()
         self.callbacks = Callbacks()
         self._labels: Mapping[str, Any] = {}
@@ -342,7 +344,7 @@ class Processor:
             self._rebuild(settings, tuning)
 
     def _apply_later_settings(self) -> None:
-        if self._later_settings:
+        if self._later_settings and not self.keeps_settings:
             self._change_settings(self._later_settings, self.engine.axis.tuning)
             self._later_settings = None
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.block import Block
+from ..core.block import ENDLESS, Block
 from ..core.encoding import Bytes, Encoding
 from ..core.options import Input
 from .header import Capture, Header, resolve
@@ -77,6 +77,10 @@ class DemoRecording(Recording):
             start = rng.integers(_SLOT - len(self._burst))
             samples[start:][: len(self._burst)] += self._burst * _carrier(0.96e6 * t[: len(self._burst)], 0)
         return samples
+
+    @property
+    def all_samples(self) -> int:
+        return ENDLESS
 
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         data = buffer[: 8 * min(len(buffer) // 8, count, 8 * _SLOT)]

@@ -34,7 +34,7 @@ class FileRecording(Recording):
         first, stop = options.stretch(info.tuning.sample_rate)
         if first and first >= total:
             raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}" + _SECONDS_HINT)
-        self.stop_sample = min(total, stop or total)
+        self._total, self.stop_sample = total, min(total, stop or total)
         self._capture_starts = [capture.start_sample for capture in self._captures]
         within = self._captures[self._capture_index(first) : self._capture_index(max(first, self.stop_sample - 1)) + 1]
         tunings = tuple(dict.fromkeys(Tuning(capture.sample_rate, capture.center_hz) for capture in within))
@@ -53,6 +53,10 @@ class FileRecording(Recording):
     def _capture_index(self, position: int) -> int:
         return max(0, bisect.bisect_right(self._capture_starts, position) - 1)
 
+    @property
+    def all_samples(self) -> int:
+        return self._total
+
     def tuning_at(self, position: int) -> Tuning:
         capture = self._captures[self._capture_index(position)]
         return Tuning(capture.sample_rate, capture.center_hz)
@@ -63,6 +67,8 @@ class FileRecording(Recording):
         stored = packing.room(buffer, min([position + count, *self._capture_starts[index + 1 : index + 2]]) - position)
         data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored, share_of_cores)], buffer)
         if not len(data):
+            if self.seekable and position < self._total:
+                raise InputError(f"{self.info.name}: has become shorter since it was opened")
             return None
         tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
         if position == capture.start_sample and position != self.info.first_sample:

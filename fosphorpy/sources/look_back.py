@@ -120,7 +120,7 @@ class Hold:
 
 
 class LookBack:
-    """Its holds count against its memory too. Only one thread at a time may call it."""
+    """Its holds count against its memory, but leave it an eighth. Only one thread at a time may call it."""
 
     def __init__(self, info: Info, seconds: float) -> None:
         self.seconds, self._info = seconds, info
@@ -136,7 +136,7 @@ class LookBack:
         for hold in filter(None, (each() for each in self._holds)):
             if hold.growing:
                 hold.add(kept)
-            room -= hold.size
+            room = max(room - hold.size, LOOK_BACK_BYTES // 8)
         self._kept.append(kept)
         self._size += kept.size
         oldest = kept.stop - self.seconds * block.tuning.clock_rate

@@ -35,6 +35,11 @@ class Recording(ABC):
     def extent(self) -> Stretch:
         return Stretch(self.info.first_sample, self.stop_sample)
 
+    @property
+    def all_samples(self) -> int:
+        """How many `read` can give: with those before the start that was asked for, and after the end."""
+        return self.extent.length
+
     def tuning_at(self, position: int) -> Tuning:
         return self.info.tuning
 
@@ -62,6 +67,10 @@ class ArrayRecording(Recording):
         self.info = replace(info, first_sample=first, samples=self._whole.part(first, stop).samples)
         self.stop_sample = min(stop or ENDLESS, self._whole.samples)
 
+    @property
+    def all_samples(self) -> int:
+        return self._whole.samples
+
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         return self._whole.part(position, position + count) if position < self._whole.samples else None
 
@@ -72,6 +81,10 @@ class Relabelled(Recording):
     def __init__(self, recording: Recording, labels: Mapping[str, Any]) -> None:
         self._recording, self._labels, self.stop_sample = recording, labels, recording.stop_sample
         self.info = replace(recording.info, tuning=recording.info.relabelled(recording.info.tuning, labels))
+
+    @property
+    def all_samples(self) -> int:
+        return self._recording.all_samples
 
     def tuning_at(self, position: int) -> Tuning:
         return self._recording.info.relabelled(self._recording.tuning_at(position), self._labels)

@@ -185,11 +185,12 @@ def test_help_and_version():
 
 def test_the_benchmark_reports_and_checks_itself(opencl):
     code = """
-        from fosphorpy.cli.benchmark import cases, drawing
+        from fosphorpy.cli.benchmark import cases, drawing, examining, yardsticks
         from fosphorpy.cli.main import main
-        cases._CASE_S, cases._LEAST_ROUNDS, drawing._FRAMES = 0, 1, 12
+        yardsticks._CASE_S, yardsticks._LEAST_ROUNDS, drawing._FRAMES, examining._CPU_FILE_PIECES = 0, 1, 12, 3
+        yardsticks._TRANSLATING_FILTERS = yardsticks._TRANSLATING_FILTERS.replace("1 << 24", "1 << 20")
         assert main(["--benchmark", "--json"]) == 0
-        cases._signal = lambda *args, real=cases._signal: real(*args) // 2
+        cases.signal_bytes = lambda *args, real=cases.signal_bytes: real(*args) // 2
         assert main(["--benchmark"]) == 1
     """
     result = python(code)
@@ -199,6 +200,8 @@ def test_the_benchmark_reports_and_checks_itself(opencl):
         for row in report["results"]
     )
     assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
+    assert len(report["examining"]) >= 8 and all(row["value"] > 0 for row in report["examining"])
+    assert {"no window", "no look-back"} <= {row["yardstick"] for row in report["examining"]}
     assert report["drawing"]["python_ms"] > 0
     assert "results are wrong" in result.stderr
 

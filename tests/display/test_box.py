@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 
 import numpy as np
 import oracle
@@ -128,3 +129,28 @@ def test_the_second_burst_of_a_real_recording(recordings):
         drag_box(widget, 0.455, 0.470, 868.7e6, 869.2e6)
         assert number(widget, "Power # dBFS") == pytest.approx(-9.4, abs=0.2)
         assert number(widget, "99% width #Hz") == pytest.approx(355e3, rel=0.05)
+
+
+def test_a_box_reads_the_same_whatever_the_span_and_wherever_its_burst_lies(widget):
+    widget.configure(span=(205e3, 260e3), fft_size=64)
+    assert number(widget, "Peak # dBFS") > -24 and number(widget, "Power # dBFS") == pytest.approx(-20, abs=0.02)
+    widget.configure(span=None, fft_size=16384, time_range=(0, 0.3))
+    for start_s in (0.0999, 0.02):
+        drag_box(widget, start_s, start_s + 0.2, 140e3, 260e3)
+        assert number(widget, "Power # dBFS") == pytest.approx(-30, abs=0.02)
+
+
+def test_clipping_is_still_said_when_it_is_measured(recordings):
+    with FosphorWidget(recordings / "g001_433.92M_250k.cu8", paused=True, device="fftw") as widget:
+        drag_box(widget, 0.28, 0.49, 433.914e6, 433.938e6)
+        assert shown(widget).count("Clipping") == 2
+        assert number(widget, "Peak # dBFS") > number(widget, "Power # dBFS")
+
+
+def test_a_file_that_has_shrunk_gives_no_cut(widget, tmp_path):
+    widget.wait()
+    os.truncate("in.cf32", 8 * 110_000)
+    keys(widget, "C")
+    widget.wait()
+    assert "Nothing was cut: in.cf32: has become shorter" in shown(widget)
+    assert [path.name for path in tmp_path.iterdir()] == ["in.cf32"]

@@ -82,6 +82,7 @@ def test_examining_leaves_the_totals_alone_and_goes_back(path):
         assert_same_totals(widget.summary(), totals)
         widget.configure(time_range=None)
         np.testing.assert_array_equal(composed(widget).frame.traces_db, running)
+        assert "From before the settings changed" in shown(widget)
         widget.seek(1.9)
         widget.configure(paused=False)
         widget.wait()
@@ -217,7 +218,7 @@ def test_one_short_burst_shows_in_the_timeline_and_a_click_goes_there(tmp_path, 
     stored = np.tile(noise, 40)
     stored[2 * where : 2 * where + 48] = quantised(oracle.tone(24, 0.25, 0.5), "cs8")[0]
     stored.tofile(path := tmp_path / "x.cs8")
-    with FosphorWidget(path, sample_rate=2.4e6, waterfall_span_s=0.1, paused=True, device=device) as widget:
+    with FosphorWidget(path, sample_rate=2.4e6, waterfall_span_s=0.05, paused=True, device=device) as widget:
         widget.wait()
         picture, scene = widget.snapshot(), widget._viewer.last_scene
         rect = dict(scene.layout.rects)["timeline"]
@@ -230,7 +231,7 @@ def test_one_short_burst_shows_in_the_timeline_and_a_click_goes_there(tmp_path, 
         x = rect.x + 20 + line.argmax() + 0.5
         assert x == pytest.approx(rect.x + rect.width * where / (40 << 20), abs=2)
         assert np.sort(line)[-4] < line.max() - 100
-        drag(widget, (x, rect.y + 20), (x, rect.y + 20))
+        drag(widget, (x + 4, rect.y + 20), (x + 4, rect.y + 20))
         start_s, stop_s = widget.options["time_range"]
         assert start_s < where / 2.4e6 < stop_s
 

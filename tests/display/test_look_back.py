@@ -1,11 +1,12 @@
 """Examining a stream's last seconds."""
 
 import os
+from dataclasses import replace
 
 import numpy as np
 import oracle
 import pytest
-from gestures import composed, drag_box, keys, number, shown, texts, y_of
+from gestures import click_on, composed, drag_box, keys, number, shown, texts, y_of
 from support import assert_same_totals, until
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
@@ -66,9 +67,11 @@ def test_the_look_back_is_bounded_in_time_and_memory(monkeypatch):
                 widget.configure(time_range=(1, 2))
             assert not widget.options["frozen"]
             widget.configure(frozen=True)
-            widget.push(stream())
-            widget.wait()
-            assert widget._pipeline._processor.look_back._size + widget._viewer.tap.hold.size <= 4_000_000
+            for block in np.split(stream(), 80):
+                widget.push(block)
+                widget.wait()
+            assert widget._pipeline._processor.look_back._size + widget._viewer.tap.hold.size <= 4_500_000
+            assert widget._viewer.tap.look_back_extent().length >= 60_000
 
 
 def test_with_no_look_back_a_frozen_waterfall_still_scrolls():
@@ -153,3 +156,35 @@ def test_lost_samples_are_a_hole_not_a_join():
         frame = composed(widget).frame
         assert frame.rows.covered == ((10_000, 20_000), (50_001, 60_000))
         assert np.median(frame.traces_db[2]) < -120
+        lit = composed(widget).examined.whole.powers.max(axis=0) > 0
+        assert lit.mean() == pytest.approx(4 / 7, abs=0.002)
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_new_fft_while_examining_leaves_the_totals_until_the_picture_runs_on(by_hand):
+    samples = stream()
+    with FosphorWidget(sample_rate=RATE, device="fftw") as widget:
+        widget.push(samples[:600_000])
+        if by_hand:
+            keys(widget, "space")
+            for button in ("fft_size", ("fft_size", 256)):
+                click_on(widget, button)
+        else:
+            widget.configure(time_range=(4, 6), fft_size=256)
+        widget.push(samples[600_000:])
+        assert composed(widget).frame.axis.fft_size == 256
+        assert_same_totals(widget.summary(), analyze(samples, device="fftw"))
+        widget.configure(frozen=False)
+        widget.push(samples[:9000])
+        assert_same_totals(
+            widget.summary(),
+            replace(
+                analyze(samples[:9000], fft_size=256, device="fftw"), row_start_sample=widget.summary().row_start_sample
+            ),
+        )
+
+
+def test_a_shot_whose_second_half_never_comes_still_gets_its_timeline():
+    with FosphorWidget(sample_rate=RATE, trigger=Trigger(level_db=-30, single=True), device="fftw") as widget:
+        widget.push(stream(6))
+        assert "ough" not in shown(widget) and composed(widget).examined.whole.exact == 1

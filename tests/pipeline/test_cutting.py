@@ -12,7 +12,7 @@ import oracle
 import pytest
 import scipy.io.wavfile
 import sigmf
-from support import cli, quantised, require, write_sigmf, write_visits
+from support import cli, quantised, read_all, require, write_sigmf, write_visits
 
 import fosphorpy
 from fosphorpy import InputError, cut, read
@@ -127,7 +127,8 @@ def test_gaps_and_tunings_are_marked_or_refused(tmp_path):
     )
     cut(path, target := tmp_path / "out.sigmf-meta", start="4000samples")
     assert [each["core:frequency"] for each in json.loads(target.read_text())["captures"]] == [1e8, 2e8, 1e8]
-    cut(path, target, span=(100.05e6, 100.15e6), device="fftw")
+    with pytest.warns(UserWarning, match="5000 samples are left out"):
+        cut(path, target, span=(100.05e6, 100.15e6), device="fftw")
     captures = json.loads(target.read_text())["captures"]
     assert [(each["core:sample_start"], each["core:global_index"]) for each in captures] == [(0, 0), (625, 10_000)]
     assert fosphorpy.analyze(target, fft_size=64, device="fftw").dropped_samples == 625
@@ -205,3 +206,25 @@ def test_a_real_burst_cut_and_down_converted_still_decodes(recordings, tmp_path,
         == decoded(original, 250e3)
         != []
     )
+
+
+@pytest.mark.parametrize("span", [None, (1e5, 2e5)])
+def test_a_loss_or_a_gap_in_the_input_is_still_one_in_the_cut(tmp_path, span):
+    captures = [{"sample_start": 0, "global_index": 0}, {"sample_start": 8000, "global_index": 12_000}]
+    path = write_sigmf(
+        tmp_path / "in", oracle.tone(24_000, 0.15).tobytes(), "cf32_le", [*captures, {"sample_start": 16_000}]
+    )
+    meta = json.loads(path.read_text())
+    meta["captures"][2]["fosphorpy:gap"] = True
+    path.write_text(json.dumps(meta))
+    cut(path, target := tmp_path / "out.sigmf-meta", span=span, device="fftw")
+    blocks, stride = read_all(target)[2], 8 if span else 1
+    assert [(b.position * stride, b.dropped * stride) for b in blocks if b.gap] == [(8000, 4000), (16_000, 0)]
+
+
+def test_a_span_too_narrow_for_the_input_is_refused_with_one_that_works():
+    samples = oracle.tone(100_000, 0.1)
+    with pytest.raises(InputError, match="at least 400 Hz wide"):
+        read(samples, sample_rate=1e6, span=(1e5 - 1, 1e5 + 1), device="fftw")
+    found = read(samples, sample_rate=1e6, start=0.045, duration=0.01, span=(1e5 - 200, 1e5 + 200), device="fftw")
+    np.testing.assert_allclose(found.values, 0.1, atol=1e-4)

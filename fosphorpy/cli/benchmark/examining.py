@@ -29,6 +29,8 @@ from .cases import POWER_DB, signal_bytes
 from .yardsticks import gnu_radio_filter, median_rates
 
 _RATE = 20e6
+_CPU_FILE_PIECES, _GPU_FILE_PIECES = 8, 64
+"""Of 64 MiB."""
 _SIZE = 1280, 800, 1.0
 _PEAK_MEMORY = """
 import resource, sys, fosphorpy
@@ -52,7 +54,7 @@ def figures(device: Device, with_large_files: bool) -> Iterator[Figure]:
         yield from _down_conversion(device, stride)
     with tempfile.TemporaryDirectory() as folder:
         with open(path := Path(folder, "noise.cf32"), "wb") as file:
-            for _ in range(64 if device.type == "gpu" else 8):
+            for _ in range(_GPU_FILE_PIECES if device.type == "gpu" else _CPU_FILE_PIECES):
                 file.write(signal_bytes("noise", "cf32", 1 << 23).data)
         yield from _whole_file(device, path)
         yield from _stretches(device, path)
@@ -150,5 +152,5 @@ def _look_back(device: Device, samples: int) -> Figure:
 
     options: dict[str, Any] = {"sample_rate": _RATE, "overlap": 0, "device": device.id}
     with FosphorWidget(**options) as keeping, FosphorWidget(look_back_s=0, **options) as plain:
-        rate, other = median_rates([partial(push, keeping), partial(push, plain)], case_s=1.5)
+        rate, other = median_rates([partial(push, keeping), partial(push, plain)], longer=4)
     return Figure(f"push of {samples} samples", rate, "S/s", "no look-back", other)

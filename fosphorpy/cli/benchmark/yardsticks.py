@@ -14,7 +14,7 @@ from ...core.threads import cores
 from ...engines.backend import Backend
 
 Work = Callable[[], int]
-_LEAST_ROUNDS = 5
+_CASE_S, _LEAST_ROUNDS = 0.4, 5
 _TRANSLATING_FILTERS = """
 import sys, time
 from gnuradio import blocks, filter, gr
@@ -88,15 +88,15 @@ def gnu_radio_filter(stride: int) -> float | None:
     return None
 
 
-def median_rates(works: list[Work], case_s: float = 0.4) -> list[float]:
-    """In turns, so that a busy machine slows all alike."""
+def median_rates(works: list[Work], longer: float = 1) -> list[float]:
+    """In turns, so that a busy machine slows all alike. Uneven work needs a `longer` time."""
     rates: list[list[float]] = [[] for _ in works]
     for work in works:  # builds the kernels, and lets the waterfall's rows grow
         work()
-        warm = time.perf_counter() + case_s / 4
+        warm = time.perf_counter() + longer * _CASE_S / 4
         while time.perf_counter() < warm:
             work()
-    stop = time.perf_counter() + case_s * len(works)
+    stop = time.perf_counter() + longer * _CASE_S * len(works)
     while len(rates[0]) < _LEAST_ROUNDS or time.perf_counter() < stop:
         for work, found in zip(works, rates, strict=True):
             start = time.perf_counter()

@@ -58,10 +58,12 @@ class Actions(TimeActions):
         span = pipeline.options.settings.span
         if view.zoom_range or view.frequency_range:
             low, high = self.scene.frame.axis.tuning.band(pipeline.real)
-            self.set(span=(max(low, zoomed.low_hz), min(high, zoomed.high_hz)), frequency_range=None, zoom_range=None)
+            self.change_settings(
+                span=(max(low, zoomed.low_hz), min(high, zoomed.high_hz)), frequency_range=None, zoom_range=None
+            )
             self.ui.spans_before.append(span)
         elif span:
-            self.set(span=self.ui.spans_before.pop() if self.ui.spans_before else None)
+            self.change_settings(span=self.ui.spans_before.pop() if self.ui.spans_before else None)
         else:
             raise InputError("Zoom in first; Z then makes that the span")
         if not self.scene.examined.stopped:

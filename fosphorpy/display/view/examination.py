@@ -33,6 +33,8 @@ class Examination:
         self._insists = False
         """Whether samples are wanted even where a frozen waterfall reaches further back than they do."""
         self._has_stopped_input = False
+        self.keeps_totals = False
+        """Set once examining has been asked for. A program that only freezes and configures changes the totals."""
         self._sought: int | None = None
         self._shot: object = None
         self._held: Recording | None = None
@@ -90,7 +92,7 @@ class Examination:
         """Stops the input if it is running."""
         with self._lock:
             self._stop_input()
-            self._stretch, self._insists = stretch, insists
+            self._stretch, self._insists, self.keeps_totals = stretch, insists, True
             self.update()
 
     def show_what_is_in_view(self, insists: bool = True) -> None:
@@ -122,7 +124,9 @@ class Examination:
 
     def _forget(self) -> None:
         self._stretch, self._wants_stretch, self._insists, self._has_stopped_input = None, False, False, False
-        self._sought = None
+        if self.keeps_totals:
+            self._pipeline.end_examining()
+        self._sought, self.keeps_totals = None, False
 
     def extent_now(self) -> Stretch:
         """All that could be examined. On a running stream it waits for the engine."""
@@ -239,15 +243,16 @@ class Examination:
                 plan = plan_stretch(recording, stretch, settings, playhead, self._view if active else None)
             self.examiner.stretch.ask(plan.question if plan else None)
             self.examiner.box.ask(self.box)
-            hold, shows_whole = self._tap.hold, self._has_drawn and "timeline" not in self._view.hide
-            whole = self._pipeline.whole_recording or (None if hold and hold.growing else self._held)
-            self.examiner.whole.ask(whole if shows_whole else None)
+            shows_whole = self._has_drawn and "timeline" not in self._view.hide
+            whole = (self._pipeline.whole_recording or self._held) if shows_whole else None
+            if whole is None or not self.examiner.whole.busy:
+                self.examiner.whole.ask(whole)
             return plan
 
     def wait(self, for_snapshot: bool) -> None:
         """Until all that is in view is exact. For a snapshot, the timeline of a long file need not be."""
         examiner, self._has_drawn = self.examiner, True
-        for _ in range(2):  # a hold may have grown meanwhile
+        for _ in range(3):  # a hold may have grown meanwhile
             self.update()
             recording = self.recording
             waits_for_all = not for_snapshot or (recording is not None and recording.extent.length <= _QUICK_SAMPLES)
@@ -291,7 +296,11 @@ class Examination:
             waterfall = picture.frame if picture else replace(running, rows=running.rows.since_last_jump())
             exact = picture.exact if picture and picture.question == plan.question else 0.0
             examined = replace(
-                examined, stretch=self._stretch if active else self._fitted(), waterfall=waterfall, exact=exact
+                examined,
+                stretch=self._stretch if active else self._fitted(),
+                waterfall=waterfall,
+                exact=exact,
+                has_other_tunings=bool(picture and picture.has_other_tunings),
+                clips=bool(picture and picture.clips),
             )
-            examined = replace(examined, has_other_tunings=bool(picture and picture.has_other_tunings))
             return (waterfall, replace(examined, limits=plan.limits)) if active else (running, examined)

@@ -62,6 +62,7 @@ class Examined:
     scrolled: Stretch | None = None
     """Instead: the part of a frozen waterfall that is shown, when its samples are gone."""
     has_other_tunings: bool = False
+    clips: bool = False
     limits: Limits | None = None
     box: Outline | None = None
     reading: BoxReading | None = None

@@ -52,6 +52,8 @@ def plan_box(recording: Recording, outline: Outline, settings: Settings) -> Box 
     tuning, real = recording.tuning_at(outline.stretch.middle), recording.info.encoding.real
     low, high = tuning.band(real)
     low, high = max(low, outline.band[0]), min(high, outline.band[1])
+    if settings.span and not (settings.span[0] <= low and high <= settings.span[1]):
+        settings = replace(settings, span=None)
     return (
         Box(Question(recording, outline.stretch, tuning, _settings_at(settings, tuning, real)), (low, high))
         if low < high

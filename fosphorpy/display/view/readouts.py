@@ -9,6 +9,7 @@ from ...core.frame import TRACES
 from ...core.units import format_si
 from ...pipeline.checks import length_text
 from .canvas import Canvas, Rect
+from .examined import Outline
 from .scene import Scene
 from .theme import Color, faded
 from .ticks import fixed, frequency_text
@@ -55,74 +56,88 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
     return lines
 
 
+def _band_values(scene: Scene, band: measure.Band, low: float, high: float, power_db: float) -> dict[str, str]:
+    view, axis, snr = scene.view, band.axis, band.snr_db()
+    hertz, power_db = "Hz" if axis.tuning.sample_rate else "cyc", power_db + view.level_offset_db
+    return {
+        "Band": f"{format_si(high - low, hertz, 4)} at {frequency_text(axis, (low + high) / 2, axis.step_hz)}",
+        "Power": f"{fixed(power_db, 2)} {view.power_unit}",
+        "Density": f"{fixed(power_db + band.density_db() - band.power_db(), 2)} {view.power_unit}/{hertz}",
+        "99% width": format_si(band.occupied_hz(0.99), hertz, 4),
+        "SNR": f"{fixed(snr, 1)} dB" if snr > -30 else "no bins outside" if math.isnan(snr) else "none",
+    }
+
+
 def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
-    """A box's is measured on the box's own spectra."""
-    box, reading, view, layout, color = (
-        scene.examined.box,
-        scene.examined.reading,
-        scene.view,
-        scene.layout,
-        scene.ink["band"],
-    )
-    frame = (reading.frame if reading else None) if box else scene.frame
-    if frame is None or not frame.spectra:
-        return [("Box" if box else "Band", "measuring…" if frame is None else "too short for a spectrum", color)]
-    axis, average, highest = frame.axis, *frame.traces_db[[TRACES.index("average"), TRACES.index("max")]]
-    shift_db = view.shift_db(frame.rbw_hz)
+    frame, view, layout, color = scene.frame, scene.view, scene.layout, scene.ink["band"]
+    axis, average = frame.axis, scene.trace_db("average")
+    if not frame.spectra:
+        return [("Band", "no spectrum yet", color)]
     try:
         band = measure.Band.between(axis, average, frame.rbw_bins, low, high)
     except InputError:
         return []
-    if not box and axis.span and (axis.bin(low) < -1.5 or axis.bin(high) > axis.bins + 0.5):
-        return [("Band", "reaches beyond the span", color)]
-    hertz = "Hz" if axis.tuning.sample_rate else "cyc"
-    snr = band.snr_db()
-    values = {
-        "Box"
-        if box
-        else "Band": f"{format_si(high - low, hertz, 4)} at {frequency_text(axis, (low + high) / 2, axis.step_hz)}",
-        "Power": f"{fixed(band.power_db() + view.level_offset_db, 2)} {view.power_unit}",
-        "Density": f"{fixed(band.density_db() + view.level_offset_db, 2)} {view.power_unit}/{hertz}",
-        "99% width": format_si(band.occupied_hz(0.99), hertz, 4),
-        "SNR": f"{fixed(snr, 1)} dB" if snr > -30 else "none",
-    }
-    if box:
-        place, peak_db = measure.refine_peak(highest, band.strongest(highest), frame.window)
-        peak_hz = frequency_text(axis, axis.hz(place), axis.step_hz / 10)
-        values["Peak"] = (
-            f"{fixed(peak_db + shift_db, 2)} {view.unit} at {peak_hz}, RBW {format_si(frame.rbw_hz, hertz)}"
-        )
-        values["Duration"] = length_text(box.stretch.length, axis.tuning.sample_rate)
+    if axis.span and (axis.bin(low) < -1.5 or axis.bin(high) > axis.bins + 0.5):
+        return [("Band", "reaches beyond the bins in view", color)]
+    values = _band_values(scene, band, low, high, band.power_db())
     strongest, level = band.strongest(average), scene.ui.duty_level_db
-    level = measure.halfway_db(average, highest, strongest) if level is None else level
+    level = measure.halfway_db(average, scene.trace_db("max"), strongest) if level is None else level
     weights, grid = frame.time_at_levels(strongest)
     if not math.isnan(duty := measure.duty_cycle(weights, grid.edges_db, level)):
-        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + shift_db, 1)} {view.unit}"
+        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
     y = layout.y(level + scene.shift_db)
-    for column in () if box else layout.columns:
+    for column in layout.columns:
         if (rect := column.across(layout.spectrum, low, high)) and rect.y < y < rect.bottom:
             canvas.box(Rect(rect.x, y, rect.width, layout.hairline), faded(color, 0.8))
     return [(name, text, color) for name, text in values.items()]
 
 
+def _box(scene: Scene, box: Outline) -> list[Line]:
+    """From the box's own samples and spectra. What matters least comes last, where a small picture drops it."""
+    reading, view, color = scene.examined.reading, scene.view, scene.ink["band"]
+    if not (reading and reading.frame and reading.frame.spectra):
+        return [("Box", "too short for a spectrum" if reading and reading.frame else "measuring…", color)]
+    frame, axis = reading.frame, reading.frame.axis
+    average, highest = frame.traces_db[[TRACES.index("average"), TRACES.index("max")]]
+    band = measure.Band.between(axis, average, frame.rbw_bins, *box.band)
+    samples = None if reading.box.question.settings.remove_dc else reading.values  # they have their DC still
+    found = _band_values(scene, band, *box.band, samples.power_db if samples else band.power_db())
+    place, peak_db = measure.refine_peak(highest, band.strongest(highest), frame.window)
+    peak_hz = frequency_text(axis, axis.hz(place), axis.step_hz / 10)
+    peak = f"{fixed(peak_db + view.shift_db(frame.rbw_hz), 2)} {view.unit} at {peak_hz}"
+    values = {
+        "Box": found["Band"],
+        "Power": found["Power"],
+        "99% width": found["99% width"],
+        "Duration": length_text(box.stretch.length, axis.tuning.sample_rate),
+        "Peak": f"{peak}, RBW {format_si(frame.rbw_hz, 'Hz' if axis.tuning.sample_rate else 'cyc')}",
+        "Density": found["Density"],
+        "SNR": found["SNR"],
+    }
+    warning = [("Clipping", "levels may be wrong", scene.ink["alert"])] if reading.clips else []
+    return warning + [(name, text, color) for name, text in values.items()]
+
+
 def measurements(scene: Scene) -> list[Canvas]:
     """The marks on the panes, and the table that goes over them."""
-    canvas = Canvas(scene.layout.font)
-    lines = _markers(canvas, scene) + (_band(canvas, scene, *scene.view.band) if scene.view.band else [])
-    if lines and scene.examined.active and scene.examined.exact < 1 and (scene.view.markers or not scene.examined.box):
+    canvas, box, band = Canvas(scene.layout.font), scene.examined.box, scene.view.band
+    lines = _markers(canvas, scene) + (_band(canvas, scene, *band) if band and not box else [])
+    if lines and scene.examined.active and scene.examined.exact < 1:
         lines.insert(0, ("Rough", "not yet from every sample", scene.ink["alert"]))
+    lines += _box(scene, box) if box else []
     layout, font, scale = scene.layout, canvas.font, scene.layout.scale
     row, pad = round(17 * scale), round(8 * scale)
     # Over the oldest part of the waterfall, where it hides least.
     home = layout.waterfall if layout.waterfall.height else layout.spectrum
-    lines = lines[: max(0, int(home.bottom - layout.spectrum.y - 5 * pad) // row)]
+    room = home.bottom - layout.spectrum.y - 5 * pad
+    lines = lines[: max(0, int(0.6 * room if box else room) // row)]
     top = home.bottom - 2 * pad - row * len(lines)
     if not lines:
         return [canvas]
     table = Canvas(font)
     names = max(font.width(name) for name, _, _ in lines) + pad * 1.5
     width = math.ceil((names + max(font.width(text) for _, text, _ in lines) + 2 * pad) / row) * row
-    left, box = home.x + pad, scene.examined.box
+    left = home.x + pad
     if box and layout.columns[0].x(box.band[0]) < left + width:  # beside the box if there is room, or else above it
         left = max(left, home.right - pad - width)
         if layout.columns[0].x(box.band[1]) > left and layout.spectrum.height > row * len(lines) + 2 * pad:

@@ -2,9 +2,12 @@
 
 import math
 from dataclasses import replace
+from typing import Unpack
 
 from ...core.block import Annotation, Stretch
 from ...core.errors import InputError
+from ...pipeline.keywords import ConfigureKeywords
+from ...triggers.trigger import Event
 from .controlled import Controlled, next_of
 from .examined import Outline
 from .scene import SamplesView
@@ -15,12 +18,23 @@ _MOST_SYMBOLS = 4096
 _SPECTRA_ROUND_A_MARK = 8
 
 
+def _with_skirts(event: Event, step_hz: float) -> Annotation:
+    """An event has only the bins that met the trigger, and its box should have the skirts too."""
+    margin = max((event.high_hz - event.low_hz) / 4, 8 * step_hz)
+    return Annotation(event.start_sample, event.stop_sample, event.low_hz - margin, event.high_hz + margin, "event")
+
+
 class TimeActions:
     """Made for each event. Its scene is the one that the event met, whatever is changed afterwards."""
 
     def __init__(self, viewer: Controlled) -> None:
         self.viewer, self.set, self.ui, self.scene = viewer, viewer.configure, viewer.ui, viewer.scene_now()
         self.view = self.scene.view
+
+    def change_settings(self, **settings: Unpack[ConfigureKeywords]) -> None:
+        """By hand, on a picture that is stopped, this is examining."""
+        self.viewer.examination.keeps_totals |= self.scene.frozen
+        self.set(**settings)
 
     def toggle_freeze(self) -> None:
         """After a single shot a file goes on from the event, so that the next one is not missed."""
@@ -106,9 +120,7 @@ class TimeActions:
     def visit(self, direction: int) -> None:
         """Examines the next annotation or event, and puts the box round it."""
         extent, pipeline = self.viewer.examination.extent_now(), self.viewer.pipeline
-        events = [
-            Annotation(e.start_sample, e.stop_sample, e.low_hz, e.high_hz, "event") for e in pipeline.kept_events()
-        ]
+        events = [_with_skirts(event, pipeline.axis.step_hz) for event in pipeline.kept_events()]
         every = dict.fromkeys([*pipeline.info.annotations, *events])
         marks = sorted(
             (m for m in every if m.start_sample < extent.stop and m.stop_sample > extent.start), key=lambda m: m[:2]
@@ -130,7 +142,8 @@ class TimeActions:
         limits = self.viewer.scene_now().limits
         low, high = limits.low_hz, limits.high_hz
         if mark.low_hz is not None and mark.high_hz is not None and mark.low_hz < mark.high_hz:
-            low, high = mark.low_hz, mark.high_hz
+            low, high = max(low, mark.low_hz), min(high, mark.high_hz)
+            low, high = (low, high) if low < high else (mark.low_hz, mark.high_hz)
         if self.view.frequency_range and not self.view.frequency_range[0] <= low < high <= self.view.frequency_range[1]:
             self.set(frequency_range=None)
         self.set_box(Outline(stretch, (low, high)))

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Frame
+from ...core.levels import to_db
 from ...core.options import FFT_SIZES, Settings
 from ...core.span import cascade
 from ...core.units import Range
 from ...engines.devices.device import FFTW
-from ..extract import from_recording
+from ..extract import filters_fit, from_recording
 from .background import Steps
 from .reader import Reader
 from .stretch import Question, picture_of
@@ -38,6 +39,8 @@ class BoxValues:
     samples: NDArray[np.complex64]
     first: int
     stride: int
+    power_db: float
+    """Unlike the spectra, whose window tapers, it weighs the box's ends as much as its middle."""
 
 
 class BoxReading(NamedTuple):
@@ -45,14 +48,17 @@ class BoxReading(NamedTuple):
     frame: Frame | None
     """None until it is measured."""
     values: BoxValues | None
-    """None if there are too many."""
+    """None if there are too many, or the recording is too short for the band's filters."""
+    clips: bool = False
 
 
 def _settings(box: Box) -> Settings:
     """The window tapers the first and last spectra, so a short box gets a short FFT, as far as its width allows."""
     recording, stretch, tuning, settings = box.question
     real = recording.info.encoding.real
-    settings = resolving(settings, settings.axis(tuning, real), box.band, stretch.length // _WINDOWS_WANTED)
+    settings = resolving(
+        settings, settings.axis(tuning, real), box.band, stretch.length // _WINDOWS_WANTED, 2 * _BINS_WANTED
+    )
     axis = settings.axis(tuning, real)
     while axis.fft_size > FFT_SIZES[0] and axis.window_samples * _WINDOWS_WANTED > stretch.length:
         if box.band[1] - box.band[0] < 2 * _BINS_WANTED * axis.step_hz and axis.least_samples <= stretch.length:
@@ -64,18 +70,29 @@ def _settings(box: Box) -> Settings:
     return replace(settings, fft_size=axis.fft_size, window=window)
 
 
+def _power_db(samples: NDArray[np.complex64], width: float, count: int) -> float:
+    """Within a width, in cycles a sample, round zero: the filters' skirts are left out."""
+    size = 2 << (len(samples) - 1).bit_length()
+    shares = np.clip(width * size / 2 - np.abs(np.fft.fftfreq(size, 1 / size)) + 0.5, 0, 1) if width < 1 else 1
+    energy = (np.abs(np.fft.fft(samples, size)) ** 2 * shares).sum() / size
+    return float(to_db(energy / max(1, count)))
+
+
 def read_box(device: Callable[[], str], box: Box) -> Steps[BoxReading]:
     recording, stretch, tuning, _ = box.question
     chosen = FFTW.id if stretch.length <= _SMALL_SAMPLES else device()
-    stride, values = cascade(tuning.sample_rate or 1.0, box.band[1] - box.band[0], _HEADROOM).stride, None
-    if stretch.length // stride <= MOST_VALUES:
+    rate, width_hz, values = tuning.sample_rate or 1.0, box.band[1] - box.band[0], None
+    stride = cascade(rate, width_hz, _HEADROOM).stride
+    if stride <= stretch.length <= MOST_VALUES * stride and filters_fit(recording, tuning, box.band):
         first = -(-stretch.start // stride) * stride
-        values = BoxValues(np.zeros(max(0, -((first - stretch.stop) // stride)), np.complex64), first, stride)
+        samples, found = np.zeros(-((first - stretch.stop) // stride), np.complex64), 0
         for block in from_recording(recording, stretch, box.band, chosen, _HEADROOM):
-            if block.stride == stride:
-                values.samples[(block.position - first) // stride :][: block.samples] = block.data.view(np.complex64)
+            if block.samples and block.stride == stride:
+                samples[(block.position - first) // stride :][: block.samples] = block.data.view(np.complex64)
+                found += block.samples
             yield None
+        values = BoxValues(samples, first, stride, _power_db(samples, width_hz * stride / rate, found))
     yield BoxReading(box, None, values)
     with closing(Reader(lambda: chosen)) as reader:
         for picture in picture_of(reader, box.question._replace(settings=_settings(box))):
-            yield BoxReading(box, picture.frame, values) if picture and picture.exact == 1 else None
+            yield BoxReading(box, picture.frame, values, picture.clips) if picture and picture.exact == 1 else None

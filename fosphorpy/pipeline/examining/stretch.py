@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.axis import Tuning
-from ...core.block import Block, Stretch
+from ...core.block import Block, Clipping, Stretch
 from ...core.encoding import Bytes
 from ...core.frame import TRACES, Frame, Rows, present_arrays, still_layers
 from ...core.levels import Grid, to_db
@@ -42,6 +42,7 @@ class Picture(NamedTuple):
     exact: float
     """The share of the stretch whose every sample is in it."""
     has_other_tunings: bool = False
+    clips: bool = False
 
 
 class _Lines(NamedTuple):
@@ -94,6 +95,13 @@ def _utc_offset_s(block: Block) -> float | None:
     return block.time_at(0) if block.tuning.sample_rate else None
 
 
+def add_to(covered: list[Stretch], block: Block) -> None:
+    if covered and block.position < covered[-1].stop:  # a device has failed, and the work starts again
+        covered.clear()
+    goes_on = covered and covered[-1].stop == block.position
+    covered.append(Stretch(covered.pop().start if goes_on else block.position, block.stop))
+
+
 def scattered(recording: Recording, places: NDArray[np.int64], size: int) -> Iterator[Block]:
     """`size` samples from each place that has so many in a row."""
     for place in places.tolist():
@@ -138,13 +146,12 @@ def picture_of(reader: Reader, question: Question) -> Steps[Picture]:
             yield block if block.tuning == tuning else block.part(block.samples)
 
     covered: list[Stretch] = []
+    clipping = Clipping()
     utc_offset_s, due = None, time.monotonic() + _PROGRESS_S
     for block in reader.run(settings, tuning, recording.info.encoding, blocks):
         if block.samples:
-            if covered and block.position < covered[-1].stop:  # a device has failed, and it starts again
-                covered = []
-            goes_on = covered and covered[-1].stop == block.position
-            covered.append(Stretch(covered.pop().start if goes_on else block.position, block.stop))
+            add_to(covered, block)
+            clipping.look_at(block)
             utc_offset_s = _utc_offset_s(block) if utc_offset_s is None else utc_offset_s
         if block.stop >= stretch.stop:
             continue
@@ -170,4 +177,5 @@ def picture_of(reader: Reader, question: Question) -> Steps[Picture]:
         _with_rows(*_frame(reader.engine, utc_offset_s), _lines(reader.engine), covered),
         1.0,
         len(tunings) > 1,
+        clipping.seen,
     )

@@ -18,7 +18,7 @@ from ...engines.engine import Engine
 from ...sources.recording import Recording
 from .background import Steps
 from .reader import Reader
-from .stretch import scattered
+from .stretch import add_to, scattered
 
 SETTINGS = Settings(fft_size=256, window="hann", overlap=0.5)
 """A short transform shows short bursts best, and this overlap lets none slip between two."""
@@ -58,9 +58,12 @@ def _rough(recording: Recording, count: int) -> Floats:
     return _columns(extent, np.array([block.position for block in found]), _bands(np.abs(bins) ** 2)) / np.float32(2)
 
 
-def _exact(engine: Engine, extent: Stretch) -> Floats:
-    starts, _, powers = engine.overview()
-    return _columns(extent, starts + SETTINGS.hop // 2, _bands(powers))
+def _exact(engine: Engine, extent: Stretch, covered: list[Stretch]) -> Floats:
+    """Where samples were lost it is dark."""
+    (starts, _, powers), (begins, ends) = engine.overview(), np.array(covered).T
+    edges = np.linspace(*extent, _COLUMNS + 1)
+    lit = np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
+    return _columns(extent, starts + SETTINGS.hop // 2, _bands(powers)) * lit
 
 
 def whole_picture(
@@ -79,16 +82,18 @@ def whole_picture(
             yield replace(block, gap=block.gap or block.tuning != tuning)
             tuning = block.tuning
 
+    covered: list[Stretch] = []
     with closing(Reader(device)) as reader:
         due = time.monotonic() + _PROGRESS_S
         for block in reader.run(SETTINGS, info.tuning, info.encoding, blocks):
+            add_to(covered, block)
             if time.monotonic() > due and reader.engine.spectra and block.stop < extent.stop:
                 share = (block.stop - extent.start) / extent.length
                 done = np.arange(_COLUMNS) < share * _COLUMNS
-                yield _picture(extent, np.where(done, _exact(reader.engine, extent), rough), share)
+                yield _picture(extent, np.where(done, _exact(reader.engine, extent, covered), rough), share)
                 due = time.monotonic() + _PROGRESS_S
             yield None
             while gives_way():
                 time.sleep(0.01)
                 yield None
-        yield _picture(extent, _exact(reader.engine, extent) if reader.engine.spectra else rough, 1.0)
+        yield _picture(extent, _exact(reader.engine, extent, covered) if reader.engine.spectra else rough, 1.0)

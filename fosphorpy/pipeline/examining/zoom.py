@@ -24,9 +24,9 @@ def finest_factor(axis: Axis, samples: int) -> int:
 
 
 @lru_cache(maxsize=8)
-def resolving(settings: Settings, axis: Axis, wanted: Range, samples: int) -> Settings:
-    """With a span round `wanted` once that has few bins in it, as far as the samples allow. Otherwise as they are."""
-    most_bins = min(_MOST_BINS, axis.fft_size // 2)
+def resolving(settings: Settings, axis: Axis, wanted: Range, samples: int, bins: int = _MOST_BINS) -> Settings:
+    """With a span round `wanted`, once that has under a quarter of `bins`, as far as the samples allow."""
+    most_bins = min(bins, axis.fft_size // 2)
     factor = min(floor_power_of_two(most_bins * axis.step_hz / (wanted[1] - wanted[0])), finest_factor(axis, samples))
     if factor <= 2:
         return settings

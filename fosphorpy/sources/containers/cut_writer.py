@@ -17,7 +17,7 @@ from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
 from ...core.files import write_whole
 from .sigmf import DATA, META
-from .sigmf_writer import Note, capture_of, meta_of
+from .sigmf_writer import Note, Segment, meta_of
 
 _RAW = (".cf32", ".cs16", ".cs8", ".cu8")
 _WAV_TYPES = {"|u1": "|u1", "|i1": "|u1", "i2": "<i2", "u2": "<i2", "i4": "<i4", "u4": "<i4", "f4": "<f4", "f8": "<f8"}
@@ -41,6 +41,7 @@ def files_of(path: Path) -> list[Path]:
 
 
 def write_cut(path: Path, blocks: Iterator[Block], annotations: Sequence[Annotation] = ()) -> Written:
+    blocks = (block for block in blocks if block.samples)
     paths, first = files_of(path), next(blocks, None)
     if first is None:
         raise InputError(f"{path}: there are no samples to write")
@@ -75,13 +76,14 @@ def one_tuning(name: object, blocks: Iterable[Block]) -> Iterator[Block]:
 def _write_sigmf(
     meta_path: Path, data_path: Path, first: Block, blocks: Iterable[Block], annotations: Sequence[Annotation]
 ) -> Written:
-    captures, samples, last = [], 0, None
+    captures, samples, lost, last = [], 0, 0, None
     with write_whole(meta_path) as meta, write_whole(data_path) as data:
         for block in blocks:
             if (block.encoding, block.tuning.sample_rate) != (first.encoding, first.tuning.sample_rate):
                 raise InputError(f"{meta_path}: the rate or format changes at sample {block.position}; end there")
             if not (last and block.follows(last)):
-                captures.append(capture_of(block, samples))
+                lost += max(0, block.dropped - (block.position - last.stop)) if last else 0
+                captures.append(Segment(samples, block.emptied(), lost))
             data.write(block.data.data)
             samples, last = samples + block.samples, block
         notes = [_note(each) for each in annotations if _in_band(each, first)]

@@ -106,6 +106,7 @@ class _Meta:
             if captures:
                 last = captures[-1]
                 dropped, gap = max(0, skipped - (skipped_before or 0)), skipped != skipped_before
+                gap |= each.get("fosphorpy:gap") is True
                 if last.time is not None and last.sample_rate:
                     due = last.time + (start - last.start_sample + dropped) / last.sample_rate
                     gap |= time is not None and abs(time - due) > 1e-3 + 1 / last.sample_rate

@@ -32,7 +32,7 @@ class SigmfWriter:
         self._stem = f"{kind}{when}-{first.position:012}"
         self._file: Any = None
         self._path = Path()
-        self._captures: list[dict[str, Any]] = []
+        self._captures: list[Segment] = []
         self._next: tuple[int, object] | None = None
         self._samples = 0
         self._failed = False
@@ -58,12 +58,12 @@ class SigmfWriter:
 
     def _add_capture(self, block: Block) -> None:
         """Later captures are added in place, or a recording with many gaps would write its list again for each."""
-        self._captures.append(capture_of(block, self._samples))
+        self._captures.append(Segment(self._samples, block.emptied()))
         if len(self._captures) == 1:
             with write_whole(self._path.with_suffix(META), durable=False) as file:
                 file.write(json.dumps(self._meta()).encode())
             return
-        text = b", " + json.dumps(self._captures[-1]).encode() + _META_END
+        text = b", " + json.dumps(self._captures[-1].as_json()).encode() + _META_END
         with open(self._path.with_suffix(META), "r+b") as file:
             end = file.seek(0, os.SEEK_END)
             file.write(b" " * (len(text) - len(_META_END)))  # a full disk stops this, and the JSON is still valid
@@ -90,23 +90,32 @@ class SigmfWriter:
         return meta_of(self._first, self._captures, self._samples, [self.note] if self.note else [])
 
 
-def capture_of(block: Block, sample_start: int) -> dict[str, Any]:
-    capture = {
-        "core:sample_start": sample_start,
-        "core:global_index": block.position,
-        "core:frequency": block.tuning.center_hz,
-        "core:datetime": None if block.time is None else format_utc(block.time),
-    }
-    return _known(capture)
+class Segment(NamedTuple):
+    """A capture."""
+
+    sample_start: int
+    first: Block
+    lost_before: int = 0
+    """The input's samples that are known to be missing, though its positions do not show it."""
+
+    def as_json(self) -> dict[str, Any]:
+        capture = {
+            "core:sample_start": self.sample_start,
+            "core:global_index": self.first.position + self.lost_before,
+            "core:frequency": self.first.tuning.center_hz,
+            "core:datetime": None if self.first.time is None else format_utc(self.first.time),
+            "fosphorpy:gap": True if self.first.gap and self.sample_start else None,
+        }
+        return _known(capture)
 
 
-def meta_of(first: Block, captures: list[dict[str, Any]], samples: int, notes: list[Note]) -> dict[str, Any]:
-    starts = [*(capture["core:sample_start"] for capture in captures), samples]
+def meta_of(first: Block, captures: list[Segment], samples: int, notes: list[Note]) -> dict[str, Any]:
+    starts = [*(capture.sample_start for capture in captures), samples]
 
     def index(position: int) -> int:
         """The place in the file of a place in the input, or of the first sample after it that the file has."""
         for capture, start, stop in zip(captures, starts, starts[1:], strict=False):
-            if (offset := -((capture["core:global_index"] - position) // first.stride)) < stop - start:
+            if (offset := -((capture.first.position - position) // first.stride)) < stop - start:
                 return start + max(0, offset)
         return samples
 
@@ -116,7 +125,7 @@ def meta_of(first: Block, captures: list[dict[str, Any]], samples: int, notes: l
         for start, stop, fields in placed
         if stop > start
     ]
-    return {"global": _global(first), "annotations": annotations, "captures": captures}
+    return {"global": _global(first), "annotations": annotations, "captures": [each.as_json() for each in captures]}
 
 
 def _global(block: Block) -> dict[str, Any]:

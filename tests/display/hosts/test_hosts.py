@@ -222,3 +222,23 @@ for context in range(2):
             widget.release_gl()
 """
     python(GL_LOOP + code, shares, env=screen)
+
+
+def test_an_examined_picture_is_painted_as_it_is_snapped_and_another_source_can_be_opened(screen, opencl, tmp_path):
+    """On a GPU this mixes layers in the shared buffer with layers from the host."""
+    for name, cycles in (("a", 0.2), ("b", -0.2)):
+        (oracle.noise(200_000) + oracle.tone(200_000, cycles)).tofile(tmp_path / f"{name}.cf32")
+    code = """
+with fosphorpy.FosphorWidget("a.cf32", sample_rate=1e6, loop=False, hide=("status",)) as widget, window.opened(800, 500, "x"):
+    widget.paint(800, 500)
+    for step in (lambda: None, lambda: widget.configure(time_range=(0.05, 0.1)), lambda: widget.open("b.cf32")):
+        step()
+        widget.wait()
+        assert widget.needs_paint
+        widget.paint(800, 500)
+        assert np.abs(widget.snapshot(800, 500).astype(int) - pixels(800, 500)).mean() < 0.05
+        assert widget._painter.sharing == (sys.argv[1] == "gpu")
+    assert abs(widget.summary().peak()[0] + 2e5) < 100
+    widget.release_gl()
+"""
+    python(GL_LOOP + code, opencl.type, env=screen, cwd=tmp_path)

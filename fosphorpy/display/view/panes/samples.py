@@ -56,8 +56,8 @@ def _scale(scene: Scene) -> _Scale:
     rect, (start, stop), own = dict(scene.layout.rects)[Samples.name], scene.examined.box.stretch, scene.ui.samples
     head, foot = round(_HEAD * scene.layout.scale), round(_FOOT * scene.layout.scale)
     plot = Rect(rect.x, rect.y + head, rect.width, max(1, rect.height - head - foot))
-    thirds = start + (stop - start) / 3, stop - (stop - start) / 3
-    return _Scale(plot, (start, stop), own.shown or (start, stop), own.cursors or thirds)
+    first, last = shown = own.shown or (start, stop)
+    return _Scale(plot, (start, stop), shown, own.cursors or (first + (last - first) / 3, last - (last - first) / 3))
 
 
 class Samples(Pane):
@@ -72,7 +72,11 @@ class Samples(Pane):
         if reading and reading.values:
             scene.under.append(_plot(scene, reading.values, scale))
         elif reading:
-            words = f"This box has over {MOST_VALUES:,} samples to draw; make it shorter or narrower"
+            (low, high), length = reading.box.band, reading.box.question.stretch.length
+            is_large = length * (high - low) / (scene.frame.axis.tuning.sample_rate or 1) > MOST_VALUES / 16
+            words = (
+                "Too many samples to draw; make the box smaller" if is_large else "Too narrow a box for so short a time"
+            )
             middle = scale.plot.x + scale.plot.width / 2, scale.plot.y + scale.plot.height / 2
             canvas.text(*middle, canvas.font.fit(words, scale.plot.width), scene.ink["dim"], 0.5)
         _cursors(canvas, scene, scale)
@@ -143,10 +147,10 @@ def _axes_and_curves(scene: Scene, wave: Waveform, scale: _Scale) -> Canvas:
             text = format_si(value, "Hz").replace("-", "\N{MINUS SIGN}")
         if plot.height > 20 * size and canvas.font.width(text) < plot.x - 7 * size:
             canvas.text(plot.x - 7 * size, min(max(y, plot.y + 5 * size), plot.bottom - 5 * size), text, ink["text"], 1)
-    start, stop = (place / rate for place in scale.shown)
+    start, stop = ((place - scale.box[0]) / rate for place in scale.shown)
     step = round_step(max((stop - start) * 110 * size / plot.width, 0 if tuning.sample_rate else 1))
     for value in multiples(start, stop, step):
-        x, text = scale.x(value * rate), time_text(tuning, value, step)
+        x, text = scale.x(scale.box[0] + value * rate), time_text(tuning, value, step)
         canvas.box(Rect(x, plot.bottom, layout.hairline, 3 * size), ink["dim"])
         if plot.x <= x - canvas.font.width(text) / 2 and x + canvas.font.width(text) / 2 < layout.width:
             canvas.text(x, plot.bottom + 10 * size, text, ink["dim"], 0.5)

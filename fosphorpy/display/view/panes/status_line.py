@@ -30,6 +30,11 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
     intercept, examined = (axis.fft_size + frame.hop) * axis.stride - 1, scene.examined
     is_slow_to_start = not frame.spectra and rate and axis.least_samples > rate
+    settings, span = scene.settings, scene.settings.span if scene.settings and examined.active else axis.span
+    wanted = settings and (settings.sized_for(axis.tuning).fft_size, settings.span, settings.window_name)
+    is_outdated = (
+        wanted and examined.stopped and not examined.active and wanted != (axis.fft_size, axis.span, frame.window)
+    )
     per_second = format_si(status.spectra_per_s, "").replace(" ", "")
     items = (
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
@@ -47,9 +52,10 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (1, examined.scrolled and status.kind != "file" and "Older than the look-back", "accent"),
         (0, examined.active and examined.exact == 1 and not frame.spectra and "No whole spectrum here", "alert"),
         (1, is_slow_to_start and f"A spectrum takes {length_text(axis.least_samples, rate, 2)}", "accent"),
+        (0, is_outdated and "From before the settings changed", "alert"),
         (0, scene.ui.editing_mask and "Drag to draw the mask; M ends", "mask"),
         (0, status.recording and "Recording", "alert"),
-        (0, status.clipping and "Clipping", "alert"),
+        (0, (status.clipping or examined.clips) and "Clipping", "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),
         (0, status.cut_overlap is not None and f"Overlap cut to {status.cut_overlap:.0%}", "alert"),
@@ -62,7 +68,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (2, rate and axis.tuning.center_hz and _center_text(scene), "dim"),
         (2, format_si(rate, "S/s", 6) if rate else "Rate unknown", "dim"),
         (3, status.gain_db is not None and f"Gain {status.gain_db:g} dB", "dim"),
-        (2, axis.span and "Span " + format_si(axis.span[1] - axis.span[0], "Hz" if rate else "cyc"), "accent"),
+        (2, span and "Span " + format_si(span[1] - span[0], "Hz" if rate else "cyc"), "accent"),
         (7, f"FFT {axis.fft_size}", "dim"),
         (3, f"RBW {format_si(frame.rbw_hz, 'Hz')}" if rate else f"RBW {frame.rbw_hz:.3g}", "dim"),
         (5, "Intercept " + (format_si(intercept / rate, "s") if rate else f"{intercept} samples"), "dim"),

@@ -20,7 +20,7 @@ from ..ticks import duration_text
 from .pane import WHEEL_ZOOM, ByIdentity, Drag, Pane, Wheel
 
 _PICTURE_HEIGHT, _BAR_HEIGHT = 44, 12
-_MARGIN = 3
+_MARGIN, _SNAP_PIXELS = 3, 5
 
 
 def _extent(scene: Scene) -> Stretch | None:
@@ -88,12 +88,24 @@ class Timeline(Pane):
 
         if secondary:
             return Drag(choose)
-        seek(do, x, y)
+        do.viewer.examination.seek(_position(rect, extent, _snapped(do.scene, rect, x)))
         return Drag(seek)
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
         do.zoom_time(WHEEL_ZOOM**-wheel.steps)
         return True
+
+
+def _snapped(scene: Scene, rect: Rect, x: float) -> float:
+    """A burst may be a pixel wide, so a click goes to anything within a few that is far stronger."""
+    whole, reach = scene.examined.whole, _SNAP_PIXELS * scene.layout.scale
+    if whole is None or whole.exact < 1:
+        return x
+    peaks = whole.powers.max(axis=0)
+    places = np.clip((np.array([x - reach, x, x + reach]) - rect.x) / rect.width * len(peaks), 0, len(peaks) - 1)
+    first, under, last = places.astype(int).tolist()
+    best = first + int(peaks[first : last + 1].argmax())
+    return rect.x + (best + 0.5) / len(peaks) * rect.width if peaks[best] > 4 * peaks[under] else x
 
 
 def _image(whole: WholePicture, plot: Rect) -> Image:

@@ -68,7 +68,7 @@ def _texts(scene: Scene) -> tuple[str, ...]:
 
 
 def _choose(name: str, value: Any, do: Actions, secondary: bool = False) -> None:
-    do.set(**{name: value})
+    do.change_settings(**{name: value})
 
 
 def _open_menu(name: str, do: Actions, secondary: bool) -> None:
