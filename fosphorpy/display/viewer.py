@@ -210,6 +210,7 @@ class Viewer:
     def close(self) -> None:
         self.last_scene = self._running = None
         self.tap.close()
+        self.examination.close()
 
 
 def _fine_grid(scene: Scene, grid: Grid | None) -> Grid | None:

@@ -263,6 +263,11 @@ class Examination:
                 examiner.whole.wait()
         examiner.wait_for_writes()
 
+    def close(self) -> None:
+        """Lets go of the samples that it holds."""
+        with self._lock:
+            self._held = self._box = None
+
     def state(self) -> object:
         """Changes whenever `describe` would."""
         with self._lock:
