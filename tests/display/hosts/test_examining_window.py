@@ -19,13 +19,21 @@ def test_a_user_stops_finds_a_burst_zooms_boxes_it_and_cuts_it_out(screen, tmp_p
         command = ["xdotool", *map(str, args)]
         return subprocess.run(command, env=screen, check=True, capture_output=True, text=True, timeout=90).stdout
 
+    def brightness():
+        return np.asarray(ImageGrab.grab((0, 0, 1280, 800), xdisplay=screen["DISPLAY"]), int).sum(axis=2)
+
+    def has_drawn_the_end():
+        """The max hold then has the last samples' tone."""
+        return np.median(brightness()[110:190, 340:354].max(axis=1)) > 200
+
     def burst_heights():
         """Where it is bright at the burst's frequency and dark beside it, as the playhead is not."""
-        picture = np.asarray(ImageGrab.grab((0, 0, 1280, 800), xdisplay=screen["DISPLAY"]), int).sum(axis=2)
+        picture = brightness()
         return 440 + np.flatnonzero(picture[440:725, 925:931].max(axis=1) > picture[440:725, 700] + 220)
 
     samples = oracle.noise(400_000, -50)
     samples[200_000:204_000] += oracle.tone(4000, 0.25)
+    samples[-1000:] += oracle.tone(1000, -0.25)
     samples.tofile(path := tmp_path / "x.cf32")
     command = [*support.COMMAND, "--rate", "200k", "--waterfall-span", "2.5", *([] if piped else [path])]
     with subprocess.Popen(command, stdin=subprocess.PIPE, env=screen, cwd=tmp_path) as process:
@@ -34,7 +42,7 @@ def test_a_user_stops_finds_a_burst_zooms_boxes_it_and_cuts_it_out(screen, tmp_p
             process.stdin.close()
             window = xdotool("search", "--sync", "--onlyvisible", "--name", "fosphorpy").split()[0]
             xdotool("windowmove", "--sync", window, 0, 0, "windowfocus", "--sync", window, "mousemove", 1, 1)
-            until(lambda: len(found := burst_heights()) and found.mean() > 555)
+            until(lambda: len(burst_heights()) and has_drawn_the_end())
             xdotool("key", "space" if piped else "p", "key", "A")
             until(lambda: len(found := burst_heights()) in range(2, 6) and abs(found.mean() - 577) < 3)
             xdotool("mousemove", 20, 577, "click", "--repeat", 15, "--delay", 30, 4)
@@ -48,7 +56,7 @@ def test_a_user_stops_finds_a_burst_zooms_boxes_it_and_cuts_it_out(screen, tmp_p
             process.kill()
     found, first = read(meta), json.loads(meta.read_text())["captures"][0]["core:global_index"]
     assert (first, len(found.values) / found.sample_rate) == (
-        pytest.approx(200_000, abs=700),
+        pytest.approx(200_000, abs=1024),  # it is drawn in every spectrum that touches it
         pytest.approx(0.02, abs=0.007),
     )
     assert (found.center_hz, np.median(np.abs(found.values))) == (
