@@ -166,12 +166,12 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 def test_memory_does_not_grow_with_the_input(tmp_path, device):
     code = """
-        import resource, sys, fosphorpy
+        import sys, fosphorpy
         for samples in (30, 300):
             summary = fosphorpy.analyze("/dev/zero", format="cs8", duration=f"{samples}Msamples", overlap=0, device=sys.argv[1])
             assert summary.samples == samples * 10**6
             del summary
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
     """
     short, long = map(int, python(code, device).stdout.split())
     assert long - short < 60_000
@@ -204,6 +204,17 @@ def test_the_benchmark_reports_and_checks_itself(opencl):
     assert {"no window", "no look-back"} <= {row["yardstick"] for row in report["examining"]}
     assert report["drawing"]["python_ms"] > 0
     assert "results are wrong" in result.stderr
+
+
+def test_the_benchmark_does_not_count_its_own_memory_as_a_files(tmp_path):
+    code = """
+        import sys, numpy as np, fosphorpy
+        from fosphorpy.cli.benchmark import examining
+        ballast = np.ones(10**8)
+        print(examining._peak_memory(fosphorpy.list_devices("fftw")[-1], sys.argv[1], 10**6) / ballast.nbytes)
+    """
+    (path := tmp_path / "x.cf32").touch()
+    assert 0.03 < float(python(code, path).stdout) < 0.7
 
 
 def test_clipping_and_a_band_wider_than_the_spectrum_are_reported():

@@ -33,12 +33,13 @@ _CPU_FILE_PIECES, _GPU_FILE_PIECES = 8, 64
 """Of 64 MiB."""
 _SIZE = 1280, 800, 1.0
 _PEAK_MEMORY = """
-import resource, sys, fosphorpy
+import sys, fosphorpy
 with fosphorpy.FosphorWidget(sys.argv[1], sample_rate=20e6, paused=True, device=sys.argv[2]) as widget:
     widget.handle("key", key="A")
     widget.wait()
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024)
 """
+"""Not through getrusage, whose peak a child inherits from its parent."""
 
 
 class Figure(NamedTuple):
@@ -58,7 +59,7 @@ def figures(device: Device, with_large_files: bool) -> Iterator[Figure]:
                 file.write(signal_bytes("noise", "cf32", 1 << 23).data)
         yield from _whole_file(device, path)
         yield from _stretches(device, path)
-        if with_large_files and sys.platform != "win32":
+        if with_large_files and sys.platform == "linux":
             small, large = (_peak_memory(device, path, size) for size in (10**9, 10**10))
             yield Figure("memory, all of 10 GB examined", large, "B", "1 GB", small)
     for samples in (1 << 13, 1 << 20):
