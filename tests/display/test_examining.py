@@ -12,10 +12,11 @@ from gestures import composed, drag, keys, number, shown, texts, y_of
 from support import assert_same_totals, quantised, until, write_sigmf, write_visits
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
+from fosphorpy.core.block import Stretch
 from fosphorpy.core.frame import Patch
 from fosphorpy.core.measure import find_peaks
 from fosphorpy.display.view.compose import compose
-from fosphorpy.pipeline.examining import stretch
+from fosphorpy.pipeline.examining import stretch, whole
 from fosphorpy.sources.file import FileRecording
 
 RATE = 1e6
@@ -254,6 +255,15 @@ class Gate:
 
 def drawn_now(widget):
     return compose(widget._viewer.scene((1280, 800, 1.0)))
+
+
+@pytest.mark.parametrize("rows", [700, 2048, 3001])
+def test_the_timeline_drops_no_row_however_many_share_a_column(rows):
+    for row in (*range(7), rows // 2, rows - 1):
+        bands = np.ones((rows, 1), np.float32)
+        bands[row] = 1000
+        lit = np.flatnonzero(whole._columns(Stretch(0, 128 * rows), 128 * np.arange(rows), bands)[0] == 1000)
+        assert lit.mean() / 2048 == pytest.approx((row + 0.5) / rows, abs=1 / 1024)
 
 
 def test_a_rough_picture_says_so_and_a_further_move_cancels_the_work(path, monkeypatch):

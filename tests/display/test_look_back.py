@@ -1,6 +1,8 @@
 """Examining a stream's last seconds."""
 
+import gc
 import os
+import weakref
 from dataclasses import replace
 
 import numpy as np
@@ -188,3 +190,13 @@ def test_a_shot_whose_second_half_never_comes_still_gets_its_timeline():
     with FosphorWidget(sample_rate=RATE, trigger=Trigger(level_db=-30, single=True), device="fftw") as widget:
         widget.push(stream(6))
         assert "ough" not in shown(widget) and composed(widget).examined.whole.exact == 1
+
+
+def test_a_closed_widget_lets_go_of_its_frozen_samples():
+    with FosphorWidget(sample_rate=1e6, device="fftw") as widget:
+        widget.push(oracle.noise(100_000))
+        widget.configure(time_range=(0.01, 0.02))
+        composed(widget)
+        held = weakref.ref(widget._viewer.examination.recording)
+    gc.collect()
+    assert held() is None
