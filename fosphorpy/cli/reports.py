@@ -38,6 +38,7 @@ def print_info(info: Info, as_json: bool) -> None:
     origins = {key: info.origins.get(key) for key in values}
     if as_json:
         others = {"container": info.container, "annotations": len(info.annotations)}
+        others |= {name: getattr(info, name) for name in ("lost_samples", "level_offset_db", "recordings")}
         tunings = [asdict(each) for each in info.tunings or [info.tuning]]
         print_json(values | {"origins": origins} | others | {"tunings": tunings})
         return
@@ -56,6 +57,11 @@ def print_info(info: Info, as_json: bool) -> None:
     rows += [(f"tuning {n}", format_si(each.center_hz or 0, "Hz", 12), "") for n, each in enumerate(info.tunings[:20])]
     if info.annotations:
         rows.append(("annotations", len(info.annotations), ""))
+    if info.lost_samples:
+        rows.append(("lost samples", info.lost_samples, ""))
+    if info.level_offset_db is not None:
+        rows.append(("for dBm", f"--level-offset {info.level_offset_db:.2f}", "from: the instrument's scale"))
+    rows += [(f"recording {n}", name, "") for n, name in enumerate(info.recordings)]
     print_table(rows)
 
 

@@ -71,6 +71,12 @@ class Info:
     """All that occur, where there are several and they are known in advance."""
     first_tuning: Tuning | None = None
     """A file's very first, even where the stretch that is read starts beyond it."""
+    lost_samples: int = 0
+    """Known in advance to be missing."""
+    level_offset_db: float | None = None
+    """What turns dBFS into dBm, where an instrument states its scale."""
+    recordings: tuple[str, ...] = ()
+    """The names of all in its archive, collection or capture, where there are several."""
 
     def relabelled(self, tuning: Tuning, labels: Mapping[str, Any]) -> Tuning:
         """With a corrected rate or centre. A centre corrects a file's first, and its later ones move with it."""
@@ -132,6 +138,13 @@ class Block:
         """Its samples from one place in the input to another."""
         first, last = (min(max(0, -((self.position - place) // self.stride)), self.samples) for place in (start, stop))
         return self.part(first, last)
+
+    def with_i_first(self) -> "Block":
+        """As other programs expect it."""
+        if not self.encoding.swap_iq:
+            return self
+        pairs = self.data.view(self.encoding.dtype).reshape(-1, 2)[:, ::-1]
+        return replace(self, data=pairs.ravel().view(np.uint8), encoding=replace(self.encoding, swap_iq=False))
 
     def emptied(self) -> "Block":
         """Its description alone, which keeps no buffer alive."""

@@ -115,7 +115,14 @@ class Encoding:
         if self.dtype.kind == "f" or not len(raw):
             return False
         values, middle = raw.view(self.dtype), round(self.zero + 0.4)
-        return bool(values.max() >= middle + self.full_scale - 1 or values.min() <= middle - self.full_scale)
+        if values.min() <= middle - self.full_scale:
+            return True
+        headroom = middle + self.full_scale - int(values.max())
+        if not 1 < headroom <= self.full_scale / 128:
+            return headroom <= 1
+        # Samples that were widened, as from 24 bits to 32, never use their lowest bits.
+        used_bits = int(np.bitwise_or.reduce(values))
+        return headroom <= used_bits & -used_bits
 
 
 CF32 = Encoding.named("cf32")

@@ -5,6 +5,10 @@ class InputError(ValueError):
     """An option or an input is wrong."""
 
 
+class NotSamplesError(InputError):
+    """An input is something else, as far as can be told. A stated format overrides this."""
+
+
 class DeviceError(RuntimeError):
     """A compute device or the display cannot do the job."""
 

@@ -48,6 +48,12 @@ def _channel_number(channel: Any) -> int:
     return int(channel)
 
 
+def _recording_choice(choice: Any) -> int | str:
+    if not isinstance(choice, str | int | np.integer) or isinstance(choice, bool):
+        raise InputError(f"the recording must be a name, or a number from 0, not {choice!r}")
+    return choice if isinstance(choice, str) else int(choice)
+
+
 def _labelled_band(given: Any) -> tuple[float, float, str]:
     items = sequence("a channel", 3)(given)
     return *units.checked_range("a channel", items[:2], MAX_HZ), str(items[2]) if items[2:] else ""
@@ -82,6 +88,8 @@ class Input(Group):
     swap_iq: bool = fixed(False, bool, Flag("--swap-iq", "Q comes before I"))
     channel: int = fixed(0, _channel_number,
         Flag("--channel N", "which of a recording's channels (0)", parse_whole), inputs=_OPENED)
+    recording: int | str | None = fixed(None, _recording_choice,
+        Flag("--recording NAME|N", "which of an archive's or a collection's (0)"), inputs=_OPENED)
     start: float | str | None = fixed(None,
         flag=Flag("--start TIME", "where to start: 1.5s, or 48000samples"), inputs=_OPENED)
     duration: float | str | None = fixed(None, flag=Flag("--duration TIME", "how much to take"), inputs=_OPENED)

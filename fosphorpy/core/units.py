@@ -38,7 +38,8 @@ def _prefixed(text: str, unit: str, example: str) -> float:
 
 
 def parse_hz(text: str) -> float:
-    """A frequency or a sample rate. Nobody means milli here, so "m" is mega too."""
+    """A frequency or a sample rate. Nobody means milli here, so "m" is mega too, and 1M6 is 1.6M."""
+    text = re.sub(r"^\s*(\d+)([kmg])(\d+)(?![\d.])", r"\1.\3\2", text, flags=re.IGNORECASE | re.ASCII)
     return _prefixed(text, "hz|sps|s/s|sa/s|s", "2.4M, 2400k or 2.4e6")
 
 

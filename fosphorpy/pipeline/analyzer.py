@@ -70,7 +70,7 @@ def analyze(
 ) -> Summary:
     """The totals of a whole recording, stream or array.
 
-    It takes `Analyzer`'s keywords, and `channel`, `start`, `duration` and `gain_db`.
+    It takes `Analyzer`'s keywords, and `channel`, `recording`, `start`, `duration` and `gain_db`.
     Where a recording has several tunings, `tuning` picks one by its number, from 0.
     """
     given = Options().changed({"device": device, "trigger": trigger, "on_event": on_event, **options}, FOR_ANALYZE)

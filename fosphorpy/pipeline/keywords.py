@@ -31,6 +31,7 @@ class AnalyzerKeywords(_Common, total=False):
 class AnalyzeKeywords(AnalyzerKeywords, total=False):
     gain_db: float | None
     channel: int
+    recording: int | str | None
     start: float | str | None
     duration: float | str | None
 
@@ -86,6 +87,7 @@ class InputKeywords(TypedDict, total=False):
     full_scale: float | None
     swap_iq: bool
     channel: int
+    recording: int | str | None
     start: float | str | None
     duration: float | str | None
 

@@ -21,9 +21,8 @@ from ..core.summary import Summary
 from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
-from ..sources.look_back import examinable
 from ..sources.opening import open_source
-from ..sources.recording import Relabelled
+from ..sources.recording import Relabelled, examinable
 from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
@@ -64,7 +63,7 @@ class Pipeline:
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
             self.whole_recording = examinable(source) if display else None
-            """A file's, unless it is compressed and long."""
+            """A file's, unless it is compressed and too long to unpack."""
             self.recording = self.whole_recording
             """The same, with any correction of its rate or centre."""
             info, events = source.info, options.events

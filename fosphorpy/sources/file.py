@@ -1,7 +1,7 @@
 """A recording on disk, whatever its container."""
 
 import bisect
-import itertools
+import copy
 import logging
 from dataclasses import replace
 
@@ -10,25 +10,27 @@ from ..core.block import ENDLESS, Block
 from ..core.encoding import Bytes
 from ..core.errors import InputError
 from ..core.options import Input
+from .compression import Compressed
+from .extents import Extents
 from .header import Capture, Header, resolve
 from .recording import Recording
-from .storage import Compressed, Storage
+from .storage import Storage
 
 log = logging.getLogger(__name__)
 _SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
+_UNPACKED_BYTES = 32 << 30
 
 
 class FileRecording(Recording):
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
         self._storage, self.seekable = storage, not isinstance(storage, Compressed)
         info, self._packing, self._captures = resolve(name, options, *headers)
-        size = ENDLESS if storage.size is None else storage.size
-        extents = [(0, size)] if headers[0].extents is None else headers[0].extents
-        if any(offset + count > size for offset, count in extents):
+        stated = headers[0].extents
+        self._runs = [(0, ENDLESS)] if stated is None else stated
+        self._extents = Extents(storage, self._runs)
+        if stated is not None and self._extents.cut_off:
             log.warning("%s: is shorter than its header says; using what there is", name)
-        self._offsets = [offset for offset, _ in extents]
-        self._starts = [0, *itertools.accumulate(max(0, min(count, size - offset)) for offset, count in extents)]
-        total, spare = divmod(self._starts[-1], self._packing.frame_bytes)
+        total, spare = divmod(self._extents.size, self._packing.frame_bytes)
         if spare and storage.size is not None and total:
             log.warning("%s: ends in part of a sample, which is left out", name)
         first, stop = options.stretch(info.tuning.sample_rate)
@@ -37,14 +39,15 @@ class FileRecording(Recording):
         self._total, self.stop_sample = total, min(total, stop or total)
         self._capture_starts = [capture.start_sample for capture in self._captures]
         within = self._captures[self._capture_index(first) : self._capture_index(max(first, self.stop_sample - 1)) + 1]
-        tunings = tuple(dict.fromkeys(Tuning(capture.sample_rate, capture.center_hz) for capture in within))
-        known = storage.size is not None or headers[0].extents is not None
+        tunings = tuple(Tuning(*pair) for pair in dict.fromkeys((c.sample_rate, c.center_hz) for c in within))
+        known = storage.size is not None or stated is not None
         self.info = replace(
             info,
             tuning=tunings[0],
             first_tuning=info.tuning,
             tunings=tunings if len(tunings) > 1 else (),
             samples=self.stop_sample - first if known else None,
+            lost_samples=sum(capture.dropped for capture in within[1:]),
             first_sample=first,
             start_time=_time_at(within[0], first),
             origins={**info.origins, **({"samples": "option" if stop or first else "file size"} if known else {})},
@@ -65,8 +68,8 @@ class FileRecording(Recording):
         packing, index = self._packing, self._capture_index(position)
         capture = self._captures[index]
         stored = packing.room(buffer, min([position + count, *self._capture_starts[index + 1 : index + 2]]) - position)
-        data = packing.unpack(stored[: self._fill(position * packing.frame_bytes, stored, share_of_cores)], buffer)
-        if not len(data):
+        filled = self._extents.read_into(position * packing.frame_bytes, stored, share_of_cores)
+        if not len(data := packing.unpack(stored[:filled], buffer)):
             if self.seekable and position < self._total:
                 raise InputError(f"{self.info.name}: has become shorter since it was opened")
             return None
@@ -75,18 +78,16 @@ class FileRecording(Recording):
             return Block(data, packing.encoding, tuning, position, time, capture.gap, capture.dropped)
         return Block(data, packing.encoding, tuning, position, time)
 
-    def _fill(self, start: int, buffer: Bytes, share_of_cores: float) -> int:
-        """Reads from the extents as though they were one run of bytes."""
-        done = 0
-        while done < len(buffer) and start + done < self._starts[-1]:
-            extent = bisect.bisect_right(self._starts, start + done) - 1
-            part = buffer[done : self._starts[extent + 1] - start]
-            offset = self._offsets[extent] + start + done - self._starts[extent]
-            count = self._storage.read_into(offset, part, share_of_cores)
-            done += count
-            if count < len(part):
-                break
-        return done
+    def unpacked(self) -> Recording:
+        assert isinstance(self._storage, Compressed)
+        frame_bytes, first = self._packing.frame_bytes, self.info.first_sample
+        start, stop = (self._extents.offset_of(position * frame_bytes) for position in (first, self.stop_sample))
+        other = copy.copy(self)
+        other._storage, other.seekable = self._storage.unpacked(start, stop, _UNPACKED_BYTES), True
+        other._extents = Extents(other._storage, self._runs)
+        other._total = other.stop_sample = max(first, other._extents.size // frame_bytes)
+        other.info = replace(self.info, samples=other.stop_sample - first)
+        return other
 
     def close(self) -> None:
         self._storage.close()

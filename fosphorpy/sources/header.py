@@ -1,15 +1,18 @@
 """What containers, sidecars and names say about samples, and which of them is believed."""
 
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.axis import Tuning
 from ..core.block import Annotation, Info
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
 from ..core.options import Input
+from .extents import Runs
 
 
 @dataclass(frozen=True)
@@ -33,11 +36,21 @@ class Header:
     encoding: Encoding | None = None
     captures: list[Capture] = field(default_factory=lambda: [Capture()])
     channels: int = 1
-    packed_24: bool = False
-    """Components take three bytes, and are widened to the four of `encoding`."""
-    extents: list[tuple[int, int]] | None = None
-    """The offset and size of each run of sample bytes; None for the whole file."""
+    packed_bits: int = 0
+    """12 or 24 where components take that many, and are widened to those of `encoding`."""
+    extents: Runs | None = None
+    """Where the samples are; None for the whole file."""
     annotations: list[Annotation] = field(default_factory=list)
+    unit_dbm: float | None = None
+    """The power of a sample whose stored value is 1."""
+    recordings: tuple[str, ...] = ()
+    """The names of all that could be chosen."""
+
+
+def widened_12(stored: Bytes) -> NDArray[np.int16]:
+    """Pairs of 12-bit values in three bytes, top bit first, to the top bits of 16."""
+    first, middle, last = stored.reshape(-1, 3).astype(np.uint16).T
+    return np.stack((first << 8 | middle & 0xF0, middle << 12 | last << 4), 1).reshape(-1).view(np.int16)
 
 
 @dataclass(frozen=True)
@@ -47,15 +60,15 @@ class Packing:
     encoding: Encoding
     channels: int = 1
     channel: int = 0
-    packed_24: bool = False
+    packed_bits: int = 0
 
     @property
     def plain(self) -> bool:
-        return self.channels == 1 and not self.packed_24
+        return self.channels == 1 and not self.packed_bits
 
     @property
     def frame_bytes(self) -> int:
-        return self.channels * self.encoding.sample_bytes * (3 if self.packed_24 else 4) // 4
+        return self.channels * self.encoding.sample_bytes * (3 if self.packed_bits else 4) // 4
 
     def unpack(self, stored: Bytes, into: Bytes) -> Bytes:
         """Whole frames to samples. Plain samples must have been read into place."""
@@ -63,7 +76,9 @@ class Packing:
         samples = into[: count * self.encoding.sample_bytes]
         if not self.plain and count:
             mine = stored[: count * self.frame_bytes].reshape(count, self.channels, -1)[:, self.channel]
-            if self.packed_24:
+            if self.packed_bits == 12:
+                samples.view(self.encoding.dtype)[:] = widened_12(mine)
+            elif self.packed_bits == 24:
                 wide, big_endian = samples.reshape(-1, 4), self.encoding.dtype.str[0] == ">"
                 wide[:] = 0
                 wide[:, slice(0, 3) if big_endian else slice(1, 4)] = mine.reshape(-1, 3)
@@ -102,8 +117,11 @@ def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing,
         channels *= 2  # stereo sound, not I and Q
     if options.channel >= channels:
         raise InputError(f"{name}: has no channel {options.channel}; it has {channels}, numbered from 0")
-    if layout.packed_24 and encoding.dtype.itemsize != 4:
-        raise InputError(f"{name}: holds 24-bit samples, which cannot be read as {encoding.name}")
+    fits = {0: True, 12: encoding.dtype.itemsize == 2 and not encoding.real, 24: encoding.dtype.itemsize == 4}
+    if not fits[layout.packed_bits]:
+        raise InputError(f"{name}: holds {layout.packed_bits}-bit samples, which cannot be read as {encoding.name}")
+    if options.recording not in (None, 0, "0") and not layout.recordings:
+        raise InputError(f"{name}: has no recording {options.recording}; it is a single one")
     captures = [replace(firsts[0], sample_rate=rate, center_hz=center, time=time)]
     for capture in layout.captures[1:]:
         # An option corrects the first centre, and later ones move with it.
@@ -111,10 +129,14 @@ def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing,
         moved = center + (capture.center_hz - firsts[0].center_hz) if known else capture.center_hz  # type: ignore[operator]
         if moved is None and firsts[0].center_hz is None:
             moved = center
-        captures.append(
-            replace(capture, sample_rate=options.sample_rate or capture.sample_rate or rate, center_hz=moved)
-        )
+        later_rate = options.sample_rate or capture.sample_rate or rate
+        is_same = (later_rate, moved) == (capture.sample_rate, capture.center_hz)
+        captures.append(capture if is_same else replace(capture, sample_rate=later_rate, center_hz=moved))
     info = Info(
         name, encoding, Tuning(rate, center), None, 0, time, layout.container, origins, tuple(layout.annotations)
     )
-    return info, Packing(encoding, channels, options.channel, layout.packed_24), captures
+    if layout.unit_dbm is not None:
+        info = replace(info, level_offset_db=layout.unit_dbm + 20 * math.log10(encoding.full_scale))
+    if len(layout.recordings) > 1:
+        info = replace(info, recordings=layout.recordings)
+    return info, Packing(encoding, channels, options.channel, layout.packed_bits), captures

@@ -5,23 +5,17 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
-
-import numpy as np
 
 from ..core.axis import Tuning
 from ..core.block import ENDLESS, Block, Info, Stretch
 from ..core.encoding import Bytes
-from ..core.errors import InputError
-from .base import Source
-from .recording import Player, Recording
+from .recording import Recording
 
 LOOK_BACK_BYTES = 256 << 20
 _PIECE_BYTES = 512
 """What a piece costs beside its samples, at most."""
-_UNPACKED_BYTES = 64 << 20
 _EVERYTHING = Stretch(0, ENDLESS)
 
 
@@ -77,16 +71,6 @@ class HeldRecording(Recording):
                 break
             filled += kept.copy_into(first.position + filled // width, room[filled:])
         return replace(first, data=room[:filled])
-
-
-def _unpacked(recording: Recording) -> Recording | None:
-    """A compressed recording in memory, where any stretch is quick to reach; None if it is too long for that."""
-    kept, buffer, size = [], np.empty(4 << 20, np.uint8), 0
-    for block in recording.blocks(Stretch(recording.info.first_sample, recording.stop_sample), lambda count: buffer):
-        if (size := size + len(block.data)) > _UNPACKED_BYTES:
-            return None
-        kept.append(Kept.of(block, [block.data.copy()]))
-    return HeldRecording(recording.info, kept) if kept else None
 
 
 class Hold:
@@ -163,14 +147,3 @@ class LookBack:
 
     def clear(self) -> None:
         self._kept, self._size = deque(), 0
-
-
-def examinable(source: Source) -> Recording | None:
-    """A file's recording, unless it is compressed and long. A short one is unpacked, and plays from memory."""
-    if not isinstance(source, Player):
-        return None
-    if not source.recording.seekable:
-        with suppress(InputError):  # damage is reported when playback reaches it
-            if copy := _unpacked(source.recording):
-                source.play_copy(copy)
-    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None

@@ -6,10 +6,18 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from ..core.axis import MAX_HZ
+from ..core.errors import InputError
 
 MAX_PIECES = 1_000_000
-"""Of chunks, segments or archive members in one file."""
+"""Of chunks, segments, captures or annotations in one file."""
 MAX_CHANNELS = 4096
+_COUNT_STEP = 10_000
+
+
+def check_count(name: object, what: str, count: int, share_read: float, limit: int = MAX_PIECES) -> None:
+    """For a walk through a file. It refuses as soon as the part that has been read shows where the count is going."""
+    if count > limit or (count >= _COUNT_STEP and count > 1.2 * limit * share_read):
+        raise InputError(f"{name}: has more than {limit:,} {what}")
 
 
 def number(value: object, low: float = -MAX_HZ, high: float = MAX_HZ) -> float | None:
@@ -38,6 +46,11 @@ def utc(make: Callable[[], datetime]) -> float | None:
         return None
 
 
+def iso_time(value: object) -> float | None:
+    """With no zone it is taken as UTC."""
+    return None if value is None else utc(lambda: datetime.fromisoformat(str(value).strip().upper()))
+
+
 def beside(path: Path, name: str) -> Path | None:
     """The regular file called `name`, in any letter case, in the folder of `path`."""
     try:
@@ -47,3 +60,14 @@ def beside(path: Path, name: str) -> Path | None:
         return next((f for f in sorted(path.parent.iterdir()) if f.name.lower() == name.lower() and f.is_file()), None)
     except (OSError, ValueError):
         return None
+
+
+def named_in(sidecar: Path, name: str) -> Path | None:
+    """The file that a sidecar names. Neither the name nor a link may lead out of the sidecar's folder."""
+    refusal = InputError(f"{sidecar}: names {name!r}, which is not a file in the same folder")
+    if name in ("", "..") or set(name) & set("/\\\0"):
+        raise refusal
+    found = beside(sidecar, name)
+    if found and found.resolve().parent != sidecar.parent.resolve():
+        raise refusal
+    return found

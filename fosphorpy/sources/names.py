@@ -1,16 +1,19 @@
 """What a file's name says. A value is taken only where a known pattern or a clear unit settles it."""
 
+import logging
 import re
 from datetime import datetime
 from pathlib import Path
 
 from ..core.encoding import Encoding
 from ..core.errors import InputError
+from ..core.options import Input
 from ..core.units import parse_hz
 from . import metadata
+from .compression import inner_path
 from .header import Capture, Header
-from .storage import COMPRESSORS
 
+log = logging.getLogger(__name__)
 _EXTENSIONS = {
     "cfile": "cf32",
     "complex": "cf32",
@@ -36,9 +39,8 @@ _PARTS = {
 _PATTERNS = {
     "gqrx": r"gqrx_{UTC}_{CENTER}_{RATE}_(?P<format>fc)",
     "SigDigger": r"sigdigger_(?:{UTC}Z_)?{RATE}_{CENTER}_(?P<format>float32)_iq",
-    "rtl_433": r"(?:^|_)(?P<center>\d+(?:\.\d+)?M)_(?P<rate>\d+(?:\.\d+)?k)$",
     "osmocom_fft": r"[-_]f(?P<center>{FLOAT})[-_]s(?P<rate>{FLOAT})",
-    "SatDump": r"(?P<utc>\d{{4}}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-\d+)?_{RATE}SPS_{HZ}",
+    "SatDump": r"(?P<utc>\d{{4}}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-(?P<unix>\d{{10}}\.\d+)|-\d+)?_{RATE}SPS_{HZ}",
     "URH": r"-(?P<center>{DECIMAL}[KMG]?Hz)-(?P<rate>{DECIMAL}[KMG]?Sps)",
     "hackrf_transfer": r"(?:HackRF|AirSpy)_{LOCAL}Z_{HZ}_IQ",
     "SDR++": r"baseband_{HZ}_\d\d-\d\d-\d\d",
@@ -50,9 +52,15 @@ _PATTERNS = {
     "kiwirecorder": r"{UTC}Z_{CENTER}_(?:.*_)?iq$",
     "sdrtrunk": r"^{LOCAL}_{CENTER}_.*baseband$",
     "WavViewDX": r"iq_(?P<format>pcm16)_ch1_cf{CENTER}_sr{RATE}_dt(?:{UTC}z)?",
-    # Alone, "10MHz" is as often a rate as a centre; before a rate with its own unit, it is a centre.
-    "units": r"(?:^|[-_ ])(?:{HZ}[-_ ])?(?<!\d_)(?P<rate>\d+(?:\.\d+)?[kMG]?sps)",
+    "gamutRF": r"_(?P<center>\d+Hz)_(?P<rate>\d+sps)$",
 }
+_NAME_PAIRS_BY_COMPONENT = ("SatDump", "gamutRF")
+"""To these, .s16 and .f32 are I and Q."""
+_FIELD = re.compile(
+    r"(?<![^\W_])(?<![\d][.,])(?P<number>\d+(?:\.\d+)?)(?P<unit>[kmg]?hz|[kmg]?sps|m\d*|k)(?![^\W_])", re.I | re.ASCII
+)
+_WHOLE_PART = re.compile(r"(?<![\d.])(?<!\d{4}[-_]\d\d[-_])(0|[1-9]\d{0,3})_$")
+"""Before a field, it may be that field's whole part: 2_4Msps. The end of a date is not."""
 _FORMAT_WORDS = {"fc": "cf32", "float32": "cf32", "pcm16": "cs16"}
 
 
@@ -63,24 +71,60 @@ def _by_extension(extension: str) -> Encoding | None:
         return None
 
 
-def read_name(path: Path) -> Header:
-    path = path.with_suffix("") if path.suffix.lower() in COMPRESSORS else path
+def read_name(name: str, path: Path, options: Input, better: Header | None = None) -> Header:
+    """`better` is a header that is believed before the name."""
+    path = inner_path(path)
     has_extension = re.fullmatch(r"\.[a-z][a-z0-9_-]*", path.suffix, re.IGNORECASE)
-    stem = path.stem if has_extension else path.name
-    header = Header("file name", encoding=_by_extension(path.suffix[1:].lower()))
-    for tool, pattern in _PATTERNS.items():
-        if match := re.search(pattern.format(**_PARTS), stem, re.IGNORECASE | re.ASCII):
-            found = {key: value for key, value in match.groupdict().items() if value}
-            rate, center = (_hz(found.get(key)) for key in ("rate", "center"))
-            header.captures = [
-                Capture(0, metadata.rate(rate), metadata.number(center) or None, _time(found.get("utc", "")))
-            ]
-            if "format" in found:
-                header.encoding = header.encoding or Encoding.named(_FORMAT_WORDS[found["format"].lower()])
-            elif tool == "SatDump" and header.encoding:  # it names I/Q pairs by their component: .f32, .s16
-                header.encoding = Encoding.named("c" + header.encoding.name[1:])
-            break
-    return header
+    stem, extension = (path.stem, path.suffix[1:].lower()) if has_extension else (path.name, "")
+    matches = (
+        (tool, re.search(pattern.format(**_PARTS), stem, re.I | re.ASCII)) for tool, pattern in _PATTERNS.items()
+    )
+    tool, match = next(((tool, match) for tool, match in matches if match), ("", None))
+    found = {key: value for key, value in match.groupdict().items() if value} if match else _typed_fields(stem)
+    time = metadata.unix_time(found.get("unix")) or _time(found.get("utc", ""))
+    capture = Capture(0, metadata.rate(_hz(found.get("rate"))), metadata.number(_hz(found.get("center"))) or None, time)
+    encoding = _by_extension(extension)
+    if "format" in found:
+        encoding = encoding or Encoding.named(_FORMAT_WORDS[found["format"].lower()])
+    if encoding and encoding.real and not extension.startswith("r"):
+        paired = "c" + encoding.name[1:]
+        if tool in _NAME_PAIRS_BY_COMPONENT:
+            encoding = Encoding.named(paired)
+        elif options.format is None and not (better and better.encoding):
+            log.warning("%s: .%s is taken as real samples; for I and Q, give --format %s", name, extension, paired)
+    return Header("file name", encoding=encoding, captures=[capture])
+
+
+def _typed_fields(stem: str) -> dict[str, str]:
+    """The rate and centre in a name that someone typed, as far as they can mean only one thing."""
+    fields = list(_FIELD.finditer(stem))
+    frequencies = [each for each in fields if re.fullmatch("[kmg]?hz|m", each["unit"].lower())]
+    rates = [each for each in fields if each["unit"].lower().endswith("sps")]
+    center = frequencies[0] if len(frequencies) == 1 else None
+    # rtl_433 writes 433.92M_250k, and people copy it.
+    following = [b for a, b in zip(fields, fields[1:], strict=False) if a in frequencies and b.start() == a.end() + 1]
+    short_rates = [each for each in following if re.fullmatch(r"k|m\d+", each["unit"].lower())]
+    if center and center["unit"].lower() == "m":
+        rates = rates or short_rates
+    rate = rates[0] if len(rates) == 1 else None
+    found = {"rate": rate[0]} if rate and _is_plain(stem, rate, 1e9) else {}
+    if center and _is_plain(stem, center, 1e10):
+        # Alone, 10MHz is as often a rate or a width as a centre.
+        is_high = rate and "rate" in found and (_hz(center[0]) or 0) > (_hz(rate[0]) or 0)
+        is_marked = center["unit"].lower() != "m" and stem[center.end() :].lower().startswith("_iq")
+        if rate in following or is_marked or (is_high and center["unit"].lower() != "m"):
+            found["center"] = center[0]
+    return found
+
+
+def _is_plain(stem: str, field: re.Match[str], too_large: float) -> bool:
+    """Typed names often lose a decimal point: 433_92M, 43392M, 025Msps."""
+    number, unit = field["number"], field["unit"].lower()
+    if "." in number or unit in ("hz", "sps"):
+        return True
+    before = _WHOLE_PART.search(stem[: field.start()])
+    is_counter = before and unit == "m" and int(before[1]) < 100 and len(number) > 2  # as in door_1_868M_250k
+    return (not before or bool(is_counter)) and not number.startswith("0") and (_hz(field[0]) or 0) < too_large
 
 
 def _hz(text: str | None) -> float | None:

@@ -3,6 +3,7 @@
 import bisect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -49,6 +50,10 @@ class Recording(ABC):
         while (left := stretch.stop - position) > 0 and (block := self.read(position, left, buffer_for(left))):
             yield block
             position = block.stop
+
+    def unpacked(self) -> "Recording":
+        """For one that is not `seekable`: a copy that is. Raises InputError if there is no room for that."""
+        return self
 
     def close(self) -> None:  # noqa: B027 (only a file has anything to close)
         pass
@@ -139,3 +144,13 @@ class Player(Source):
     def close(self) -> None:
         super().close()
         self.recording.close()
+
+
+def examinable(source: Source) -> Recording | None:
+    """A file's recording. A compressed one is unpacked and plays from the copy, or failing that cannot be examined."""
+    if not isinstance(source, Player):
+        return None
+    if not source.recording.seekable:
+        with suppress(InputError, OSError):  # damage is reported when playback reaches it
+            source.play_copy(source.recording.unpacked())
+    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None

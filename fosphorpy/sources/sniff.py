@@ -1,17 +1,21 @@
 """Judging the sample type from the bytes alone."""
 
 import logging
+import math
 from collections.abc import Sequence
 
 import numpy as np
 
-from ..core.encoding import Encoding
-from ..core.errors import InputError
+from ..core.encoding import Bytes, Encoding
+from ..core.errors import InputError, NotSamplesError
+from ..core.options import Input
+from .header import widened_12
 
 log = logging.getLogger(__name__)
 _RUN_BYTES = 512
 _FLOATS = ("cf32", "cf64", "cf32_be")
 _INTEGERS = ("cs16", "cs8", "cu8", "cs16_be", "cu16")
+PACKED_12 = "12 bits, packed"
 _CLEAR_BITS, _PLAIN_BITS = 0.12, 0.5
 """By how many bits a byte the best reading must beat another: to be assumed, and to contradict a name."""
 
@@ -41,7 +45,26 @@ def _bits_a_byte(data: bytes, name: str) -> float:
 
     noise, slow = (2 * gaussian(np.sqrt(np.mean(np.abs(x) ** 2, axis=1) / 2)) for x in (runs, np.diff(runs)))
     ring = np.log2(1 + 2 * np.pi * sizes.mean(axis=1)) + gaussian(sizes.std(axis=1))
-    return float(np.minimum(noise, np.minimum(slow, ring) + 1).mean() / encoding.sample_bytes)
+    bits = float(np.minimum(noise, np.minimum(slow, ring) + 1).mean() / encoding.sample_bytes)
+    return min(bits, _widened_bits(data, name)) if name in ("cs16", "cu16") else bits
+
+
+def _entropy(values: Bytes) -> float:
+    shares = np.bincount(values) / len(values)
+    return float(-np.sum(shares[shares > 0] * np.log2(shares[shares > 0])))
+
+
+def _widened_bits(data: bytes, name: str) -> float:
+    """The same for 8-bit samples made into 16, whose low byte is nearly constant or follows from the high one."""
+    low, high = np.frombuffer(data, np.uint8)[: len(data) // (2 * _RUN_BYTES) * 2 * _RUN_BYTES].reshape(-1, 2).T
+    if not len(low) or _entropy(high) < 1:
+        return math.inf
+    high_bits = _bits_a_byte(high.tobytes(), name.replace("16", "8"))
+    if min(_entropy(low - high), _entropy(low + high)) < 0.3:
+        return high_bits / 2
+    # A quiet big-endian signal looks the same, but there the constant byte has a sign, and the other is noise.
+    low_bits = _entropy(low)
+    return (low_bits + high_bits) / 2 if low_bits < 0.9 or (low_bits < high_bits / 2 and high_bits < 7.5) else math.inf
 
 
 def _runs(chunks: Sequence[bytes]) -> bytes:
@@ -59,6 +82,45 @@ def judge(chunks: Sequence[bytes]) -> tuple[str | None, bool]:
             return name, True
     (least, name), (second, _), *_ = sorted((_bits_a_byte(data, name), name) for name in _INTEGERS)
     return (name, second - least > _CLEAR_BITS) if least < 8 else (None, False)
+
+
+def judge_packets(payloads: Sequence[bytes]) -> str | None:
+    """For VITA 49, whose samples are signed, and may be `PACKED_12`. None unless it is clear."""
+    if not (data := _runs([b"".join(payloads)])):
+        return None
+    if (_float_share(data, "cf32_be") or 0) > 0.95:
+        return "cf32_be"
+    costs = [(_bits_a_byte(data, name), name) for name in ("cs16_be", "cs16", "cs8")]
+    triples = np.frombuffer(b"".join(each[: len(each) // 3 * 3] for each in payloads), np.uint8)
+    if narrow := _runs([(widened_12(triples) >> 4).astype(">i2").tobytes()]):
+        costs.append((_bits_a_byte(narrow, "cs16_be") * 4 / 3, PACKED_12))
+    (least, name), (second, _), *_ = sorted(costs)
+    return name if second - least > _CLEAR_BITS else None
+
+
+def refuse(error: NotSamplesError, options: Input) -> None:
+    """Raises it, unless the user has given a format."""
+    if options.format is None:
+        raise error
+    log.warning(
+        "%s; reading it as %s all the same",
+        str(error).partition(";")[0].removesuffix(", which is not read"),
+        options.format,
+    )
+
+
+def check_stereo(name: str, chunks: Sequence[bytes], encoding: Encoding) -> None:
+    """Sound has two channels that are nearly the same, or one that is silent. As I and Q they make a mirror image."""
+    if encoding.real or len(data := b"".join(chunks)) < _RUN_BYTES:
+        return
+    samples = encoding.floats(np.frombuffer(data, np.uint8)).astype(complex)
+    samples -= samples.mean()
+    if abs(np.sum(samples**2)) > 0.9 * np.sum(np.abs(samples) ** 2):
+        log.warning(
+            "%s: its two channels are alike, or one is silent, so as I and Q they give a mirror image; "
+            "if it is sound, read one with --format %s",
+            *(name, "r" + encoding.name[1:]),
+        )
 
 
 def check(name: str, chunks: Sequence[bytes], stated: Encoding, insisted: bool) -> None:

@@ -1,34 +1,25 @@
-"""The bytes of a file, by offset: plain, or through a decompressor."""
+"""The bytes of a file, by offset."""
 
-import bz2
-import gzip
-import logging
-import lzma
+import io
 import os
 import threading
-import zipfile
-import zlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from ..core.encoding import Bytes
-from ..core.errors import InputError, first_line
-from ..core.threads import ThreadGroup, copying_threads
-
-log = logging.getLogger(__name__)
-COMPRESSORS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+from ..core.threads import copying_threads
 
 
 class Storage:
-    """A plain file."""
+    """A plain file, or a temporary `file` that stands for it."""
 
     size: int | None
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, file: Any = None) -> None:
         self.path = path
-        self._file: Any = open(path, "rb", buffering=0)  # noqa: SIM115
+        self._file: Any = file or open(path, "rb", buffering=0)  # noqa: SIM115
         self.size = self._file.seek(0, os.SEEK_END)
         self._threads = copying_threads()
         self._lock = threading.Lock()
@@ -64,34 +55,31 @@ class Storage:
         self._file.close()
 
 
-class Compressed(Storage):
-    """Its size is unknown until its end is read, and seeking back starts again from the top."""
+class StorageFile(io.RawIOBase):
+    """A storage from `start` on, for whatever wants a file with a position."""
 
-    def __init__(self, path: Path, file: Any) -> None:
-        self.path, self.size, self._file = path, None, file
-        self._threads, self._lock = ThreadGroup(1), threading.Lock()
+    def __init__(self, storage: Storage, start: int = 0) -> None:
+        self._storage, self._start, self._at = storage, start, 0
 
-    def read_into(self, offset: int, buffer: Bytes, share_of_cores: float = 1) -> int:
-        with self._lock:  # the decompressor has a position
-            return super().read_into(offset, buffer)
+    def readable(self) -> bool:
+        return True
 
-    def _read_some(self, offset: int, into: memoryview) -> int:
-        if self.size is not None and offset >= self.size:
-            return 0
-        try:
-            # read1 gives up what it has before it fails, so a cut-off file loses nothing that is in it.
-            data = self._file.read1(min(len(into), 1 << 20)) if self._file.seek(offset) == offset else b""
-        except EOFError:
-            log.warning("%s: the compressed data is cut off; using what there is", self.path)
-            data = b""
-        except (OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
-            raise InputError(f"{self.path}: cannot decompress it ({first_line(error)})") from error
-        if not data:
-            self.size = min(offset, self._file.tell())
-        into[: len(data)] = data
-        return len(data)
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        at = offset + (0, self._at, (self._storage.size or 0) - self._start)[whence]
+        if not 0 <= at < 2**62:
+            raise OSError("a place in it lies outside the file")
+        self._at = at
+        return at
+
+    def readinto(self, buffer: Any) -> int:
+        count = self._storage.read_into(self._start + self._at, np.frombuffer(buffer, np.uint8))
+        self._at += count
+        return count
 
 
-def open_storage(path: Path) -> Storage:
-    opener = COMPRESSORS.get(path.suffix.lower())
-    return Compressed(path, opener(path, "rb")) if opener else Storage(path)
+def buffered(storage: Storage) -> io.BufferedReader:
+    """For walking through many small headers."""
+    return io.BufferedReader(StorageFile(storage), 1 << 16)

@@ -12,6 +12,10 @@ from ..core.units import parse_db, parse_hz
 
 Points = tuple[tuple[float, float], ...]
 MAX_POINTS = 200_000
+_MAX_LINES = 1_100_000
+"""A spreadsheet may save all of its 1,048,576 rows, however few are filled."""
+_MAX_TITLE_LINES = 10_000
+_EMPTY_ROW = " \t;|,"
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?\s*(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'[" ]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error value
 _FREQUENCY, _LEVEL = re.compile(r"freq|hz|cycles", re.IGNORECASE), re.compile(r"db|level|power|ampl", re.IGNORECASE)
@@ -30,19 +34,22 @@ def write_mask(path: Path, points: Points) -> None:
 
 def read_mask(path: Path) -> Points:
     try:
-        lines = as_text(read_small(path)).splitlines()
+        text = as_text(read_small(path))
     except OSError as error:
         raise InputError(f"{path}: {first_line(error)}") from error
-    numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip() and not _COMMENT.match(line)]
+    if max(text.count("\n"), text.count("\r")) > _MAX_LINES:
+        raise InputError(f"{path}: has more than {_MAX_LINES:,} lines; a mask has at most {MAX_POINTS:,} points")
+    lines = text.splitlines()
+    numbered = [(n, line) for n, line in enumerate(lines, 1) if line.strip(_EMPTY_ROW) and not _COMMENT.match(line)]
+    if len(numbered) > MAX_POINTS + _MAX_TITLE_LINES:
+        raise _wrong_count(path)
     sample = [re.sub(r'"[^"]*"', "", line) for _, line in numbered[-50:]]
     delimiter = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), " ")
     rows = [(n, _cells(path, n, line, delimiter)) for n, line in numbered]
     rows = [(n, cells) for n, cells in rows if any(cells)]
     start = next((i for i, (_, cells) in enumerate(rows) if _is_data(cells)), len(rows))
     if not 2 <= len(rows) - start <= MAX_POINTS:
-        raise InputError(
-            f"{path}: a mask needs from 2 to {MAX_POINTS} lines, each with a frequency in Hz and a level in dB"
-        )
+        raise _wrong_count(path)
     hz_at, level_at, unit, width = _columns(path, rows[:start], rows[start][1])
     comma_decimals = delimiter == ";" or any(
         "," in cell for _, cells in rows[start:] for cell in cells[level_at : level_at + 1]
@@ -65,6 +72,12 @@ def read_mask(path: Path) -> Points:
             raise InputError(f"{path}, line {number}: {error}") from None
         points.append(point)
     return ordered(points)
+
+
+def _wrong_count(path: Path) -> InputError:
+    return InputError(
+        f"{path}: a mask needs from 2 to {MAX_POINTS} lines, each with a frequency in Hz and a level in dB"
+    )
 
 
 def _cells(path: Path, number: int, line: str, delimiter: str) -> list[str]:

@@ -304,7 +304,7 @@ def test_a_compressed_file_is_examined_or_says_what_to_do(tmp_path, monkeypatch)
     (path := tmp_path / "x.cf32.gz").write_bytes(gzip.compress(signal()[:600_000].tobytes(), 1))
     with FosphorWidget(path, sample_rate=RATE, time_range=(0.5, 0.51), device="fftw") as widget:
         assert composed(widget).trace_db("min").max() == pytest.approx(-20, abs=0.3)
-    monkeypatch.setattr("fosphorpy.sources.look_back._UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("fosphorpy.sources.file._UNPACKED_BYTES", 1000)
     with FosphorWidget(path, sample_rate=RATE, device="fftw") as widget:
         with pytest.raises(InputError, match="decompress it"):
             widget.configure(time_range=(0.5, 0.51))

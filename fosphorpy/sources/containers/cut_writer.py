@@ -84,7 +84,7 @@ def _write_sigmf(
             if not (last and block.follows(last)):
                 lost += max(0, block.dropped - (block.position - last.stop)) if last else 0
                 captures.append(Segment(samples, block.emptied(), lost))
-            data.write(block.data.data)
+            data.write(block.with_i_first().data.data)
             samples, last = samples + block.samples, block
         notes = [_note(each) for each in annotations if _in_band(each, first)]
         meta.write(json.dumps(meta_of(first, captures, samples, notes), indent=1).encode())
@@ -134,8 +134,7 @@ def _encoded(block: Block, target: Encoding) -> tuple[Bytes, int, float]:
     """The bytes, the number of values clipped, and the largest value at a full scale of 1."""
     source = block.encoding
     if replace(source, swap_iq=False) == target:
-        pairs = block.data.view(source.dtype).reshape(-1, 2)[:, ::-1] if source.swap_iq else block.data
-        return pairs.ravel().view(np.uint8), 0, 0
+        return block.with_i_first().data, 0, 0
     values = source.floats(block.data).view(np.float32)
     if target.dtype.kind == "f":
         return (values * target.full_scale).astype(target.dtype).view(np.uint8), 0, 0

@@ -1,6 +1,7 @@
 """GNU Radio's metadata files: segments of a header, extras and samples, or with the headers in a .hdr file."""
 
 import logging
+from contextlib import closing
 from typing import Any
 
 from ...core.encoding import Encoding
@@ -9,14 +10,30 @@ from ...core.files import check_size
 from .. import metadata, pmt
 from ..header import Capture, Header
 from ..storage import Storage
+from .open_file import OpenFile
 
 log = logging.getLogger(__name__)
 _HEADER_BYTES = 149
 _COMPONENTS = {0: "i1", 1: "<i2", 2: "<i4", 3: "<i4", 5: "<f4", 6: "<f8"}
 
 
-def is_grmeta(start: bytes) -> bool:
+def _starts_header(start: bytes) -> bool:
     return start[:1] in (b"\x07", b"\x09") and start[1:4] == b"\x07\x02\x00"
+
+
+def is_grmeta(start: bytes) -> bool:
+    return _starts_header(start) and b"rx_rate" in start[:_HEADER_BYTES]
+
+
+def read_inline(file: OpenFile) -> Header:
+    return _read(file.name, file.storage, file.storage)
+
+
+def read_detached(file: OpenFile) -> Header | None:
+    if not (path := file.sibling(file.suffix + ".hdr")):
+        return None
+    with closing(Storage(path)) as headers:
+        return _read(file.name, headers, file.unpack()) if _starts_header(headers.read(0, 4)) else None
 
 
 def _segment(name: str, headers: Storage, at: int) -> dict[str, Any]:
@@ -30,19 +47,19 @@ def _segment(name: str, headers: Storage, at: int) -> dict[str, Any]:
     return (pmt.Reader(extras).dictionary() if extras else {}) | values
 
 
-def read(name: str, headers: Storage, data: Storage) -> Header:
+def _read(name: str, headers: Storage, data: Storage) -> Header:
     """`headers` is `data` unless they are detached."""
     assert headers.size is not None and data.size is not None
     header = Header("GNU Radio header", "GNU Radio", captures=[])
-    header.extents = []
+    header.extents = extents = []
     at = data_at = samples = 0
     due: tuple[int, float] | None = None
     while at < headers.size or not header.captures:
         try:
             values = _segment(name, headers, at)
             encoding = Encoding.of(_COMPONENTS[values["type"]], real=not values.get("cplx"))
-            if encoding != (header.encoding or encoding) or len(header.extents) == metadata.MAX_PIECES:
-                raise ValueError("the sample type changes, or there are too many segments")
+            if encoding != (header.encoding or encoding):
+                raise ValueError("the sample type changes")
         except ValueError as error:
             if not header.captures:
                 raise InputError(f"{name}: its GNU Radio header is damaged: {error}") from error
@@ -51,12 +68,13 @@ def read(name: str, headers: Storage, data: Storage) -> Header:
         header.encoding, at = encoding, at + values["strt"]
         data_at = at if headers is data else data_at
         # The size is filled in when a segment ends, so after a crash the last one still says 0.
-        unfinished = not values["bytes"] and not is_grmeta(headers.read(at, 4))
+        unfinished = not values["bytes"] and not _starts_header(headers.read(at, 4))
         size = max(0, data.size - data_at) if unfinished else values["bytes"]
-        header.extents.append((data_at, size))
+        extents.append((data_at, size))
         due = _note_capture(header.captures, values, samples, size // encoding.sample_bytes, due)
         data_at, samples = data_at + size, samples + size // encoding.sample_bytes
         at = data_at if headers is data else at
+        metadata.check_count(name, "segments", len(extents), at / headers.size)
     return header
 
 

@@ -1,4 +1,4 @@
-"""The small containers: SDRangel .sdriq, MIDAS BLUE, .npy, and PortaPack's sidecar."""
+"""The small containers: SDRangel .sdriq, SatDump .ziq, MIDAS BLUE, .npy, and PortaPack's sidecar."""
 
 import io
 import logging
@@ -8,7 +8,6 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 
@@ -16,20 +15,15 @@ from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
 from ...core.files import as_text, check_size, read_small
 from .. import metadata
+from ..compression import decompressed
 from ..header import Capture, Header
-from ..storage import Storage
+from .open_file import OpenFile
 
 log = logging.getLogger(__name__)
 _BLUE_TYPES = {"B": "i1", "I": "i2", "L": "i4", "F": "f4", "D": "f8", "U": "u2", "V": "u4", "O": "u1"}
 _BLUE_NUMBERS = {"B": "b", "I": "h", "L": "i", "X": "q", "F": "f", "D": "d"}
+_ZIQ_TYPES = {8: "cs8", 16: "cs16", 32: "cf32"}
 _SECONDS_1950_TO_1970 = 631152000
-
-
-def _head(name: str, storage: Storage, count: int, what: str) -> bytes:
-    head = storage.read(0, count)
-    if len(head) < count:
-        raise InputError(f"{name}: is cut off within its {what} header")
-    return head
 
 
 def is_sdriq(start: bytes) -> bool:
@@ -37,9 +31,14 @@ def is_sdriq(start: bytes) -> bool:
     return len(start) >= 32 and zlib.crc32(start[:28]).to_bytes(4, "little") == start[28:32]
 
 
-def read_sdriq(name: str, storage: Storage) -> Header:
-    head = _head(name, storage, 32, ".sdriq")
+def read_sdriq(file: OpenFile) -> Header:
+    name = file.name
+    head = file.head(32, ".sdriq")
     rate, center, time, bits = struct.unpack_from("<IQQI", head)
+    old_center, old_time = struct.unpack_from("<QQ", head, 8)
+    if bits == 0 and metadata.rate(rate) and metadata.unix_time(old_time):  # before SDRangel 4.2.1
+        capture = Capture(0, metadata.rate(rate), metadata.number(old_center) or None, old_time)
+        return Header(".sdriq header", "sdriq", Encoding.named("cs16"), [capture], extents=file.all_from(24))
     if bits not in (16, 24):
         raise InputError(f"{name}: its .sdriq header is damaged: it gives {bits} bits a sample")
     if not is_sdriq(head):
@@ -52,12 +51,25 @@ def read_sdriq(name: str, storage: Storage) -> Header:
         metadata.number(center) or None,
         metadata.unix_time(time if time < 1e11 else time / 1000),
     )
-    return Header(".sdriq header", "sdriq", encoding, [capture], extents=[(32, (storage.size or 0) - 32)])
+    return Header(".sdriq header", "sdriq", encoding, [capture], extents=file.all_from(32))
 
 
-def read_blue(name: str, storage: Storage) -> tuple[Header, bool]:
-    """Also says whether the samples are in a separate .det file."""
-    head = _head(name, storage, 512, "BLUE")
+def read_ziq(file: OpenFile) -> Header:
+    compressed, bits, rate, note_bytes = struct.unpack_from("<BBQQ", file.head(22, ".ziq"), 4)
+    if bits not in _ZIQ_TYPES or compressed > 1 or 22 + note_bytes > (file.storage.size or 0):
+        raise InputError(f"{file.name}: its .ziq header is damaged or cut off")
+    header = Header(".ziq header", "ziq", Encoding.named(_ZIQ_TYPES[bits]), [Capture(0, metadata.rate(rate))])
+    if compressed:
+        file.use(samples := decompressed(file.storage, "zstd", 22 + note_bytes))
+        samples.may_lack_end = True  # SatDump's recorder writes none
+    else:
+        header.extents = file.all_from(22 + note_bytes)
+    return header
+
+
+def read_blue(file: OpenFile) -> Header:
+    name, storage = file.name, file.storage
+    head = file.head(512, "BLUE")
     order, data_order = (">" if head[at : at + 4] == b"IEEE" else "<" for at in (4, 8))
     detached, extended_at, extended_size, start, size, kind, code, time = struct.unpack_from(
         order + "i8xiiddi2s2xd", head, 12
@@ -81,7 +93,9 @@ def read_blue(name: str, storage: Storage) -> tuple[Header, bool]:
         0, metadata.rate(xdelta and 1 / xdelta), metadata.number(keywords.get("RF_FREQ")), metadata.unix_time(unix)
     )
     encoding = Encoding.of(data_order + _BLUE_TYPES[component], real=shape == "S")
-    return Header("BLUE header", "BLUE", encoding, [capture], extents=[(int(start), int(size))]), bool(detached)
+    if detached:
+        file.go_to(file.sibling(".det") or file.path.with_suffix(".det"))
+    return Header("BLUE header", "BLUE", encoding, [capture], extents=[(int(start), int(size))])
 
 
 def _blue_keywords(data: bytes, order: str) -> Iterator[tuple[str, object]]:
@@ -98,8 +112,8 @@ def _blue_keywords(data: bytes, order: str) -> Iterator[tuple[str, object]]:
         at += length
 
 
-def read_npy(name: str, storage: Storage) -> Header:
-    file = io.BytesIO(storage.read(0, 1 << 14))
+def read_npy(opened: OpenFile) -> Header:
+    name, file = opened.name, io.BytesIO(opened.storage.read(0, 1 << 14))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -119,7 +133,9 @@ def read_npy(name: str, storage: Storage) -> Header:
     return Header(".npy header", "npy", encoding, extents=[(file.tell(), math.prod(shape) * dtype.itemsize)])
 
 
-def read_portapack(sidecar: Path) -> Header:
+def read_portapack(file: OpenFile) -> Header | None:
+    if file.suffix not in (".c8", ".c16") or not (sidecar := file.sibling(".TXT")):
+        return None
     pairs = (line.partition("=") for line in as_text(read_small(sidecar)).splitlines())
     values = {key.strip().lower(): value for key, _, value in pairs}
     capture = Capture(0, metadata.rate(values.get("sample_rate")), metadata.number(values.get("center_frequency")))

@@ -1,43 +1,56 @@
-"""SigMF pairs and archives. Real files stray from the schema, so this reads what is there."""
+"""SigMF's metadata, pairs and collections. Real files stray from the schema, so this reads what is there."""
 
+import bisect
 import json
-import lzma
-import tarfile
-import zipfile
-import zlib
-from collections.abc import Callable
+import logging
+import re
 from dataclasses import replace
-from datetime import datetime
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import Any
 
-from ...core.block import Annotation
+from ...core.block import ENDLESS, Annotation
 from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
-from ...core.files import check_size, read_small
+from ...core.files import as_text, read_small
 from .. import metadata
+from ..compression import SUFFIXES, decompressed
 from ..header import Capture, Header
-from ..storage import COMPRESSORS, Compressed, Storage, open_storage
+from .open_file import OpenFile
 
+log = logging.getLogger(__name__)
 META, DATA = ".sigmf-meta", ".sigmf-data"
-ARCHIVES = (".sigmf", ".sigmf.zip", *(f".sigmf{suffix}" for suffix in COMPRESSORS))
-_MAX_MEMBERS = 10_000
-_UNPACKING_ERRORS = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError)
-_DAMAGE = (*_UNPACKING_ERRORS, OSError, ValueError, RuntimeError, OverflowError)
+_KNOWN_EXTENSIONS = ("fosphorpy", "sdrangel", "adsb", "antenna", "capture_details", "signal", "spatial", "traceability")
+"""Those that are read, and SigMF's own, which change nothing about how samples are stored."""
 
 
-class _Meta:
+def _parse(name: object, data: bytes) -> Any:
+    if data.count(b"{") + data.count(b"[") > metadata.MAX_PIECES:
+        raise InputError(f"{name}: has more than {metadata.MAX_PIECES:,} captures, annotations and other objects")
+    try:
+        return json.loads(data)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: is not valid JSON ({first_line(error)})") from error
+
+
+class Meta:
     def __init__(self, name: object, data: bytes) -> None:
-        self._name = name
-        try:
-            self._root = json.loads(data)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"{name}: is not valid JSON ({first_line(error)})") from error
+        self._name, self._root = name, _parse(name, data)
         if not isinstance(self._root, dict) or not isinstance(self._root.get("global"), dict):
             raise InputError(f'{name}: is not SigMF metadata: it has no "global" object')
         self._global: dict[str, Any] = self._root["global"]
+
+    def lacks_samples(self, wanted: object) -> InputError:
         if self._global.get("core:metadata_only") is True:
-            raise InputError(f"{name}: is metadata only; it comes with no samples")
+            return InputError(f"{self._name}: is metadata only; it comes with no samples")
+        return InputError(f"{self._name}: lacks its samples; {wanted} is not beside it")
+
+    def check_extensions(self, insisted: bool) -> None:
+        for each in self._objects(self._global, "core:extensions"):
+            if each.get("optional") is False and each.get("name") not in _KNOWN_EXTENSIONS:
+                message = f"{self._name}: needs the SigMF extension {each.get('name')!r}, which is not supported"
+                if not insisted:
+                    raise InputError(f"{message}; --format {self._encoding().name} opens it without")
+                log.warning("%s", message)
 
     @property
     def dataset(self) -> str | None:
@@ -47,16 +60,24 @@ class _Meta:
             raise InputError(f"{self._name}: core:dataset must be the name of a file in the same folder, not {name!r}")
         return name
 
-    def _objects(self, key: str) -> list[dict[str, Any]]:
-        found = self._root.get(key)
-        objects = [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
-        return sorted(objects, key=lambda each: self._count(each, "core:sample_start"))
+    @staticmethod
+    def _objects(holder: dict[str, Any], key: str) -> list[dict[str, Any]]:
+        found = holder.get(key)
+        return [each for each in (found if isinstance(found, list) else [found]) if isinstance(each, dict)]
+
+    def _in_order(self, key: str) -> tuple[list[dict[str, Any]], list[int]]:
+        """The captures or the annotations, and where each starts."""
+        objects = self._objects(self._root, key)
+        starts = [self._count(each, "core:sample_start") for each in objects]
+        return [objects[index] for index in sorted(range(len(starts)), key=starts.__getitem__)], sorted(starts)
 
     def _count(self, holder: dict[str, Any], key: str, default: int = 0) -> int:
         value = holder.get(key)
-        if value is not None and metadata.number(value, 0, 2**62) is None:
+        if value is None or (type(value) is int and 0 <= value <= ENDLESS):
+            return default if value is None else value
+        if metadata.number(value, 0, ENDLESS) is None:
             raise InputError(f"{self._name}: {key} must be a count, not {value!r}")
-        return default if value is None else value if isinstance(value, int) else int(float(value))
+        return min(int(float(value)), ENDLESS)
 
     def _encoding(self) -> Encoding:
         try:
@@ -67,6 +88,8 @@ class _Meta:
             ) from None
         zero = metadata.number(self._global.get("fosphorpy:zero"), 0, 2**32) if encoding.dtype.kind == "u" else None
         scale = metadata.number(self._global.get("fosphorpy:full_scale"), 1e-3, 2**32)
+        if scale is None and "sdrangel:version" in self._global and encoding.dtype.str[1:] == "i4":
+            scale = 2.0**23  # it fills only 24 bits
         swap = self._global.get("fosphorpy:swap_iq") is True and not encoding.real
         return replace(encoding.adjusted(scale, swap), zero=encoding.zero if zero is None else zero)
 
@@ -75,123 +98,123 @@ class _Meta:
         encoding, channels = self._encoding(), self._count(self._global, "core:num_channels", 1)
         if not 0 < channels <= metadata.MAX_CHANNELS:
             raise InputError(f"{self._name}: core:num_channels must be from 1 to {metadata.MAX_CHANNELS}")
-        listed = self._objects("captures") or [{}]
-        starts = [self._count(each, "core:sample_start") for each in listed]
+        listed, stated = self._in_order("captures")
+        listed, stated = listed or [{}], stated or [0]
         # Indices should count from core:offset, but many writers count from the start of the file.
-        base = self._count(self._global, "core:offset")
-        if starts[0] < base:
-            base = 0
-        starts = [0, *(start - base for start in starts[1:])]
+        first_index = self._count(self._global, "core:offset")
+        base = first_index if stated[0] >= first_index else 0
+        starts = [0, *(start - base for start in stated[1:])]
         end = offset + max(0, size - self._count(self._global, "core:trailing_bytes"))
         extents, at = [], offset
-        for each, start, stop in zip(listed, starts, [*starts[1:], 2**62], strict=True):
+        for each, start, stop in zip(listed, starts, [*starts[1:], ENDLESS], strict=True):
             at = min(end, at + self._count(each, "core:header_bytes"))
             extents.append((at, min(end - at, (stop - start) * channels * encoding.sample_bytes)))
             at += extents[-1][1]
-        notes = [self._annotation(each, base, starts) for each in self._objects("annotations")]
-        return Header(
-            "SigMF metadata", "SigMF", encoding, self._captures(listed, starts), channels, False, extents, notes
-        )
+        captures = self._captures(listed, [start - base for start in stated])
+        notes, note_starts = self._in_order("annotations")
+        if note_starts and note_starts[0] >= first_index:
+            base = first_index
+        annotations = [
+            self._annotation(each, start - base, starts) for each, start in zip(notes, note_starts, strict=True)
+        ]
+        return Header("SigMF metadata", "SigMF", encoding, captures, channels, 0, extents, annotations)
 
     def _captures(self, listed: list[dict[str, Any]], starts: list[int]) -> list[Capture]:
         captures: list[Capture] = []
-        skipped_before, stride = None, self._count(self._global, "fosphorpy:decimation", 1) or 1
+        skipped_before, stride = 0, self._count(self._global, "fosphorpy:decimation", 1) or 1
+        usual_rate, usual_center = self._global.get("core:sample_rate"), self._global.get("core:frequency")
         for each, start in zip(listed, starts, strict=True):
-            values = self._global | each
-            rate = metadata.rate(values.get("core:sample_rate"))
-            time = _time((each if captures else values).get("core:datetime"))
+            rate = metadata.rate(each.get("core:sample_rate", usual_rate))
+            center = metadata.number(each.get("core:frequency", usual_center))
+            time = metadata.iso_time((each if captures else self._global | each).get("core:datetime"))
             index = self._count(each, "core:global_index", -1)
-            skipped = index // stride - start if index >= 0 else skipped_before or 0
+            skipped = index // stride - start if index >= 0 else skipped_before
             dropped, gap = 0, False
             if captures:
                 last = captures[-1]
-                dropped, gap = max(0, skipped - (skipped_before or 0)), skipped != skipped_before
+                dropped, gap = max(0, skipped - skipped_before), skipped != skipped_before
                 gap |= each.get("fosphorpy:gap") is True
                 if last.time is not None and last.sample_rate:
                     due = last.time + (start - last.start_sample + dropped) / last.sample_rate
                     gap |= time is not None and abs(time - due) > 1e-3 + 1 / last.sample_rate
                     time = metadata.unix_time(due) if time is None else time
-            captures.append(Capture(start, rate, metadata.number(values.get("core:frequency")), time, dropped, gap))
+            elif start:  # the first capture also stands for the samples before it
+                time, start = metadata.unix_time(time - start / rate) if time and rate else None, 0
+            captures.append(Capture(start, rate, center, time, dropped, gap))
             skipped_before = skipped
         return captures
 
-    def _annotation(self, each: dict[str, Any], base: int, capture_starts: list[int]) -> Annotation:
-        start = self._count(each, "core:sample_start") - base
-        count = self._count(each, "core:sample_count", -1)
-        stop = start + count if count >= 0 else next((s for s in capture_starts if s > start), 2**62)
-        low, high = (metadata.number(each.get(f"core:freq_{edge}_edge")) for edge in ("lower", "upper"))
+    def _annotation(self, each: dict[str, Any], start: int, capture_starts: list[int]) -> Annotation:
+        count, following = self._count(each, "core:sample_count", -1), bisect.bisect_right(capture_starts, start)
+        stop = start + count if count >= 0 else min(capture_starts[following : following + 1], default=ENDLESS)
+        low = high = None
+        if "core:freq_lower_edge" in each:
+            low, high = metadata.number(each["core:freq_lower_edge"]), metadata.number(each.get("core:freq_upper_edge"))
         label = str(each.get("core:label") or each.get("core:comment") or each.get("core:description") or "")
         edges = (None, None) if None in (low, high) else (low, high)
-        return Annotation(start, min(stop, 2**62), *edges, " ".join(label[:200].split())[:40])
+        return Annotation(start, min(stop, ENDLESS), *edges, " ".join(label[:200].split())[:40])
 
 
-def _time(value: object) -> float | None:
-    return metadata.utc(lambda: datetime.fromisoformat(str(value).strip().upper()))
+def is_meta(start: bytes) -> bool:
+    return bool(re.match(r'\s*\{.*"core:datatype"', as_text(start), re.DOTALL))
 
 
-def open_pair(meta_path: Path, given_data: Path | None = None) -> tuple[Storage, Header]:
-    meta = _Meta(meta_path, read_small(meta_path))
-    wanted = meta.dataset or meta_path.stem + DATA
-    data = given_data or metadata.beside(meta_path, wanted)
+def is_collection(start: bytes) -> bool:
+    return bool(re.match(r'\s*\{\s*"collection"\s*:', as_text(start)))
+
+
+def read_meta(file: OpenFile) -> Header:
+    meta_path = file.inner_path
+    meta = Meta(file.path, file.read_all())
+    if meta.dataset:
+        data = metadata.named_in(meta_path, meta.dataset)
+    else:
+        data = next(filter(None, (file.sibling(DATA + suffix) for suffix in ("", *SUFFIXES))), None)
     if data is None:
-        raise InputError(f"{meta_path}: its samples, {wanted}, are not beside it")
-    if meta.dataset and not given_data and data.resolve().parent != meta_path.parent.resolve():
-        raise InputError(f"{meta_path}: core:dataset is a link that leads out of its folder")
-    header = meta.header(0, data.stat().st_size)
-    return Storage(data), header
+        raise meta.lacks_samples(meta.dataset or meta_path.stem + DATA)
+    file.go_to(data)
+    return _header(file, meta)
 
 
-def describes(meta_path: Path, path: Path) -> bool:
-    """Whether a metadata file claims `path` as its non-conforming dataset."""
+def read_beside(file: OpenFile) -> Header | None:
+    """For a dataset: one that is named as such, or that the metadata beside it claims."""
+    for path in dict.fromkeys(filter(None, (file.sibling(META), metadata.beside(file.path, file.path.name + META)))):
+        if file.suffix == DATA or _claims(path, file.path):
+            file.files.append(path)
+            return _header(file, Meta(path, read_small(path)))
+    return None
+
+
+def _claims(meta_path: Path, path: Path) -> bool:
     try:
-        return (_Meta(meta_path, read_small(meta_path)).dataset or "").lower() == path.name.lower()
+        return (Meta(meta_path, read_small(meta_path)).dataset or "").lower() == path.name.lower()
     except InputError:
         return False
 
 
-def open_archive(path: Path, warn: Callable[[str], None]) -> tuple[Storage, Header]:
-    """Reads members where they lie: nothing is unpacked, and no member's name ever reaches the file system."""
-
-    def pick(sizes: dict[str, int], read: Callable[[str], bytes]) -> tuple[_Meta, str]:
-        metas = sorted(n for n in sizes if n.lower().endswith(META) and not PurePosixPath(n).name.startswith("._"))
-        if not metas:
-            raise InputError(f"{path}: this archive holds no {META} file")
-        if len(metas) > 1:
-            warn(f"{path}: holds {len(metas)} recordings; opening {metas[0]}. Unpack it to open another")
-        check_size(path, sizes[metas[0]])
-        meta, member = _Meta(path, read(metas[0])), PurePosixPath(metas[0])
-        wanted = member.with_name(meta.dataset or member.stem + DATA)
-        data = next((n for n in sizes if str(PurePosixPath(n)).lower() == str(wanted).lower()), None)
-        if data is None:
-            raise InputError(f"{path}: this archive lacks its samples, {wanted}")
-        return meta, data
-
-    try:
-        if path.suffix.lower() == ".zip":
-            with zipfile.ZipFile(path) as zipped:
-                meta, data = pick({m.filename: m.file_size for m in zipped.infolist()}, zipped.read)
-                header = meta.header(0, zipped.getinfo(data).file_size)
-                return Compressed(path, zipped.open(data)), header
-        with tarfile.open(path, "r:*" if path.suffix.lower() in COMPRESSORS else "r:", tarinfo=_Member) as tar:
-            members = {
-                m.name: m for m, _ in zip(tar, range(_MAX_MEMBERS), strict=False) if m.isreg() and not m.issparse()
-            }
-            meta, data = pick({n: m.size for n, m in members.items()}, lambda n: tar.extractfile(members[n]).read())  # type: ignore[union-attr]
-            header = meta.header(members[data].offset_data, members[data].size)
-        return open_storage(path), header
-    except (InputError, PermissionError):
-        raise
-    except _DAMAGE as error:
-        raise InputError(f"{path}: is not a whole SigMF archive ({first_line(error)})") from error
+def _header(file: OpenFile, meta: Meta) -> Header:
+    meta.check_extensions(insisted=file.options.format is not None)
+    if method := SUFFIXES.get(file.path.suffix.lower()):
+        file.use(decompressed(file.storage, method))
+    return meta.header(0, file.unpack().size or 0)
 
 
-class _Member(tarfile.TarInfo):
-    """tarfile reads extended headers and long names whole, whatever size they claim."""
+def read_collection(file: OpenFile) -> Header:
+    root, path = _parse(file.name, file.read_all()), file.path
+    match root:
+        case {"collection": {"core:streams": [_, *_] as streams}}:
+            names = [_stream_name(file.name, each) for each in streams]
+        case _:
+            raise InputError(f"{file.name}: is not a SigMF collection that lists a recording")
+    wanted = names[file.choose(names)] + META
+    if not (meta_path := metadata.named_in(path, wanted)):
+        raise InputError(f"{file.name}: lacks a recording; {wanted} is not beside it")
+    file.go_to(meta_path)
+    return replace(read_meta(file), recordings=tuple(names))
 
-    def _proc_member(self, tar: tarfile.TarFile) -> Any:
-        extended = tarfile.XHDTYPE, tarfile.XGLTYPE, tarfile.SOLARIS_XHDTYPE
-        if self.type in (*extended, tarfile.GNUTYPE_LONGNAME, tarfile.GNUTYPE_LONGLINK):
-            check_size(tar.name, self.size)
-        if self.size < 0:
-            raise tarfile.ReadError("a member has a negative size")
-        return super()._proc_member(tar)  # type: ignore[misc]
+
+def _stream_name(collection: str, stream: object) -> str:
+    match stream:
+        case {"name": str(name)} | [str(name), *_]:
+            return name.removesuffix(META)
+    raise InputError(f"{collection}: one of its core:streams has no name")

@@ -50,7 +50,7 @@ class SigmfWriter:
             self._file = open(self._path, "wb", buffering=0)  # noqa: SIM115
         if block.gap or self._next != (block.position, block.tuning):
             self._add_capture(block)  # the metadata goes first, so that no kill can leave samples without it
-        view = block.data.data
+        view = block.with_i_first().data.data
         while view:
             view = view[self._file.write(view) :]
         self._samples, self._next = self._samples + block.samples, (block.stop, block.tuning)
@@ -137,7 +137,7 @@ def _global(block: Block) -> dict[str, Any]:
         "core:extensions": [{"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}],
         "fosphorpy:zero": block.encoding.zero,
         "fosphorpy:full_scale": block.encoding.full_scale,
-        "fosphorpy:swap_iq": block.encoding.swap_iq,
+        "fosphorpy:swap_iq": False,
         "fosphorpy:decimation": block.stride if block.stride > 1 else None,
     }
     return _known(described)

@@ -13,13 +13,16 @@ from ...core.errors import InputError
 from ...core.files import as_text, check_size
 from .. import metadata
 from ..header import Capture, Header
-from ..storage import Storage
+from ..storage import buffered
+from .open_file import OpenFile
 
 log = logging.getLogger(__name__)
 _COMPONENTS = {(1, 8): "u1", (1, 16): "i2", (1, 24): "i4", (1, 32): "i4", (3, 32): "f4", (3, 64): "f8"}
 _KNOWN_CHUNKS = (b"data", b"kiwi", b"LIST", b"auxi", b"id3 ", b"ID3 ", b"JUNK", b"PEAK", b"cue ", b"bext", b"iXML")
 _CHUNK_BYTES = 1 << 16
 """As much of a chunk as is ever looked at."""
+_MAX_OTHER_CHUNKS = 10_000
+"""Between one run of samples and the next."""
 _UNSET = 0xFFFFFFFF
 
 
@@ -42,8 +45,8 @@ class _Chunks:
         return tag, size
 
     def note(self, tag: bytes, read: Callable[[], bytes]) -> None:
-        if tag in (b"fmt ", b"ds64", b"auxi"):
-            self._seen.setdefault(tag, read())
+        if tag in (b"fmt ", b"ds64", b"auxi", b"rcvr") and tag not in self._seen:
+            self._seen[tag] = read()
 
     def header(self, has_data: bool) -> Header:
         fmt = self._seen.get(b"fmt ", b"")
@@ -61,8 +64,13 @@ class _Chunks:
             raise InputError(f"{self._name}: cannot read a WAV of type {tag} with {bits} bits and {channels} channels")
         real = channels % 2 == 1
         encoding = Encoding.of(self._order + _COMPONENTS[tag, bits], real)
-        capture = replace(_read_auxi(self._seen.get(b"auxi", b"")), sample_rate=metadata.rate(rate))
-        return Header("WAV header", "WAV", encoding, [capture], channels if real else channels // 2, bits == 24)
+        capture = _read_auxi(self._seen.get(b"auxi", b""))
+        if capture.center_hz is None and len(perseus := self._seen.get(b"rcvr", b"")) >= 12:
+            center, time = struct.unpack_from("<I4xI", perseus)
+            capture = Capture(center_hz=center or None, time=metadata.unix_time(time))
+        captures = [replace(capture, sample_rate=metadata.rate(rate))]
+        packed = 24 if bits == 24 else 0
+        return Header("WAV header", "WAV", encoding, captures, channels if real else channels // 2, packed)
 
 
 def _read_auxi(payload: bytes) -> Capture:
@@ -80,37 +88,49 @@ def _read_auxi(payload: bytes) -> Capture:
     return Capture(center_hz=center or None, time=time)
 
 
-def read_file(name: str, storage: Storage) -> Header:
-    assert storage.size is not None
-    chunks, end, at = _Chunks(name, storage.read(0, 12)), storage.size, 12
+def read_file(file: OpenFile) -> Header:
+    name, end, reader = file.name, file.storage.size or 0, buffered(file.storage)
+    chunks, at, count, others = _Chunks(name, reader.read(12)), 12, 0, 0
     extents: list[tuple[int, int]] = []
 
+    def read(offset: int, size: int) -> bytes:
+        reader.seek(offset)
+        return reader.read(size)
+
     def starts_chunk(offset: int) -> bool:
-        head = storage.read(offset, 8)
+        head = read(offset, 8)
         if len(head) < 8:
             return offset <= end + 1 and any(tag.startswith(head[:4]) for tag in _KNOWN_CHUNKS)
         tag, size = chunks.split(head)
         # Loud 8-bit samples can spell anything, so a strange chunk must also end the file.
         return tag in _KNOWN_CHUNKS or (bool(re.fullmatch(rb"[\w ]{4}", tag)) and 0 <= end - offset - 8 - size <= 1)
 
-    for _ in range(metadata.MAX_PIECES):
-        if at + 8 > end:
-            header = chunks.header(bool(extents))
-            header.extents = extents
-            return header
-        tag, size = chunks.split(storage.read(at, 8))
+    def true_size(start: int, stated: int) -> int:
+        """The stated one, or that plus the 4 GiB that each wrap has lost."""
+        for size in range(stated, end - start + 1, 1 << 32):
+            if starts_chunk(start + size + size % 2) or starts_chunk(start + size):
+                return size
+        return end - start
+
+    while at + 8 <= end:
+        metadata.check_count(name, "chunks", count := count + 1, at / end)
+        tag, size = chunks.split(read(at, 8))
         at += 8
         if tag == b"data":
-            # The true size may be the stated one, or that plus the 4 GiB that each wrap has lost.
-            fitting = range(size, end - at + 1, 1 << 32)
-            true = next((n for n in fitting if starts_chunk(at + n + n % 2) or starts_chunk(at + n)), end - at)
-            if true != size:
+            if (true := true_size(at, size)) != size:
                 log.warning("%s: its header gives %d bytes of samples, but it has %d; using those", name, size, true)
             extents.append((at, size := true))
+            others = 0
         else:
-            chunks.note(tag, lambda: storage.read(at, min(size, _CHUNK_BYTES)))  # noqa: B023 (called at once)
+            _check_others(name, others := others + 1)
+            chunks.note(tag, lambda: read(at, min(size, _CHUNK_BYTES)))  # noqa: B023 (called at once)
         at += size + size % 2
-    raise InputError(f"{name}: has more than {metadata.MAX_PIECES} chunks")
+    return replace(chunks.header(bool(extents)), extents=extents)
+
+
+def _check_others(name: str, count: int) -> None:
+    if count > _MAX_OTHER_CHUNKS:
+        raise InputError(f"{name}: has more than {_MAX_OTHER_CHUNKS:,} chunks in a row with no samples")
 
 
 def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], bytes]) -> tuple[Header, Iterator[int]]:
@@ -118,11 +138,12 @@ def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], b
     chunks = _Chunks(name, take(12))
 
     def next_data() -> int | None:
-        skipped = 0
+        skipped = others = 0
         while len(head := take(8)) == 8:
             tag, size = chunks.split(head)
             if tag == b"data":
                 return size
+            _check_others(name, others := others + 1)
             check_size(name, skipped := skipped + 8 + size)
             payload = take(size + size % 2)
             chunks.note(tag, lambda: payload[: min(size, _CHUNK_BYTES)])  # noqa: B023 (called at once)

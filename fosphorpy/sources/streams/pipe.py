@@ -17,10 +17,11 @@ from ...core.block import ENDLESS, Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
 from ...core.options import Input
-from .. import sniff
 from ..base import POLL_S, Source
 from ..containers import wav
+from ..containers.open_file import START_BYTES
 from ..header import Header, resolve
+from .start_check import StartCheck
 
 log = logging.getLogger(__name__)
 CAN_POLL = sys.platform != "win32"
@@ -28,7 +29,6 @@ _GATHER_S = 0.01
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 16
 _FULL_S = 2.0
-_SNIFF_BYTES = 8192
 
 
 class ByteStream:
@@ -78,6 +78,12 @@ class ByteStream:
         self._ahead = data + self._ahead
         return data
 
+    def glance(self, most: int) -> bytes:
+        """What has been peeked at, and whatever more is there at once."""
+        ahead, self._ahead, more = self._ahead, b"", memoryview(bytearray(most))
+        self._ahead = ahead + more[: self.read_into(more, _GATHER_S)]
+        return self._ahead[:most]
+
     def close(self) -> None:
         self._file.close()
 
@@ -97,7 +103,7 @@ class PipeSource(Source):
         self._spare = b""
         self.margin = 0
         """Samples to give on each side of the stretch that was asked for."""
-        self._sniffed: bytes | None = b""
+        self._start_check = StartCheck(name, options)
 
     def identify(self) -> None:
         """Waits for the first bytes, and reads the header if there is one."""
@@ -106,7 +112,9 @@ class PipeSource(Source):
         headers, self._runs = self._headers, iter([ENDLESS])
         if wav.is_wav(self._stream.peek(12)):
             header, self._runs = wav.read_stream(self.info.name, self._stream.take, self._stream.peek)
-            headers, self._sniffed = (header, *headers), None
+            headers = (header, *headers)
+        else:
+            self._start_check.refuse_containers(self._stream.glance(START_BYTES))
         info, self._packing, _ = resolve(self.info.name, self._options, *headers)
         first, self._stop = self._options.stretch(info.tuning.sample_rate)
         self.info = replace(info, first_sample=first)
@@ -121,7 +129,7 @@ class PipeSource(Source):
             data = packing.unpack(stored[: self._fill(stored)], buffer)
             if not len(data):
                 break
-            self._check(data)
+            self._start_check.look_at(data, self.info)
             block = Block(data, packing.encoding, info.tuning, self._position)
             self._position += block.samples
             if block.position >= first:
@@ -174,13 +182,6 @@ class PipeSource(Source):
         rate = self.info.tuning.sample_rate
         slow = rate and rate * self._packing.frame_bytes * _GATHER_S < self._stream.capacity / 8
         return bool(slow and self.shown)
-
-    def _check(self, data: Bytes) -> None:
-        if self._sniffed is not None:
-            self._sniffed += data[: _SNIFF_BYTES - len(self._sniffed)].tobytes()
-            if len(self._sniffed) == _SNIFF_BYTES:
-                sniff.check(self.info.name, [self._sniffed], self.info.encoding, self._options.format is not None)
-                self._sniffed = None
 
     def close(self) -> None:
         super().close()

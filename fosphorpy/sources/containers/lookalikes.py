@@ -1,0 +1,52 @@
+"""Telling what has no magic number from samples, which can spell almost anything."""
+
+import re
+import struct
+
+from ...core.files import as_text
+
+_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x19\x1c-\x1f\x7f]")
+_SWEEP_ROW = re.compile(
+    r'^"?\d{1,4}[-./]\d\d?[-./]\d{1,4}"?[,;\t] ?"?\d\d?:\d\d[^,;\t\n]*([,;\t] ?"?[\d.eE+]+"?){3}', re.M
+)
+
+
+def text_of(start: bytes) -> str:
+    """Empty unless it is text. Quiet samples are often printable, but lack lines, words or numbers."""
+    text = as_text(start)
+    if _CONTROLS.search(text) or len(set(text)) < min(8, len(text) // 4):
+        return ""
+    ascii_share = len(text.encode("ascii", "ignore")) / max(1, len(text))
+    if "\n" in text or "\r" in text:
+        is_utf8 = text[:-2].encode(errors="replace") in start
+        has_words = re.search(r"\w", text) and (ascii_share > 0.75 or is_utf8 or text.count(" ") > len(text) / 12)
+        return text if has_words else ""
+    is_one_line = re.search(r"[\da-z]", text) and re.search(r'[ ,;"<\t]', text)
+    return text if is_one_line and ascii_share > 0.9 and (0 not in start or start[0] >= 0xFE) else ""
+
+
+def is_sweep_log(start: bytes) -> bool:
+    return bool(_SWEEP_ROW.search(text_of(start)))
+
+
+def is_web_page(start: bytes) -> bool:
+    return bool(re.search(r"<!doctype html|<html[ >]", text_of(start)[:2000], re.IGNORECASE))
+
+
+def is_markup(start: bytes) -> bool:
+    return bool(re.match(r'\s*(<[?!a-zA-Z]|\{\s*")', text_of(start)))
+
+
+def is_text(start: bytes) -> bool:
+    return bool(text_of(start))
+
+
+def is_binary_sweep(start: bytes) -> bool:
+    """soapy_power's, or hackrf_sweep's records of 5 MHz."""
+    length, low_hz, high_hz = struct.unpack_from("<IQQ", start.ljust(20))
+    return start.startswith(b"SDRFF") or (20 <= length <= 8196 and length % 8 == 4 and high_hz - low_hz == 5_000_000)
+
+
+def is_linrad(start: bytes) -> bool:
+    mark, direction, radios, converters, rate = struct.unpack_from("<i16xi4x3i", start.ljust(40))
+    return mark == -1 and abs(direction) <= 1 and radios in (1, 2) and converters in (1, 2, 4) and rate >= 1000
