@@ -27,6 +27,10 @@ parameters:
   label: Overlap
   dtype: real
   default: '0.75'
+- id: follow_tags
+  label: Follow tags
+  dtype: bool
+  default: 'True'
 - id: gui_hint
   label: GUI hint
   dtype: gui_hint
@@ -46,7 +50,7 @@ templates:
     from gnuradio.fft import window
     import fosphorpy.gnuradio
   make: |-
-    fosphorpy.gnuradio.qt_sink_c(fft_size=${fft_size}, overlap=${overlap})
+    fosphorpy.gnuradio.qt_sink_c(fft_size=${fft_size}, overlap=${overlap}, follow_tags=${follow_tags})
     self.${id}.set_fft_window(${wintype})
     self.${id}.set_frequency_range(${freq_center}, ${freq_span})
     ${gui_hint() % ('self.%s.widget()' % id)}
@@ -57,6 +61,7 @@ templates:
 
 documentation: |-
   A real-time spectrum display with persistence and a waterfall. Press ? in it for the keys.
-  It follows rx_rate and rx_freq tags, and a click sends ("freq" . Hz).
+  A click sends ("freq" . Hz). With Follow tags, rx_rate and rx_freq tags set the axis; turn that off after a
+  decimator or a frequency shift, which pass a radio's tags on unchanged.
 
 file_format: 1

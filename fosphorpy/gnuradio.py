@@ -4,6 +4,7 @@
 """
 
 import logging
+import os
 import sys
 from pathlib import Path
 from typing import Any, Unpack
@@ -30,6 +31,7 @@ from .sources import metadata
 
 __all__ = ["qt_sink_c"]
 
+log = logging.getLogger(__name__)
 _WINDOWS = ("hamming", "hann", "blackman", "rectangular", "kaiser", "blackman-harris", "bartlett", "flattop", "nuttall")
 """In the order of GNU Radio's constants. It builds the later ones itself."""
 _BUFFER_SAMPLES = 1 << 19
@@ -45,13 +47,19 @@ def _tuning_in(tag: Any) -> dict[str, Any]:
 
 
 class qt_sink_c(gr.sync_block):  # type: ignore[misc]
-    """Takes complex samples, and `QFosphorWidget`'s keywords. A click publishes ("freq" . Hz) on the port "freq"."""
+    """Takes complex samples, and `QFosphorWidget`'s keywords. A click publishes ("freq" . Hz) on the port "freq".
 
-    def __init__(self, parent: Any = None, **options: Unpack[AllKeywords]) -> None:
+    With `follow_tags`, rx_rate and rx_freq tags set the axis. They are wrong after a decimator or a frequency shift.
+    """
+
+    def __init__(self, parent: Any = None, *, follow_tags: bool = True, **options: Unpack[AllKeywords]) -> None:
         gr.sync_block.__init__(self, "fosphorpy_qt_sink_c", [np.complex64], None)
         self.set_output_multiple(_BUFFER_SAMPLES)
         self._widget = QFosphorWidget(parent, **options)
         self._display = self._widget.fosphor
+        self._follows_tags, self._has_warned = follow_tags, False
+        self._stated: dict[str, Any] = {name: options.get(name) for name in ("center_hz", "sample_rate")}
+        """What the flowgraph has said of the axis."""
         self._port = pmt.intern("freq")
         self.message_port_register_out(self._port)
         self._widget.frequencyClicked.connect(self._publish)
@@ -79,14 +87,29 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
 
     pyqwidget = qwidget
 
+    def _state(self, **tuning: Any) -> None:
+        self._display.configure(**tuning)
+        self._stated |= tuning
+
     def set_frequency_range(self, center: float, span: float) -> None:
-        self._display.configure(center_hz=center, sample_rate=span)
+        self._state(center_hz=center, sample_rate=span)
 
     def set_frequency_center(self, center: float) -> None:
-        self._display.configure(center_hz=center)
+        self._state(center_hz=center)
 
     def set_frequency_span(self, span: float) -> None:
-        self._display.configure(sample_rate=span)
+        self._state(sample_rate=span)
+
+    def _warn_if_overridden(self, name: str, tagged: float) -> None:
+        """A centre of 0 is Companion's default, and a radio's own rounding is no disagreement."""
+        stated, rate = self._stated[name], self._stated["sample_rate"] or 0
+        if stated and abs(tagged - stated) > rate / 1000 and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "a stream tag sets the %s to %.12g Hz, not the %.12g Hz that was given; "
+                "after a decimator or a frequency shift tags are wrong, so give follow_tags=False",
+                *("centre" if name == "center_hz" else "sample rate", tagged, stated),
+            )
 
     def set_fft_window(self, window: Any) -> None:
         """One of `gnuradio.fft.window.WIN_*`."""
@@ -101,17 +124,30 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
     def work(self, input_items: Any, output_items: Any) -> int:
         samples, start = input_items[0], 0
         try:
-            for tag in sorted(self.get_tags_in_window(0, 0, len(samples)), key=lambda tag: tag.offset):
+            tags = self.get_tags_in_window(0, 0, len(samples)) if self._follows_tags else []
+            for tag in sorted(tags, key=lambda tag: tag.offset):
                 if change := _tuning_in(tag):
+                    self._warn_if_overridden(*next(iter(change.items())))
                     stop = tag.offset - self.nitems_read(0)
                     self._display.push(samples[start:stop])
                     self._display.configure(**change)
                     start = stop
             self._display.push(samples[start:])
         except Exception as error:  # an exception in `work` would leave the flowgraph hanging
-            logging.getLogger(__name__).error("the display has stopped: %s", error)
+            log.error("the display has stopped: %s", error)
             return -1
         return len(samples)
+
+
+def _companion_folder() -> Path:
+    """Where Companion looks for a user's blocks. That moved in GNU Radio 3.10.11."""
+    if chosen := os.environ.get("GRC_HIER_PATH"):
+        return Path(chosen)
+    old = Path.home() / ".grc_gnuradio"
+    if not hasattr(getattr(gr, "paths", None), "persistent"):
+        return old
+    new = Path(gr.paths.persistent())
+    return old if old.exists() and not new.exists() else new
 
 
 def _install_block(folder: Path) -> None:
@@ -123,4 +159,4 @@ def _install_block(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    _install_block(Path(sys.argv[1]) if sys.argv[1:] else Path.home() / ".grc_gnuradio")
+    _install_block(Path(sys.argv[1]) if sys.argv[1:] else _companion_folder())

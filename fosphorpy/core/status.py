@@ -21,6 +21,8 @@ class Status:
     silent_s: int = 0
     clipping: bool = False
     trouble: str = ""
+    doubt: str = ""
+    """Why the axis may be wrong."""
     tunable: bool = False
     gain_db: float | None = None
     device: str = ""

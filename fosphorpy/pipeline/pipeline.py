@@ -227,6 +227,8 @@ class Pipeline:
             self.check_running()
             options, now = self._changed(keywords), self.values()
             changed = {name: options[name] for name in keywords if name in _RADIO and options[name] != now[name]}
+            if source.tunable and options["sample_rate"] == self.options["sample_rate"]:
+                changed.pop("sample_rate", None)  # asked for again, of a radio that runs at another
             name, words = ("sample_rate", "sample rate") if source.tunable else ("gain_db", "gain")
             if name in changed:
                 raise InputError(f"{info.name}: its {words} cannot be changed from here")
@@ -252,6 +254,10 @@ class Pipeline:
             if examining:
                 self._keep_settings(True)
             self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords, later))
+
+    def step_gain(self, direction: int) -> None:
+        self.check_running()
+        self._source.step_gain(direction)
 
     def end_examining(self) -> None:
         self._keep_settings(False)

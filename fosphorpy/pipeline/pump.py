@@ -282,6 +282,7 @@ class Pump:
             silent_s=int(now - self._arrived) if running and source.kind in ("pipe", "live") else 0,
             clipping=running and now - self._clipped < 1,
             trouble=source.trouble,
+            doubt=source.doubt,
             tunable=source.tunable,
             gain_db=source.gain_db,
             **more,

@@ -22,6 +22,8 @@ class Source(ABC):
     """A file can wait and seek, a pipe can only wait, and a live source can do neither."""
     trouble = ""
     """What is wrong just now, for the status line."""
+    doubt = ""
+    """Why the axis may be wrong, for the status line."""
     shown = False
     """Set when it feeds a display."""
     in_memory = False
@@ -52,6 +54,10 @@ class Source(ABC):
 
     def tune(self, tuning: Tuning, gain_db: float | None) -> None:
         """For a source that is `tunable`. A gain of None is automatic."""
+        raise InputError(f"{self.info.name} cannot be tuned from here")
+
+    def step_gain(self, direction: int) -> None:
+        """One step up or down."""
         raise InputError(f"{self.info.name} cannot be tuned from here")
 
     def close(self) -> None:

@@ -102,11 +102,8 @@ def refuse(error: NotSamplesError, options: Input) -> None:
     """Raises it, unless the user has given a format."""
     if options.format is None:
         raise error
-    log.warning(
-        "%s; reading it as %s all the same",
-        str(error).partition(";")[0].removesuffix(", which is not read"),
-        options.format,
-    )
+    what = str(error).partition("; ")[0].partition(", which is not read")[0]
+    log.warning("%s; reading it as %s all the same", what, options.format)
 
 
 def check_stereo(name: str, chunks: Sequence[bytes], encoding: Encoding) -> None:

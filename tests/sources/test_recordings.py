@@ -75,7 +75,17 @@ def test_an_option_wins_over_a_header_and_a_header_over_a_name(recordings, tmp_p
         ("HDSDR_20200102_030405Z_14200kHz_AF.s16", "rs16", None, None, None),
         ("SDRuno_20200102_030405Z_1000kHz.c16", "cs16", None, 1e6, 1577934245),
         ("HackRF_20200102_030405Z_915000kHz_IQ.c8", "cs8", None, 915e6, None),
-        ("rtlsdr_868.950M_1M6_samples2.cu8", "cu8", None, None, None),
+        ("rtlsdr_868.950M_1M6_samples2.cu8", "cu8", 1.6e6, 868.95e6, None),
+        ("2023-08-05_18-02-45-1691258565.534000_8000000SPS_2284000000Hz.s16", "cs16", 8e6, 2284e6, 1691258565.534),
+        ("gamutrf_recording1_915000000Hz_20480000sps.s16", "cs16", 20.48e6, 915e6, None),
+        ("2020-01-02_03-04-05_6000000SPS_1701300000Hz.f32", "cf32", 6e6, 1701.3e6, 1577934245),
+        ("lte_4Msps_short.cs16", "cs16", 4e6, None, None),
+        ("433.92M_250k_door.cu8", "cu8", 250e3, 433.92e6, None),
+        ("g001_433.92M_250k (1).cu8", "cu8", 250e3, 433.92e6, None),
+        ("pass_400000000Hz_IQ.cs16", "cs16", None, 400e6, None),
+        ("door_433_92M_250k.cu8", "cu8", 250e3, None, None),
+        ("door_43392M_250k.cu8", "cu8", 250e3, None, None),
+        ("scan_88MHz_108MHz_2Msps.cu8", "cu8", 2e6, None, None),
         ("capture_10MHz.fc32", "cf32", None, None, None),
         ("capture_2_4Msps.cf64", "cf64", None, None, None),
         ("pager_152.48MHz_1.2Msps.cs32", "cs32", 1.2e6, 152.48e6, None),
@@ -161,7 +171,9 @@ def test_a_100_gb_file_is_not_read_to_be_opened_or_sought(tmp_path):
         np.testing.assert_array_equal(source.read(np.empty(1 << 20, np.uint8)).data.view(np.complex64), tail)
 
 
-@pytest.mark.parametrize("text", ["2.4M", "2.4e6", "2400k", "2.4 MHz", "2.4MSps", "2_400_000", "2.4 MS/s", "0.0024G"])
+@pytest.mark.parametrize(
+    "text", ["2.4M", "2.4e6", "2400k", "2.4 MHz", "2.4MSps", "2_400_000", "2.4 MS/s", "0.0024G", "2M4"]
+)
 def test_numbers_as_people_type_them(text):
     assert parse_hz(text) == 2_400_000
 

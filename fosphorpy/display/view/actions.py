@@ -180,8 +180,7 @@ class Actions(TimeActions):
         self._set_radio(center_hz=round(self.view.markers[-1]))
 
     def change_gain(self, direction: int) -> None:
-        gain = self.scene.status.gain_db
-        self._set_radio(gain_db=20.0 if gain is None else gain + 3 * direction)
+        self.viewer.pipeline.step_gain(direction)
 
     def set_mask(self, points: Any) -> None:
         """Keeps the timing of the trigger that it replaces."""

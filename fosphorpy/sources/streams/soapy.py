@@ -1,6 +1,7 @@
 """Any radio that SoapySDR has a driver for."""
 
 import logging
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -11,29 +12,29 @@ import numpy as np
 from ...core.axis import Tuning
 from ...core.errors import InputError, first_line
 from ...core.options import Input
-from ...core.units import format_si
 from ..base import POLL_S
-from ..header import Capture
-from .live import Arrival, LiveSource
+from .live import Arrival
+from .radio import Radio
+from .soapy_controls import DRIVER_ERRORS, Controls
+from .stamps import Stamps
 
 log = logging.getLogger(__name__)
-_SAMPLES = 1 << 16
-_SILENT_POLLS = 50
+_SAMPLES, _LARGEST_READ = 1 << 16, 1 << 22
+_GATHER_S, _SETTLE_S, _DRAIN_S = 0.01, 0.1, 1.0
 
 
 @contextmanager
 def _driver_errors() -> Iterator[None]:
-    """Whatever a driver throws reaches Python as one of these."""
     try:
         yield
-    except (RuntimeError, ValueError) as error:
+    except InputError:
+        raise
+    except DRIVER_ERRORS as error:
         raise ConnectionError(first_line(error)) from error
 
 
-class SoapySource(LiveSource):
+class SoapySource(Radio):
     """`soapy://driver=hackrf,serial=...` takes SoapySDR's own arguments, and `antenna=NAME` besides."""
-
-    tunable = True
 
     def __init__(self, url: str, options: Input) -> None:
         try:
@@ -51,69 +52,162 @@ class SoapySource(LiveSource):
         self._antenna = self._arguments.pop("antenna", None)
         self._device: Any = None
         self._stream: Any = None
-        self._buffer = np.empty(_SAMPLES, np.complex64)
-        self._silent = 0
-        self._due_ns: int | None = None
-        self._overflowed = False
-        self._rate: float | None = None
-        super().__init__(url, replace(options, channel=0), "cf32", Capture(0, 2.048e6, 100e6))
+        self._controls: Controls | None = None
+        self._buffer = np.empty(0, np.complex64)
+        self._read_size = self._stale = self._gain_steps = 0
+        self._has_run = self._is_flowing = self._overflowed = self._has_retuned = False
+        super().__init__(url, replace(options, channel=0), "cf32")
+        self._set_to: tuple[Tuning, float | None] = self.info.tuning, self.gain_db
+        self._stamps = Stamps(self.info.tuning.clock_rate)
+        self._start_check = None
+
+    def identify(self) -> None:
+        """Finds the rate and centre that the radio makes of the request, if it is there."""
+        with suppress(ConnectionError):
+            self._open()
+
+    def _open(self) -> None:
+        """Everything is set before there is a stream, since some radios calibrate where they stand when it starts."""
+        if self._controls:
+            return
+        with _driver_errors():
+            self._device = self._soapy.Device(self._arguments)
+            controls, (asked, gain) = Controls(self.info.name, self._device, self._channel), self.take_request()
+            controls.set_antenna(self._antenna)
+            rate = controls.set_rate(asked.clock_rate)
+            tuning = Tuning(rate, controls.set_frequency(asked.center_hz or 0, rate))
+            gain = controls.set_gain(gain)
+            controls.set_bandwidth(rate)
+            self._controls = controls
+            self._settle_on(tuning, gain)
+        self.start_on(tuning)
+
+    def _settle_on(self, tuning: Tuning, gain_db: float | None) -> None:
+        assert self._controls
+        self._set_to = tuning, gain_db
+        self.answer_request(tuning, gain_db)
+        reach = self._controls.reach_beside(tuning.center_hz or 0)
+        self.set_doubt("frequency", reach and f"the radio tunes {reach}")
 
     def connect(self) -> None:
+        try:
+            self._open()
+        except InputError as error:
+            if not self._has_run:
+                raise
+            raise ConnectionError(str(error).removeprefix(f"{self.info.name}: ")) from error  # it took these before
         with _driver_errors():
-            self._device = device = self._soapy.Device(self._arguments)
-            if self._channel[1] >= device.getNumChannels(self._channel[0]):
-                raise ConnectionError(f"the radio has no channel {self._channel[1]}")
-            if self._antenna:
-                device.setAntenna(*self._channel, self._antenna)
-            asked = self.info.tuning.clock_rate
-            device.setSampleRate(*self._channel, asked)
-            self._rate = device.getSampleRate(*self._channel) or asked
-            if abs(self._rate / asked - 1) > 1e-4:
-                log.warning("%s: the radio runs at %s instead", self.info.name, format_si(self._rate, "S/s", 6))
-            self._stream = device.setupStream(self._channel[0], "CF32", [self._channel[1]])
-            device.activateStream(self._stream)
-        self._silent, self._due_ns = 0, None
+            self._stream = self._device.setupStream(self._channel[0], "CF32", [self._channel[1]])
+            # A read that takes part of a driver's buffer gets a wrong time stamp from some.
+            self._read_size = min(self._device.getStreamMTU(self._stream) or _SAMPLES, _LARGEST_READ)
+            self._device.activateStream(self._stream)
+        self._buffer = np.empty(self._read_size + _SAMPLES, np.complex64)
+        self._has_run, self._is_flowing, self._stale = True, False, 0
+        self._stamps = Stamps(self._set_to[0].clock_rate)
+        self.restart_arrivals()
 
-    def apply_tuning(self) -> Tuning:
-        device = self._device
+    def step_gain(self, direction: int) -> None:
+        with self._asking:
+            self._gain_steps += direction
+
+    def _follow_request(self) -> None:
+        assert self._controls
+        with self._asking:
+            (asked, asked_gain), steps, self._gain_steps = self.take_request(), self._gain_steps, 0
+        tuning, gain = self._set_to
+        try:
+            if asked_gain != gain:
+                gain = self._controls.set_gain(asked_gain)
+            for _ in range(abs(steps)):
+                gain = self._controls.step_gain(gain, 1 if steps > 0 else -1)
+            if asked.center_hz != tuning.center_hz:
+                tuning = replace(tuning, center_hz=self._retune(asked.center_hz or 0, tuning))
+        except InputError as error:
+            log.warning("%s; it stays as it was", error)
+        self._settle_on(tuning, gain)
+
+    def _retune(self, center_hz: float, old: Tuning) -> float:
+        """Few drivers flush, and what they have queued is of the old tuning."""
+        assert self._controls
+        restarts = self._is_flowing  # RTL's driver hangs if it is stopped before it has started
+        if restarts:
+            self._device.deactivateStream(self._stream)
+        try:
+            return self._controls.set_frequency(center_hz, old.clock_rate)
+        except InputError:
+            with suppress(InputError):  # it may have got half way
+                self._controls.set_frequency(old.center_hz or 0, old.clock_rate)
+            raise
+        finally:
+            if restarts:
+                self._device.activateStream(self._stream)
+            self._is_flowing, self._has_retuned = False, True
+            self._drain(old.clock_rate)
+            self._stale = self._read_size + round(_SETTLE_S * old.clock_rate)
+            self.restart_arrivals()
+
+    def _drain(self, rate: float) -> None:
+        """Reads until nothing is waiting, or samples come no faster than they are made."""
+        began, samples = time.monotonic(), 0
+        while (result := self._read(self._buffer, 1e-6)).ret > 0 or result.ret == self._soapy.SOAPY_SDR_OVERFLOW:
+            samples, elapsed = samples + max(0, result.ret), time.monotonic() - began
+            if elapsed > _DRAIN_S or (elapsed > _SETTLE_S and samples < 1.2 * rate * elapsed):
+                break
+
+    def _read(self, into: Any, timeout_s: float) -> Any:
+        return self._device.readStream(self._stream, [into], len(into), timeoutUs=round(1e6 * timeout_s))
+
+    def receive(self) -> list[Arrival]:
         with _driver_errors():
-            device.setFrequency(*self._channel, self.info.tuning.center_hz)
-            if device.hasGainMode(*self._channel):
-                device.setGainMode(*self._channel, self.gain_db is None)
-            if self.gain_db is not None:
-                device.setGain(*self._channel, self.gain_db)
-                self.gain_db = device.getGain(*self._channel)
-            return Tuning(self._rate, device.getFrequency(*self._channel))
+            if self._is_asked or self._gain_steps:
+                self._follow_request()
+            return self._discard_stale() if self._stale > 0 else self._gather()
 
-    def receive(self) -> Arrival | None:
+    def _count_in(self, result: Any) -> int:
         soapy = self._soapy
-        with _driver_errors():
-            result = self._device.readStream(self._stream, [self._buffer], _SAMPLES, timeoutUs=int(1e6 * POLL_S))
-        self._silent = self._silent + 1 if result.ret in (0, soapy.SOAPY_SDR_TIMEOUT) else 0
-        if self._silent > _SILENT_POLLS:
-            raise ConnectionError("the radio has gone silent")
         if result.ret == soapy.SOAPY_SDR_OVERFLOW:
             self._overflowed = True
-        elif result.ret < 0 and not self._silent:
+        elif result.ret < 0 and result.ret != soapy.SOAPY_SDR_TIMEOUT:
             raise ConnectionError(f"the radio's stream failed ({soapy.errToStr(result.ret)})")
-        if result.ret <= 0:
-            return None
-        # Only a radio with time stamps can say how much an overflow lost.
-        stamped, lost = result.flags & soapy.SOAPY_SDR_HAS_TIME and self._rate, 0
-        if stamped and self._overflowed and self._due_ns is not None:
-            lost = max(0, round((result.timeNs - self._due_ns) * stamped / 1e9))
-        self._due_ns = result.timeNs + round(result.ret * 1e9 / stamped) if stamped else None
-        if self._overflowed and not lost:
-            log.warning("%s: the radio overflowed and lost an unknown number of samples", self.info.name)
-        gap, self._overflowed = self._overflowed and not lost, False
-        return Arrival(self._buffer[: result.ret].view(np.uint8).data, 8 * lost, gap)
+        self._is_flowing |= result.ret > 0
+        return max(0, int(result.ret))
+
+    def _discard_stale(self) -> list[Arrival]:
+        self._stale -= (count := self._count_in(self._read(self._buffer, POLL_S)))
+        self._overflowed = False
+        self._stamps.forget()
+        return [Arrival(b"")] if count else []
+
+    def _gather(self) -> list[Arrival]:
+        """Several reads, since some drivers give only a few hundred samples at a time."""
+        breaks: list[tuple[int, int | None]] = []
+        filled, deadline = 0, time.monotonic() + _GATHER_S
+        while filled < _SAMPLES and (not filled or time.monotonic() < deadline):
+            result = self._read(self._buffer[filled:], _GATHER_S if filled else POLL_S)
+            if not (count := self._count_in(result)):
+                break
+            time_ns = result.timeNs if result.flags & self._soapy.SOAPY_SDR_HAS_TIME else None
+            if (lost := self._stamps.lost_before(time_ns, count, self._overflowed)) != 0 or not filled:
+                breaks.append((filled, lost))
+            filled, self._overflowed = filled + count, False
+        stops = [start for start, _ in breaks[1:]] + [filled]
+        return [self._arrival(start, stop, lost) for (start, lost), stop in zip(breaks, stops, strict=False)]
+
+    def _arrival(self, start: int, stop: int, lost: int | None) -> Arrival:
+        if lost is None:
+            log.warning("%s: the radio has lost an unknown number of samples", self.info.name)
+            self.restart_arrivals()
+        self.note_arrival(stop - start + (lost or 0))
+        gap, self._has_retuned = lost is None or self._has_retuned, False
+        return Arrival(self._buffer[start:stop].view(np.uint8).data, 8 * (lost or 0), gap, self._set_to[0])
 
     def disconnect(self) -> None:
-        device, stream, self._device, self._stream = self._device, self._stream, None, None
-        with suppress(RuntimeError):
+        device, stream = self._device, self._stream
+        self._device = self._stream = self._controls = None
+        with suppress(*DRIVER_ERRORS):
             if stream is not None:
                 device.deactivateStream(stream)
                 device.closeStream(stream)
-        with suppress(RuntimeError):
+        with suppress(*DRIVER_ERRORS):
             if device is not None:
                 device.close()

@@ -22,12 +22,9 @@ class StartCheck:
         if container.refused:
             error = container.refusal(self._name)
         else:
-            advice = (
-                f"pipe it through {container.compression} -dc" if container.compression else "name the file instead"
-            )
-            error = NotSamplesError(
-                f"{self._name}: is {container.title}; {advice}, as a stream must be raw samples or WAV"
-            )
+            tool = container.compression
+            advice = f"pipe it through {tool} -dc" if tool else "save it, and open the file"
+            error = NotSamplesError(f"{self._name}: is {container.title}, which is not read from a stream; {advice}")
         sniff.refuse(error, self._options)
 
     def look_at(self, data: Bytes, info: Info) -> None:

@@ -1,108 +1,183 @@
-"""GNU Radio's UDP sink, with or without its sequence numbers."""
+"""Datagrams from GNU Radio's UDP sink, from a VITA 49 radio, or from anything that sends bare samples."""
 
+import logging
+import select
 import socket
 import struct
+import sys
 import time
 from collections import deque
+from collections.abc import Iterable
+from contextlib import suppress
 
 from ...core.errors import InputError, first_line
 from ...core.options import Input
 from ...core.units import one_of
 from ..base import POLL_S
-from .live import Arrival, LiveSource, address
+from . import datagrams
+from .live import SILENCE, SILENT_S, Arrival, LiveSource, address
 
-_HEADER_BYTES = {"none": 0, "seq": 8, "seq-size": 16}
+log = logging.getLogger(__name__)
 _RECEIVE_BYTES = 32 << 20
-_GATHER_S, _GATHER_DATAGRAMS = 0.01, 512
-_LATE = 64
-"""A datagram up to this far behind was overtaken; one further behind is from a sender that has started again."""
+_GATHER_S, _GATHER_DATAGRAMS, _DRAIN_S = 0.01, 512, 0.5
+_CONTEXT_WAIT_S, _IDENTIFY_S = 1.5, 2.5
+"""DIFI senders repeat their context at least once a second."""
+_EARLY_BYTES, _MOST_EARLY_BYTES = 4 << 20, 24 << 20
+_SO_MEMINFO = 55
+
+
+class Listener:
+    def __init__(self, host: str, port: int) -> None:
+        found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
+        family, kind, _, _, place = min(found, key=lambda each: each[0] != socket.AF_INET)
+        self.socket = socket.socket(family, kind)
+        try:
+            self.socket.bind(place)
+        except OSError:
+            self.socket.close()
+            raise
+        for size in (_RECEIVE_BYTES, _RECEIVE_BYTES >> 3):  # macOS refuses a size that Linux would just cut
+            with suppress(OSError):
+                self.socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
+                break
+        self.socket.setblocking(False)
+
+    def _waiting(self, most: int) -> list[bytes]:
+        found: list[bytes] = []
+        with suppress(BlockingIOError):
+            while len(found) < most:
+                found.append(self.socket.recv(65536))
+        return found
+
+    def gather(self) -> list[bytes]:
+        """What comes within a moment of the first."""
+        found: list[bytes] = []
+        timeout_s, deadline = POLL_S, None
+        while timeout_s > 0 and len(found) < _GATHER_DATAGRAMS and select.select([self.socket], [], [], timeout_s)[0]:
+            found += self._waiting(_GATHER_DATAGRAMS)
+            deadline = deadline or time.monotonic() + _GATHER_S
+            timeout_s = deadline - time.monotonic()
+        return found
+
+    def drain(self) -> None:
+        deadline = time.monotonic() + _DRAIN_S
+        while len(self._waiting(_GATHER_DATAGRAMS)) == _GATHER_DATAGRAMS and time.monotonic() < deadline:
+            pass
+
+    def overflows(self) -> int:
+        """How many datagrams the system has had no room for. Only Linux tells."""
+        with suppress(OSError, struct.error):
+            if sys.platform == "linux":
+                return int(struct.unpack("9I", self.socket.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, 36))[8])
+        return 0
+
+
+def _weight(datagram: bytes) -> int:
+    """Tiny ones cost more in objects than in bytes."""
+    return max(len(datagram), 1024)
 
 
 class UdpSource(LiveSource):
+    silence_ends_connection = False
+
     def __init__(self, url: str, options: Input) -> None:
-        host, port, query = address(url, 2000, "header")
-        self._address, self._header = (host, port), query.get("header", "auto")
-        one_of(f"{url}: the header", self._header, ("auto", *_HEADER_BYTES))
-        self._socket: socket.socket | None = None
-        self._datagrams: deque[bytes] = deque()
-        self._next: int | None = None
-        super().__init__(url, options)
+        host, port, query = address(url, 2000, "header", "stream")
+        self._address, self._header = (host, port), query.get("header", "auto").lower()
+        one_of(f"{url}: the header", self._header, ("auto", "none", *datagrams.NUMBERED_BYTES, "vita49"))
+        try:
+            self._stream_id = int(query["stream"], 0) if "stream" in query else None
+        except ValueError:
+            raise InputError(f"{url}: the stream is a VITA 49 stream's id, such as 1 or 0x40000001") from None
+        self._listener: Listener | None = None
+        self._framing: datagrams.Framing | None = None
+        self._early: deque[bytes] = deque()
+        """The newest datagrams from before their layout was known."""
+        self._early_bytes, self._first_heard, self._survey_due = 0, 0.0, 0.0
+        self._overflows: int | None = None
+        self._has_warned = False
+        may_state_rate = options.sample_rate is None and self._header in ("auto", "vita49")
+        super().__init__(url, options, states_rate=may_state_rate)
         try:
             self.connect()
         except OSError as error:
             raise InputError(f"{url}: cannot listen there: {first_line(error)}") from error
 
     def connect(self) -> None:
-        if self._socket is None:
-            found = socket.getaddrinfo(*self._address, type=socket.SOCK_DGRAM)
-            family, kind, _, _, place = min(found, key=lambda each: each[0] != socket.AF_INET)
-            listener = socket.socket(family, kind)
-            try:
-                listener.bind(place)
-            except OSError:
-                listener.close()
-                raise
-            for size in (_RECEIVE_BYTES, _RECEIVE_BYTES >> 3):  # macOS refuses a size that Linux would just cut
-                try:
-                    listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, size)
-                    break
-                except OSError:
-                    continue
-            self._socket = listener
+        self._listener = self._listener or Listener(*self._address)
 
-    def _gather(self) -> None:
-        assert self._socket
-        self._socket.settimeout(POLL_S)
-        deadline = None
+    def identify(self) -> None:
+        """A sender may start only once this is ready, so it waits long only if it cannot go on without a rate."""
+        began, may_describe = time.monotonic(), self._header in ("auto", "vita49")
+        while may_describe and not (self._framing or self.interrupted.is_set()):
+            self._learn_layout()
+            waited = time.monotonic() - began
+            if waited > (_IDENTIFY_S if self._early else _IDENTIFY_S - _CONTEXT_WAIT_S) and not self._needs_rate():
+                return
+            if waited > SILENT_S:
+                self.report_trouble(SILENCE)
+
+    def _needs_rate(self) -> bool:
         try:
-            while len(self._datagrams) < _GATHER_DATAGRAMS and (deadline is None or time.monotonic() < deadline):
-                if datagram := self._socket.recv(65536):
-                    self._datagrams.append(datagram)
-                if deadline is None:
-                    deadline = time.monotonic() + _GATHER_S
-                    self._socket.settimeout(_GATHER_S)
-        except TimeoutError:
-            pass
+            self.options.stretch(self.info.tuning.sample_rate)
+        except InputError:
+            return True
+        return False
 
-    def _detect_header(self) -> None:
-        """Counting up by small steps is something that samples do not do for long."""
-        datagrams = [each for each in self._datagrams if len(each) >= 16][:8]
-        if len(datagrams) >= 4:
-            numbers, sizes = zip(*(struct.unpack_from("<QH", each) for each in datagrams), strict=True)
-            steps = [b - a for a, b in zip(numbers, numbers[1:], strict=False)]
-            counting = all(number < 2**48 for number in numbers) and all(0 < abs(step) < 1000 for step in steps)
-            sized = all(size == len(each) for size, each in zip(sizes, datagrams, strict=True))
-            self._header = ("seq-size" if sized else "seq") if counting and 2 * steps.count(1) > len(steps) else "none"
-        elif len(self._datagrams) >= _GATHER_DATAGRAMS:
-            self._header = "none"
-
-    def receive(self) -> Arrival | None:
-        if not self._datagrams or self._header == "auto":
-            self._gather()
+    def _learn_layout(self) -> None:
+        assert self._listener
+        found, now = self._listener.gather(), time.monotonic()
+        self._first_heard = self._first_heard if self._early else now
+        self._early.extend(found)
+        self._early_bytes += sum(map(_weight, found))
         if self._header == "auto":
-            self._detect_header()
-            if self._header == "auto":
-                return None
-        skip, arrival = _HEADER_BYTES[self._header], Arrival(b"")
-        parts: list[bytes] = []
-        while self._datagrams:
-            datagram = self._datagrams[0]
-            if skip and len(datagram) > skip:
-                number = int.from_bytes(datagram[:8], "little")
-                ahead = 0 if self._next is None else number - self._next
-                if -_LATE <= ahead < 0 and number > 1:
-                    self._datagrams.popleft()  # its samples have been counted as lost
-                    continue
-                if ahead and parts:
-                    break
-                arrival.gap |= not 0 <= ahead < 2**32
-                arrival.lost_bytes += 0 if arrival.gap else ahead * (len(datagram) - skip)
-                self._next = number + 1
-            parts.append(self._datagrams.popleft()[skip:])
-        arrival.data = b"".join(parts)
-        return arrival
+            undecided = "none" if len(self._early) >= _GATHER_DATAGRAMS else "auto"
+            self._header = datagrams.detect_header(self._early) or undecided
+        is_full = self._early_bytes > _EARLY_BYTES
+        if self._header == "vita49" and self._early and now > self._survey_due:
+            can_do_without = is_full and self.options.format is not None and self.options.sample_rate is not None
+            self._framing = self._vita_framing(can_do_without or now - self._first_heard > _CONTEXT_WAIT_S)
+            self._survey_due = now + POLL_S
+        elif self._header not in ("auto", "vita49"):
+            width = self.describe().encoding.sample_bytes
+            size = datagrams.NUMBERED_BYTES.get(self._header)
+            self._framing = datagrams.Numbered(size) if size else datagrams.Bare(width)
+        while self._early_bytes > _MOST_EARLY_BYTES:
+            self._early_bytes -= _weight(self._early.popleft())
+
+    def _vita_framing(self, has_waited: bool) -> datagrams.Vita | None:
+        name, survey = self.info.name, datagrams.VitaSurvey(self._early, self._stream_id)
+        if has_waited and survey.is_other_traffic:
+            raise InputError(f"{name}: what arrives is not VITA 49; leave out the header option")
+        if not (survey.is_complete or (has_waited and survey.streams)):
+            return None
+        packing = self.describe(survey.header(name, self.options))
+        return datagrams.Vita(name, self.options, survey, packing, chosen=self._stream_id is not None)
+
+    def receive(self) -> Iterable[Arrival]:
+        assert self._listener
+        self._watch_overflows(self._listener)
+        if self._framing is None:
+            self._learn_layout()
+        if self._framing is None:
+            return []
+        found = list(self._early) or self._listener.gather()
+        self._early.clear()
+        return self._framing.arrivals(found)
+
+    def _watch_overflows(self, listener: Listener) -> None:
+        before, self._overflows = self._overflows, listener.overflows()
+        if before is None and self._overflows:  # while the engine started: the run begins after that hole
+            listener.drain()
+            self._early.clear()
+            self._early_bytes, self._overflows = 0, listener.overflows()
+        elif before is not None and self._overflows > before and not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "%s: the system had no room for some datagrams; for a larger buffer: sysctl -w net.core.rmem_max=%d",
+                *(self.info.name, _RECEIVE_BYTES),
+            )
 
     def disconnect(self) -> None:
-        if self._socket:
-            self._socket.close()
-        self._socket = None
+        if self._listener:
+            self._listener.socket.close()
+        self._listener = None

@@ -40,6 +40,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
         (0, scene.ui.notice, "accent"),
         (0, printable(status.trouble, 80), "alert"),
+        (0, status.doubt and f"Axis may be wrong: {status.doubt}", "alert"),
         (0, examined.trouble, "alert"),
         (0, status.outside_span and "The span is outside the band", "alert"),
         (0, examined.exact < 1 and f"Rough: {math.floor(100 * examined.exact)}% exact", "alert"),

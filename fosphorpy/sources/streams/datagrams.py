@@ -1,0 +1,165 @@
+"""From datagrams to samples: bare ones, those with GNU Radio's sequence numbers, and VITA 49."""
+
+import logging
+import struct
+from collections.abc import Iterator
+from collections.abc import Sequence as Many
+from itertools import pairwise
+from typing import Protocol
+
+import numpy as np
+
+from ...core.errors import InputError
+from ...core.options import Input
+from .. import vita
+from ..header import Header, Packing
+from ..sequence import Sequence
+from .live import Arrival
+from .strays import Strays
+
+log = logging.getLogger(__name__)
+NUMBERED_BYTES = {"seq": 8, "seq-size": 16}
+_ENOUGH, _LOOKED_AT = 4, 16
+_MOST_LOST_DATAGRAMS = 1 << 20
+
+
+class Framing(Protocol):
+    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]: ...
+
+
+def detect_header(datagrams: Many[bytes]) -> str | None:
+    """None until there are enough. Most decide, so that a duplicate or a stray does not."""
+    seen = [each for each in datagrams if len(each) >= 16][:_LOOKED_AT]
+    if len(seen) < _ENOUGH:
+        return None
+    if 2 * sum(vita.parse(each) is not None for each in seen) > len(seen):
+        return "vita49"
+    numbers = sorted({int.from_bytes(each[:8], "little") for each in seen})
+    # Counting up by ones is something that samples do not do for long.
+    if 2 * sum(b - a == 1 and b < 2**48 for a, b in pairwise(numbers)) < len(seen) - 1:
+        return "none" if len(seen) >= 2 * _ENOUGH or len(numbers) in (1, len(seen)) else None
+    sized = sum(struct.unpack_from("<H", each, 8)[0] == len(each) for each in seen)
+    return "seq-size" if 2 * sized > len(seen) else "seq"
+
+
+class _Runs:
+    """Joins the payloads that follow one another."""
+
+    def __init__(self) -> None:
+        self._runs: list[tuple[Arrival, list[bytes | memoryview]]] = []
+
+    def add(self, payload: bytes | memoryview, start: Arrival | None = None) -> None:
+        """`start` says what comes before a payload that does not simply follow."""
+        if start or not self._runs:
+            self._runs.append((start or Arrival(b""), []))
+        self._runs[-1][1].append(payload)
+
+    def joined(self) -> Iterator[Arrival]:
+        for arrival, payloads in self._runs:
+            arrival.data = b"".join(payloads)
+            yield arrival
+
+
+class Bare:
+    def __init__(self, sample_bytes: int) -> None:
+        self._sample_bytes, self._strays = sample_bytes, Strays(sizes_are_steady=True)
+
+    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+        runs = _Runs()
+        for datagram in datagrams:
+            if self._strays.is_stray(len(datagram), self._sample_bytes):
+                runs.add(b"", Arrival(b"", gap=True))
+            else:
+                runs.add(datagram)
+        return runs.joined()
+
+
+class Numbered:
+    def __init__(self, header_bytes: int) -> None:
+        self._header_bytes = header_bytes
+        self._sequence: Sequence[memoryview] = Sequence()
+
+    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+        runs = _Runs()
+        for datagram in datagrams:
+            if payload := memoryview(datagram)[self._header_bytes :]:
+                number = int.from_bytes(datagram[:8], "little")
+                for item, lost, gap in self._sequence.place(number, 1, payload, _MOST_LOST_DATAGRAMS, number <= 1):
+                    runs.add(item, Arrival(b"", lost * len(item), gap) if lost or gap else None)
+        return runs.joined()
+
+
+class VitaSurvey:
+    """What the first datagrams show: the stream to follow, and its context."""
+
+    def __init__(self, datagrams: Many[bytes], wanted: int | None) -> None:
+        self._packets = [(packet, each) for each in datagrams if (packet := vita.parse(each))]
+        self.is_other_traffic = not self._packets and len(datagrams) >= _ENOUGH
+        self.streams = sorted({packet.stream for packet, _ in self._packets if packet.is_data})
+        self.stream = min(self.streams, default=None) if wanted is None else wanted
+        ids = {packet.stream for packet, _ in self._packets if packet.is_context}
+        self.context_ids = {self.stream} | (set() if self.stream in ids or len(self.streams) > 1 else ids)
+        """Some senders give their context another id."""
+        self.context = vita.Context()
+        for packet, data in self._packets:
+            if packet.is_context and packet.stream in self.context_ids:
+                self.context = self.context.filled_from(self.context.updated(packet, data))
+
+    @property
+    def is_complete(self) -> bool:
+        return self.stream in self.streams and self.context.sample_rate is not None
+
+    def header(self, name: str, options: Input) -> Header:
+        if self.stream not in self.streams:
+            raise InputError(f"{name}: has no such VITA 49 stream; it has {', '.join(map(str, self.streams[:8]))}")
+        mine = [data[p.start : p.stop] for p, data in self._packets if p.is_data and p.stream == self.stream]
+        return vita.header_for(name, options, self.context, mine[:32])
+
+
+class Vita:
+    def __init__(self, name: str, options: Input, survey: VitaSurvey, packing: Packing, chosen: bool) -> None:
+        self._name, self._options, self._packing = name, options, packing
+        self._stream_id, self._format = survey.stream, survey.context.payload_format
+        self._context_ids = survey.context_ids
+        self._stream: vita.Stream[bytes] = vita.Stream(survey.context, packing.frame_bytes)
+        self._context: vita.Context | None = None
+        self._has_named_others = chosen
+
+    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+        runs, frame_bytes = _Runs(), self._packing.frame_bytes
+        for datagram in datagrams:
+            for piece in self._pieces(datagram):
+                payload = memoryview(piece.item)[piece.packet.start :][: piece.samples * frame_bytes]
+                follows = not (piece.lost or piece.gap) and piece.context is self._context
+                runs.add(payload, None if follows else self._start(piece))
+        for arrival in runs.joined():
+            if not self._packing.plain:
+                stored = np.frombuffer(arrival.data, np.uint8)
+                arrival.data = self._packing.unpack(stored, np.empty(2 * len(stored), np.uint8)).data
+            yield arrival
+
+    def _pieces(self, datagram: bytes) -> list[vita.Piece[bytes]]:
+        if not (packet := vita.parse(datagram)):
+            return []
+        if packet.is_data and packet.stream == self._stream_id:
+            return self._stream.take_data(packet, datagram, datagram)
+        if packet.is_context and packet.stream in self._context_ids:
+            self._stream.take_context(packet, datagram)
+        elif packet.is_data and not self._has_named_others:
+            self._has_named_others = True
+            log.warning(
+                "%s: following stream %d; for the other, add ?stream=%d", self._name, self._stream_id, packet.stream
+            )
+        return []
+
+    def _start(self, piece: vita.Piece[bytes]) -> Arrival:
+        self._context = context = piece.context
+        if context.payload_format != self._format and self._options.format is None:
+            header = vita.header_for(self._name, self._options, context, [])
+            stated = header.encoding and self._options.encoding(header.encoding), header.packed_bits
+            if stated != (self._packing.encoding, self._packing.packed_bits):
+                raise InputError(f"{self._name}: its VITA 49 context now states another sample format; start again")
+            self._format = context.payload_format
+        tuning = self._options.tuning(context.sample_rate, context.center_hz)
+        lost_bytes = piece.lost * self._packing.encoding.sample_bytes
+        return Arrival(b"", lost_bytes, piece.gap, tuning, piece.packet.unix_time(tuning.sample_rate))
