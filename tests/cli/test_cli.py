@@ -185,10 +185,11 @@ def test_help_and_version():
 
 def test_the_benchmark_reports_and_checks_itself(opencl):
     code = """
-        from fosphorpy.cli.benchmark import cases, drawing, examining, yardsticks
+        from fosphorpy.cli.benchmark import cases, drawing, examining, network, yardsticks
         from fosphorpy.cli.main import main
         yardsticks._CASE_S, yardsticks._LEAST_ROUNDS, drawing._FRAMES, examining._CPU_FILE_PIECES = 0, 1, 12, 3
         yardsticks._TRANSLATING_FILTERS = yardsticks._TRANSLATING_FILTERS.replace("1 << 24", "1 << 20")
+        network._RATE, network._SECONDS = 500_000, 0.4
         assert main(["--benchmark", "--json"]) == 0
         cases.signal_bytes = lambda *args, real=cases.signal_bytes: real(*args) // 2
         assert main(["--benchmark"]) == 1
@@ -202,6 +203,8 @@ def test_the_benchmark_reports_and_checks_itself(opencl):
     assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
     assert len(report["examining"]) >= 8 and all(row["value"] > 0 for row in report["examining"])
     assert {"no window", "no look-back"} <= {row["yardstick"] for row in report["examining"]}
+    analysed, lost = (row["value"] for row in report["network"])
+    assert analysed * 0.4 + lost == pytest.approx(200_000, rel=0.05)
     assert report["drawing"]["python_ms"] > 0
     assert "results are wrong" in result.stderr
 

@@ -1,5 +1,6 @@
 """Running the benchmark and printing it."""
 
+from collections.abc import Iterable
 from dataclasses import asdict
 
 from ...core.errors import DeviceError, InputError, printable
@@ -8,7 +9,7 @@ from ...core.units import format_si
 from ...engines.devices.choose import candidates
 from ..reports import print_json
 from ..terminal import print_message
-from . import cases, drawing, examining
+from . import cases, drawing, examining, network
 
 _ROW = "{:<32}{:>6}{:>9}{:>12}{:>12}  {}"
 
@@ -30,6 +31,15 @@ def _figure_row(figure: examining.Figure) -> str:
     return f"{figure.name:<47}{format_si(figure.value, figure.unit):>12}{'':12}  {versus}".rstrip()
 
 
+def _collect(figures: Iterable[examining.Figure], as_json: bool) -> list[dict[str, object]]:
+    collected = []
+    for figure in figures:
+        collected.append(figure._asdict())
+        if not as_json:
+            print(_figure_row(figure), flush=True)
+    return collected
+
+
 def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
     device = next(candidates(spec))
     if device.type == "simulator":
@@ -43,11 +53,8 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
         results.append(values.pop("case") | values)
         if not as_json:
             print(_row(result), flush=True)
-    figures = []
-    for figure in examining.figures(device, with_large_files=every_size):
-        figures.append(figure._asdict())
-        if not as_json:
-            print(_figure_row(figure), flush=True)
+    examined = _collect(examining.figures(device, with_large_files=every_size), as_json)
+    received = _collect(network.figures(device), as_json)
     try:
         drawn = drawing.measure(device.id)
     except DeviceError as error:
@@ -60,7 +67,8 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
                 "id": device.id,
                 "cores": cores(),
                 "results": results,
-                "examining": figures,
+                "examining": examined,
+                "network": received,
                 "drawing": drawn,
             }
         )

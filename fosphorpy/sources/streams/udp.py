@@ -20,9 +20,11 @@ from .live import SILENCE, SILENT_S, Arrival, LiveSource, address
 log = logging.getLogger(__name__)
 _RECEIVE_BYTES = 32 << 20
 _GATHER_S, _GATHER_DATAGRAMS, _DRAIN_S = 0.01, 512, 0.5
+_BATCH_DATAGRAMS = 64
+"""How many are dealt with before the socket is emptied again."""
 _CONTEXT_WAIT_S, _IDENTIFY_S = 1.5, 2.5
 """DIFI senders repeat their context at least once a second."""
-_EARLY_BYTES, _MOST_EARLY_BYTES = 4 << 20, 24 << 20
+_EARLY_BYTES, _BACKLOG_BYTES = 4 << 20, 24 << 20
 _SO_MEMINFO = 55
 
 
@@ -42,7 +44,7 @@ class Listener:
                 break
         self.socket.setblocking(False)
 
-    def _waiting(self, most: int) -> list[bytes]:
+    def waiting(self, most: int) -> list[bytes]:
         found: list[bytes] = []
         with suppress(BlockingIOError):
             while len(found) < most:
@@ -54,14 +56,14 @@ class Listener:
         found: list[bytes] = []
         timeout_s, deadline = POLL_S, None
         while timeout_s > 0 and len(found) < _GATHER_DATAGRAMS and select.select([self.socket], [], [], timeout_s)[0]:
-            found += self._waiting(_GATHER_DATAGRAMS)
+            found += self.waiting(_GATHER_DATAGRAMS)
             deadline = deadline or time.monotonic() + _GATHER_S
             timeout_s = deadline - time.monotonic()
         return found
 
     def drain(self) -> None:
         deadline = time.monotonic() + _DRAIN_S
-        while len(self._waiting(_GATHER_DATAGRAMS)) == _GATHER_DATAGRAMS and time.monotonic() < deadline:
+        while len(self.waiting(_GATHER_DATAGRAMS)) == _GATHER_DATAGRAMS and time.monotonic() < deadline:
             pass
 
     def overflows(self) -> int:
@@ -90,9 +92,9 @@ class UdpSource(LiveSource):
             raise InputError(f"{url}: the stream is a VITA 49 stream's id, such as 1 or 0x40000001") from None
         self._listener: Listener | None = None
         self._framing: datagrams.Framing | None = None
-        self._early: deque[bytes] = deque()
-        """The newest datagrams from before their layout was known."""
-        self._early_bytes, self._first_heard, self._survey_due = 0, 0.0, 0.0
+        self._backlog: deque[bytes] = deque()
+        """Taken from the socket, whose buffer lasts only milliseconds, and not yet looked into."""
+        self._backlog_bytes, self._first_heard, self._survey_due = 0, 0.0, 0.0
         self._overflows: int | None = None
         self._has_warned = False
         may_state_rate = options.sample_rate is None and self._header in ("auto", "vita49")
@@ -111,7 +113,7 @@ class UdpSource(LiveSource):
         while may_describe and not (self._framing or self.interrupted.is_set()):
             self._learn_layout()
             waited = time.monotonic() - began
-            if waited > (_IDENTIFY_S if self._early else _IDENTIFY_S - _CONTEXT_WAIT_S) and not self._needs_rate():
+            if waited > (_IDENTIFY_S if self._backlog else _IDENTIFY_S - _CONTEXT_WAIT_S) and not self._needs_rate():
                 return
             if waited > SILENT_S:
                 self.report_trouble(SILENCE)
@@ -126,14 +128,13 @@ class UdpSource(LiveSource):
     def _learn_layout(self) -> None:
         assert self._listener
         found, now = self._listener.gather(), time.monotonic()
-        self._first_heard = self._first_heard if self._early else now
-        self._early.extend(found)
-        self._early_bytes += sum(map(_weight, found))
+        self._first_heard = self._first_heard if self._backlog else now
+        self._keep(found)
         if self._header == "auto":
-            undecided = "none" if len(self._early) >= _GATHER_DATAGRAMS else "auto"
-            self._header = datagrams.detect_header(self._early) or undecided
-        is_full = self._early_bytes > _EARLY_BYTES
-        if self._header == "vita49" and self._early and now > self._survey_due:
+            undecided = "none" if len(self._backlog) >= _GATHER_DATAGRAMS else "auto"
+            self._header = datagrams.detect_header(self._backlog) or undecided
+        is_full = self._backlog_bytes > _EARLY_BYTES
+        if self._header == "vita49" and self._backlog and now > self._survey_due:
             can_do_without = is_full and self.options.format is not None and self.options.sample_rate is not None
             self._framing = self._vita_framing(can_do_without or now - self._first_heard > _CONTEXT_WAIT_S)
             self._survey_due = now + POLL_S
@@ -141,11 +142,19 @@ class UdpSource(LiveSource):
             width = self.describe().encoding.sample_bytes
             size = datagrams.NUMBERED_BYTES.get(self._header)
             self._framing = datagrams.Numbered(size) if size else datagrams.Bare(width)
-        while self._early_bytes > _MOST_EARLY_BYTES:
-            self._early_bytes -= _weight(self._early.popleft())
+        while self._backlog_bytes > _BACKLOG_BYTES:
+            self._take_oldest()
+
+    def _keep(self, found: list[bytes]) -> None:
+        self._backlog.extend(found)
+        self._backlog_bytes += sum(map(_weight, found))
+
+    def _take_oldest(self) -> bytes:
+        self._backlog_bytes -= _weight(self._backlog[0])
+        return self._backlog.popleft()
 
     def _vita_framing(self, has_waited: bool) -> datagrams.Vita | None:
-        name, survey = self.info.name, datagrams.VitaSurvey(self._early, self._stream_id)
+        name, survey = self.info.name, datagrams.VitaSurvey(self._backlog, self._stream_id)
         if has_waited and survey.is_other_traffic:
             raise InputError(f"{name}: what arrives is not VITA 49; leave out the header option")
         if not (survey.is_complete or (has_waited and survey.streams)):
@@ -160,16 +169,18 @@ class UdpSource(LiveSource):
             self._learn_layout()
         if self._framing is None:
             return []
-        found = list(self._early) or self._listener.gather()
-        self._early.clear()
-        return self._framing.arrivals(found)
+        if not self._backlog:
+            self._keep(self._listener.gather())
+        elif self._backlog_bytes < 2 * _BACKLOG_BYTES:
+            self._keep(self._listener.waiting(_GATHER_DATAGRAMS))
+        return self._framing.arrivals([self._take_oldest() for _ in range(min(len(self._backlog), _BATCH_DATAGRAMS))])
 
     def _watch_overflows(self, listener: Listener) -> None:
         before, self._overflows = self._overflows, listener.overflows()
         if before is None and self._overflows:  # while the engine started: the run begins after that hole
             listener.drain()
-            self._early.clear()
-            self._early_bytes, self._overflows = 0, listener.overflows()
+            self._backlog.clear()
+            self._backlog_bytes, self._overflows = 0, listener.overflows()
         elif before is not None and self._overflows > before and not self._has_warned:
             self._has_warned = True
             log.warning(
