@@ -18,7 +18,7 @@ from .examining import Figure
 
 _RATE, _SECONDS = 25_000_000, 5.0
 _PACKET_SAMPLES, _PAYLOADS = 2000, 256
-_CONTEXT_EVERY = 1250
+_CONTEXTS_A_SECOND = 10
 _FIRST_SECOND = 1_700_000_000
 _SENDER = f"import sys, {__name__} as network; network.send(int(sys.argv[1]), int(sys.argv[2]))"
 
@@ -60,7 +60,7 @@ def send(port: int, rate: int) -> None:
         while (elapsed := time.monotonic() - began) < _SECONDS + 120:
             due = int(elapsed * rate / _PACKET_SAMPLES)
             for number in range(sent, due):
-                if not number % _CONTEXT_EVERY:
+                if not number % (rate // _PACKET_SAMPLES // _CONTEXTS_A_SECOND):
                     sender.sendto(_packet(4, number, rate, context), place)
                 sender.sendto(_packet(1, number, rate, payloads[number % _PAYLOADS]), place)
             sent = due
