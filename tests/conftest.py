@@ -30,6 +30,14 @@ def recordings():
 
 
 @pytest.fixture(scope="session")
+def more_recordings(recordings):
+    """Instruments' files, captures and logs."""
+    folder = recordings.parent / "more-recordings"
+    support.require(folder.is_dir(), f"the instruments' files are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
 def screen():
     """The environment for a process that opens windows on a virtual screen of its own."""
     support.require(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")

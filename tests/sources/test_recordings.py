@@ -11,6 +11,7 @@ from contextlib import closing
 import numpy as np
 import oracle
 import pytest
+from specimens import zstd
 from support import quantised, read_all
 
 from fosphorpy import InputError, analyze
@@ -102,7 +103,7 @@ def test_names(tmp_path, name, encoding, rate, center, time):
     )
 
 
-@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".BZ2", bz2), (".xz", lzma)])
+@pytest.mark.parametrize(("suffix", "module"), [(".gz", gzip), (".BZ2", bz2), (".xz", lzma), (".zst", zstd)])
 def test_compressed_files_are_streamed(tmp_path, caplog, suffix, module):
     stored, worth = quantised(oracle.scene(300_000), "cs16")
     path, packed = tmp_path / f"x.cs16{suffix}", module.compress(stored.tobytes())

@@ -34,7 +34,7 @@ def is_web_page(start: bytes) -> bool:
 
 
 def is_markup(start: bytes) -> bool:
-    return bool(re.match(r'\s*(<[?!a-zA-Z]|\{\s*")', text_of(start)))
+    return bool(re.match(r'\s*(<[?!a-zA-Z]|\{\s*"|\[\s*\{)', text_of(start)))
 
 
 def is_text(start: bytes) -> bool:

@@ -39,7 +39,8 @@ def open_recording(name: str, path: Path, options: Input) -> FileRecording:
         bare = headers[0].container in ("raw", "URH", "Signal Hound")
         chunks = _chunks(file.storage, headers[0]) if bare else []
         if bare and not chunks[0]:
-            raise InputError(f"{name}: the file is empty")
+            fault = "it decompresses to nothing" if isinstance(file.storage, Compressed) else "the file is empty"
+            raise InputError(f"{name}: {fault}")
         guess = options.format is None and not any(each.encoding for each in headers)
         if guess:
             headers.append(_guess(name, chunks))

@@ -21,8 +21,8 @@ _COMPONENTS = {(1, 8): "u1", (1, 16): "i2", (1, 24): "i4", (1, 32): "i4", (3, 32
 _KNOWN_CHUNKS = (b"data", b"kiwi", b"LIST", b"auxi", b"id3 ", b"ID3 ", b"JUNK", b"PEAK", b"cue ", b"bext", b"iXML")
 _CHUNK_BYTES = 1 << 16
 """As much of a chunk as is ever looked at."""
-_MAX_OTHER_CHUNKS = 10_000
-"""Between one run of samples and the next."""
+_MAX_OTHER_CHUNKS, _FEW_BYTES = 10_000, 64
+"""Between one run of samples and the next. A chunk with fewer bytes is no run."""
 _UNSET = 0xFFFFFFFF
 
 
@@ -120,17 +120,17 @@ def read_file(file: OpenFile) -> Header:
             if (true := true_size(at, size)) != size:
                 log.warning("%s: its header gives %d bytes of samples, but it has %d; using those", name, size, true)
             extents.append((at, size := true))
-            others = 0
         else:
-            _check_others(name, others := others + 1)
             chunks.note(tag, lambda: read(at, min(size, _CHUNK_BYTES)))  # noqa: B023 (called at once)
+        others = 0 if tag == b"data" and size >= _FEW_BYTES else others + 1
+        _check_others(name, others)
         at += size + size % 2
     return replace(chunks.header(bool(extents)), extents=extents)
 
 
 def _check_others(name: str, count: int) -> None:
     if count > _MAX_OTHER_CHUNKS:
-        raise InputError(f"{name}: has more than {_MAX_OTHER_CHUNKS:,} chunks in a row with no samples")
+        raise InputError(f"{name}: has more than {_MAX_OTHER_CHUNKS:,} chunks in a row with few or no samples")
 
 
 def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], bytes]) -> tuple[Header, Iterator[int]]:

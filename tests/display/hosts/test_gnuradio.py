@@ -39,6 +39,46 @@ def test_a_compiled_flowgraph_shows_its_tone_and_sends_clicks(screen, tmp_path):
             process.kill()
 
 
+def test_tags_that_contradict_the_flowgraph_get_one_warning_or_are_not_followed(screen):
+    code = """
+        import logging, oracle, pmt
+        from gnuradio import blocks, gr
+        from PyQt5 import Qt
+        from fosphorpy.gnuradio import qt_sink_c
+
+        logging.basicConfig()
+        app = Qt.QApplication([])
+        tags = [gr.python_to_tag(dict(offset=at, key=pmt.intern("rx_rate"), value=pmt.from_double(rate), srcid=pmt.PMT_F))
+                for at, rate in ((0, 8e6), (9000, 4e6))]
+        for follows in (True, False):
+            graph, sink = gr.top_block(), qt_sink_c(follow_tags=follows)
+            sink.set_frequency_range(433e6, 1e6)
+            graph.connect(blocks.vector_source_c(oracle.noise(80_000), tags=tags), blocks.keep_one_in_n(8, 8), sink)
+            graph.run()
+            print(sink.widget().summary().sample_rate)
+    """
+    result = python(code, env=screen, interpreter=support.system_python())
+    assert (result.stdout.split(), result.stderr.count("follow_tags=False")) == (["4000000.0", "1000000.0"], 1)
+
+
+def test_companion_passes_follow_tags_on_and_finds_the_block_where_it_now_looks(tmp_path):
+    interpreter, env = support.system_python(), support.HEADLESS | {"HOME": str(tmp_path)}
+    chosen = env | {"GRC_HIER_PATH": str(tmp_path / "chosen")}
+    subprocess.run([interpreter, "-m", "fosphorpy.gnuradio"], env=chosen, check=True)
+    flowgraph = (support.ROOT / "examples" / "tone.grc").read_text()
+    (tmp_path / "x.grc").write_text(flowgraph.replace("{freq_center:", "{follow_tags: 'False', freq_center:"))
+    subprocess.run(["grcc", "-o", tmp_path, tmp_path / "x.grc"], env=chosen, check=True)
+    assert "follow_tags=False" in (tmp_path / "tone.py").read_text()
+    as_in_3_10_11 = """
+        import runpy, types
+        from gnuradio import gr
+        gr.paths = types.SimpleNamespace(persistent=lambda: "state")
+        runpy.run_module("fosphorpy.gnuradio", run_name="__main__")
+    """
+    python(as_in_3_10_11, env=env, interpreter=interpreter, cwd=(home := tmp_path / "chosen"))
+    assert (home / "state" / "fosphorpy_qt_sink_c.block.yml").exists()
+
+
 def test_tags_windows_and_gr_fosphors_methods(screen):
     code = """
         import numpy as np, oracle, pmt

@@ -1,12 +1,9 @@
 """Containers from real writers and from their specifications, whole and damaged."""
 
-import contextlib
 import io
 import json
 import struct
 import tarfile
-import tracemalloc
-import zlib
 
 import numpy as np
 import oracle
@@ -14,58 +11,18 @@ import pytest
 import scipy.io.wavfile
 import sigmf
 import support
-from hypothesis import given
-from hypothesis import strategies as st
+from specimens import blue, chunk, perseus, sdriq, siq_header, wav, write_with_gnu_radio
 from support import cli, quantised, read_all, write_sigmf
 
 from fosphorpy import InputError, Summary, analyze
-from fosphorpy.sources.streams.zeromq import split_tags
-from fosphorpy.triggers.maskfile import read_mask
 
 SIGNAL = oracle.scene(3000)
 STORED, WORTH = quantised(SIGNAL, "cs16")
 
 
-def chunk(tag, payload, size=None):
-    return tag + struct.pack("<I", len(payload) if size is None else size) + payload + bytes(len(payload) % 2)
-
-
-def wav(*chunks, fmt=None):
-    body = b"WAVE" + chunk(b"fmt ", fmt or struct.pack("<HHIIHH", 1, 2, 48000, 192000, 4, 16)) + b"".join(chunks)
-    return chunk(b"RIFF", body)
-
-
 @pytest.fixture(scope="module")
 def gnuradio_files(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gnuradio")
-    np.save(folder / "signal.npy", SIGNAL)
-    code = """
-        import numpy as np, pmt
-        from gnuradio import blocks, gr
-        signal = np.load("signal.npy")
-        for name, container in (("wav", blocks.FORMAT_WAV), ("rf64", blocks.FORMAT_RF64)):
-            for kind in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE"):
-                graph = gr.top_block()
-                sink = blocks.wavfile_sink(f"{name}-{kind}.wav", 2, 48000, container, getattr(blocks, f"FORMAT_{kind}"))
-                for port, part in enumerate((signal.real, signal.imag)):
-                    graph.connect(blocks.vector_source_f(part), (sink, port))
-                graph.run()
-                sink.close()
-        def tag(offset, key, value):
-            return gr.python_to_tag({"offset": offset, "key": pmt.intern(key), "value": value, "srcid": pmt.PMT_F})
-        def at(seconds):
-            return pmt.make_tuple(pmt.from_uint64(1600000000), pmt.from_double(seconds))
-        tags = [tag(0, "rx_time", at(0.5)), tag(0, "rx_freq", pmt.from_double(1e8)), tag(1000, "rx_time", at(0.5015)),
-                tag(2000, "rx_freq", pmt.from_double(2e8))]
-        for name, detached in (("inline.dat", False), ("detached.dat", True)):
-            graph = gr.top_block()
-            sink = blocks.file_meta_sink(8, name, 1e6, 1, blocks.GR_FILE_FLOAT, True, 700, pmt.make_dict(), detached)
-            graph.connect(blocks.vector_source_c(signal, tags=tags), sink)
-            graph.run()
-            sink.close()
-    """
-    support.python(code, interpreter=support.system_python(), cwd=folder)
-    return folder
+    return write_with_gnu_radio(tmp_path_factory.mktemp("gnuradio"), SIGNAL)
 
 
 @pytest.mark.parametrize("container", ["wav", "rf64"])
@@ -232,35 +189,11 @@ def test_metadata_has_a_size_limit(tmp_path):
         read_all(tmp_path / "x.sigmf-meta")
 
 
-def sdriq():
-    head = struct.pack("<IQQII", 48000, 7_100_000, 1577934245000, 16, 0)
-    return head + struct.pack("<I", zlib.crc32(head)) + STORED.tobytes()
-
-
-def blue(order="<"):
-    head, mark = bytearray(512), b"EEEI" if order == "<" else b"IEEE"
-    keyword = struct.pack(f"{order}ihBcd7sx", 24, 16, 7, b"D", 7.1e6, b"RF_FREQ")
-    struct.pack_into(
-        f"{order}4s4s4si8xiiddi2s2xd",
-        head,
-        0,
-        b"BLUE",
-        mark,
-        mark,
-        0,
-        1,
-        24,
-        1024,
-        STORED.nbytes,
-        1000,
-        b"CI",
-        1577934245 + 631152000,
-    )
-    struct.pack_into(f"{order}ddi", head, 256, 0, 1 / 48000, 1)
-    return bytes(head) + keyword.ljust(512, b"\0") + STORED.astype(f"{order}i2").tobytes() + b"trailing"
-
-
-@pytest.mark.parametrize("data", [sdriq(), blue(), blue(">")], ids=["sdriq", "blue", "big-endian blue"])
+@pytest.mark.parametrize(
+    "data",
+    [sdriq(STORED), blue(STORED), blue(STORED, ">"), perseus(STORED), siq_header(STORED) + STORED.tobytes()],
+    ids=["sdriq", "blue", "big-endian blue", "perseus", "siq"],
+)
 def test_headers_are_found_by_content(tmp_path, data):
     (tmp_path / "x.dat").write_bytes(data)
     info, samples, _ = read_all(tmp_path / "x.dat")
@@ -278,74 +211,3 @@ def test_npy_files(tmp_path):
         np.save(tmp_path / "x.npy", array)
         with pytest.raises(InputError, match="one row of numbers"):
             read_all(tmp_path / "x.npy")
-
-
-@pytest.fixture(scope="module")
-def specimens(gnuradio_files, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("specimens")
-    captures = [
-        {"sample_start": 0, "frequency": 1e8, "datetime": "2020-01-02T03:04:05Z"},
-        {"sample_start": 9, "global_index": 99},
-    ]
-    notes = [{"core:sample_start": 1, "core:sample_count": 5, "core:freq_lower_edge": 1, "core:freq_upper_edge": 2}]
-    meta = write_sigmf(folder / "x", STORED.tobytes(), captures=captures, annotations=notes, num_channels=1)
-    with tarfile.open(folder / "a.sigmf", "w") as archive:
-        for path in (meta, meta.with_suffix(".sigmf-data")):
-            archive.add(path, path.name)
-    STORED.tofile(folder / "q.C16")
-    files = {name: (gnuradio_files / name).read_bytes() for name in ("rf64-PCM_24.wav", "inline.dat", "signal.npy")}
-    files |= {
-        "x.sigmf-meta": meta.read_bytes(),
-        "a.sigmf": (folder / "a.sigmf").read_bytes(),
-        "x.sdriq": sdriq(),
-        "x.tmp": blue(),
-    }
-    files |= {"q.TXT": b"sample_rate=500000\ncenter_frequency=1\n", "mask.csv": b'Hz;dB\n1e6;"-40,5"\n2.000.000;-50\n'}
-    files["x.wav"] = wav(chunk(b"auxi", bytes(164)), chunk(b"data", STORED.tobytes()))
-    return folder, files
-
-
-EDITS = st.lists(
-    st.tuples(
-        st.integers(0, 560), st.binary(min_size=1, max_size=4) | st.sampled_from([b"\xff" * 8, bytes(4), b"-", b"e99"])
-    ),
-    max_size=4,
-)
-SPECIMENS = [
-    "rf64-PCM_24.wav",
-    "x.wav",
-    "inline.dat",
-    "signal.npy",
-    "x.sigmf-meta",
-    "a.sigmf",
-    "x.sdriq",
-    "x.tmp",
-    "q.TXT",
-    "mask.csv",
-]
-
-
-@pytest.mark.parametrize("name", SPECIMENS)
-@given(edits=EDITS, cut=st.none() | st.integers(0, 2000))
-def test_damage_gives_a_clear_error_in_bounded_memory(specimens, name, edits, cut):
-    folder, files = specimens
-    data = bytearray(files[name])
-    for place, new in edits:
-        data[place % len(data) : place % len(data) + len(new)] = new
-    (folder / name).write_bytes(data[:cut])
-    tracemalloc.start()
-    try:
-        read_mask(folder / name) if name == "mask.csv" else read_all(folder / ("q.C16" if name == "q.TXT" else name))
-    except InputError as error:
-        assert str(folder) in str(error)
-    finally:
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-    assert peak < 64 << 20
-
-
-@given(st.binary(max_size=80), st.integers(0, 2**64 - 1))
-def test_damaged_zmq_tags_raise_only_value_errors(rest, count):
-    with contextlib.suppress(ValueError):
-        offset, tags, _ = split_tags(struct.pack("<HBQQ", 0x5FF0, 1, 7, count) + rest)
-        assert (offset, len(tags)) == (7, count)
