@@ -68,9 +68,10 @@ def test_a_loss_after_a_first_capture_above_sample_0_is_counted(tmp_path):
     assert (summary.samples, summary.dropped_samples) == (9000, 700)
 
 
-def test_annotations_count_from_the_offset_and_end_with_their_capture(tmp_path):
+@pytest.mark.parametrize("first", [0, 1_000_000])
+def test_annotations_count_from_the_offset_and_end_with_their_capture(tmp_path, first):
     notes = [{"core:sample_start": 1_000_010, "core:sample_count": 5}, {"core:sample_start": 1_000_020}]
-    captures = [{"sample_start": 1_000_000}, {"sample_start": 1_000_500}]
+    captures = [{"sample_start": first}, {"sample_start": first + 500}]
     info = read_all(write_sigmf(tmp_path / "x", STORED.tobytes(), "ci16_le", captures, notes, offset=10**6))[0]
     assert [each[:2] for each in info.annotations] == [(10, 15), (20, 500)]
 
@@ -92,7 +93,18 @@ def test_a_required_extension_that_is_unknown_is_named(tmp_path, caplog):
 def test_swapped_samples_are_recorded_with_i_first(tmp_path):
     samples = support.burst()
     (samples.imag + 1j * samples.real).astype(np.complex64).tofile(path := tmp_path / "x.cf32")
-    result = cli(path, "--rate", "1M", "--swap-iq", "--trigger-level", "-30", "--record", tmp_path / "events")
+    result = cli(
+        path,
+        "--rate",
+        "1M",
+        "--swap-iq",
+        "--trigger-level",
+        "-30",
+        "--record",
+        tmp_path / "events",
+        "--export",
+        tmp_path / "x.npz",
+    )
     assert result.returncode == 0, result.stderr
     (meta,) = (tmp_path / "events").glob("*.sigmf-meta")
     theirs = sigmf.fromfile(meta).read_samples()
