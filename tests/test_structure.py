@@ -5,6 +5,7 @@ import graphlib
 import inspect
 import json
 import re
+import runpy
 from dataclasses import fields
 
 import numpy as np
@@ -126,6 +127,11 @@ def test_the_docs_name_every_keyword_and_key():
     embedding, display = ((ROOT / "docs" / name).read_text() for name in ("embedding.md", "display.md"))
     assert [name for name in ROWS if f"`{name}`" not in embedding] == []
     assert [keys for keys, words in HELP if f"| {keys} | {words} |" not in display.replace("`", "")] == []
+
+
+def test_the_manuals_tables_of_containers_are_up_to_date():
+    script = runpy.run_path(ROOT / "scripts" / "write-containers")
+    assert script["TARGET"].read_text() == script["page"](), "run scripts/write-containers"
 
 
 def test_links_in_the_docs_lead_somewhere():

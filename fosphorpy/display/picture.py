@@ -65,7 +65,7 @@ def summary_scene(
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
-    scene = Scene(frame, view, status)
+    scene = Scene(frame, view, replace(status, doubt=ran.doubt))
     if pipeline:
         scene.trigger, scene.events = pipeline.trigger_and_events(frame.axis.tuning)
     scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)

@@ -64,7 +64,7 @@ class Examination:
     def why_not(self) -> str:
         """Why there are no samples to examine."""
         if self._pipeline.kind == "file":
-            return "to examine a long compressed file, decompress it, or take a part with --start and --duration"
+            return "this file could not be unpacked; decompress it, or take a part with --start and --duration"
         if self._pipeline.options.playback.look_back_s:
             return "there are no samples to examine yet"
         return "examining a stream needs a look-back, such as --look-back 10s"

@@ -96,14 +96,14 @@ CONTAINERS = (
     Container("a picture", "a picture of a spectrum has no samples; open the recording that it was made from",
         rb"\x89PNG\r\n|\xff\xd8\xff(...(JFIF|Exif|Adobe|ICC_)|\xdb\x00[\x43\x84]\x00)|GIF8[79]a|RIFF....WEBP"
         rb"|II\*\x00\x08\x00{3}|MM\x00\*\x00{3}\x08|BM....\x00{4}....[\x0c\x28\x6c\x7c]\x00{3}"),
-    Container("a document or a database", _DOWNLOAD, rb"%PDF-|\xd0\xcf\x11\xe0\xa1\xb1|SQLite format 3"),
+    Container("a document or database", _DOWNLOAD, rb"%PDF-|\xd0\xcf\x11\xe0\xa1\xb1|SQLite format 3"),
     Container("a program", "to see what it writes, pipe that in",
         rb"\x7fELF[\x01\x02]{2}|MZ.{62,1022}PE\x00\x00|\xcf\xfa\xed\xfe|\xca\xfe\xba\xbe\x00\x00|\x00asm\x01"
         rb"|#! ?/\w+/"),
     Container("a Git LFS pointer", "`git lfs pull` fetches the recording", rb"version https://git-lfs"),
     Container("a web page", f"the download went wrong, so {_DOWNLOAD}", lookalikes.is_web_page),
 
-    Container("a SigMF collection", "one of the recordings beside it", sigmf.is_collection, sigmf.read_collection,
+    Container("a SigMF collection", "one of the recordings that it lists", sigmf.is_collection, sigmf.read_collection,
         suffixes=(".sigmf-collection",)),
     Container("a SigMF recording", "either file of the pair, or their stem: every type, captures, channels, "
         "annotations and non-conforming datasets", sigmf.is_meta, sigmf.read_meta, suffixes=(sigmf.META,)),

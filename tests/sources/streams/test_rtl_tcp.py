@@ -20,6 +20,7 @@ from support import free_port, quantised, require, until
 
 from fosphorpy import FosphorWidget, InputError, analyze
 from fosphorpy.core.options import Input
+from fosphorpy.display.picture import summary_scene
 from fosphorpy.display.view.panes import status_line
 from fosphorpy.sources.opening import open_source
 
@@ -161,7 +162,9 @@ def test_beyond_the_tuners_reach_the_axis_says_so(caplog):
         FosphorWidget(f"rtl_tcp://127.0.0.1:{port}", center_hz=2.4e9, gain_db=90, device="fftw") as widget,
     ):
         assert until(lambda: widget._pipeline.status().doubt) == "the R820T tunes 24 to 1766 MHz"
-        until(lambda: widget.options["gain_db"] == 49.6)
+        until(lambda: widget.options["gain_db"] == 49.6 and widget._pipeline.status().samples > 9000)
+        saved = summary_scene(widget.summary(), 800, 600, pipeline=widget._pipeline)
+        assert "Axis may be wrong: the R820T tunes 24 to 1766 MHz" in [item[1] for item in status_line._items(saved)]
         widget.configure(center_hz=1e9)
         until(lambda: not widget._pipeline.status().doubt)
     assert "R820T's gain goes from 0 to 49.6 dB" in caplog.text
