@@ -187,7 +187,7 @@ class ZmqWithoutSocket(live.LiveSource):
         super().__init__("zmq://:1", options)
         self.peer, self.messages, self.is_first = (
             Peer(parts),
-            zeromq.Messages(options, self.info.encoding.sample_bytes),
+            zeromq.Messages("zmq", options, self.info.encoding.sample_bytes),
             True,
         )
         self.peer.source = self

@@ -39,6 +39,7 @@ _PARTS = {
 _PATTERNS = {
     "gqrx": r"gqrx_{UTC}_{CENTER}_{RATE}_(?P<format>fc)",
     "SigDigger": r"sigdigger_(?:{UTC}Z_)?{RATE}_{CENTER}_(?P<format>float32)_iq",
+    "rtl_433": r"(?:^|_)(?P<center>\d+\.\d+M)_(?P<rate>\d+k)$",
     "osmocom_fft": r"[-_]f(?P<center>{FLOAT})[-_]s(?P<rate>{FLOAT})",
     "SatDump": r"(?P<utc>\d{{4}}-\d\d-\d\d_\d\d-\d\d-\d\d)(?:-(?P<unix>\d{{10}}\.\d+)|-\d+)?_{RATE}SPS_{HZ}",
     "URH": r"-(?P<center>{DECIMAL}[KMG]?Hz)-(?P<rate>{DECIMAL}[KMG]?Sps)",
@@ -108,11 +109,11 @@ def _typed_fields(stem: str) -> dict[str, str]:
         rates = rates or short_rates
     rate = rates[0] if len(rates) == 1 else None
     found = {"rate": rate[0]} if rate and _is_plain(stem, rate, 1e9) else {}
-    if center and _is_plain(stem, center, 1e10):
+    if center and _is_plain(stem, center, 1.3e10):
         # Alone, 10MHz is as often a rate or a width as a centre.
         is_high = rate and "rate" in found and (_hz(center[0]) or 0) > (_hz(rate[0]) or 0)
-        is_marked = center["unit"].lower() != "m" and stem[center.end() :].lower().startswith("_iq")
-        if rate in following or is_marked or (is_high and center["unit"].lower() != "m"):
+        is_marked = stem[center.end() :].lower().startswith("_iq") and (_hz(center[0]) or 0) >= 1e5
+        if rate in following or ((is_marked or is_high) and center["unit"].lower() != "m"):
             found["center"] = center[0]
     return found
 

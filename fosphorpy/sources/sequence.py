@@ -1,10 +1,13 @@
 """Putting numbered packets in their places: which are lost, which are late, and which numbers are wrong."""
 
+from itertools import pairwise
 from typing import Generic, NamedTuple, TypeVar
 
 T = TypeVar("T")
 _NEAR, _LATE = 64, 4096
 """In packets: a jump forward that needs no second opinion, and how far back one may have been overtaken."""
+_LONGEST_LATE_RUN = 16
+"""More late packets in a row than this are a sender that has gone back."""
 
 
 class Placed(NamedTuple, Generic[T]):
@@ -21,18 +24,25 @@ class Sequence(Generic[T]):
     def __init__(self) -> None:
         self.next: int | None = None
         """Where the next packet should start."""
-        self._doubted: tuple[int, int, T] | None = None
+        self._doubted: list[tuple[int, int, T]] = []
+        """The start, stop and item of packets that follow one another, away from where they should be."""
+        self._may_have_restarted = False
 
     def place(self, start: int, length: int, item: T, most_lost: float, may_restart: bool = False) -> list[Placed[T]]:
         """What can now be passed on. A jump of over `most_lost` is a sender that has started again, and no loss."""
-        expected, doubted, self._doubted = start if self.next is None else self.next, self._doubted, None
+        expected, run, self._doubted = start if self.next is None else self.next, self._doubted, []
         if 0 <= start - expected <= _NEAR * length:
             self.next = start + length
             return [Placed(item, start - expected)]
-        if doubted and 0 <= start - doubted[1] <= _NEAR * length:
-            jump, self.next = doubted[0] - expected, start + length
-            first = Placed(doubted[2], jump) if 0 <= jump <= most_lost else Placed(doubted[2], gap=True)
-            return [first, Placed(item, start - doubted[1])]
-        if may_restart or not 0 < expected - start <= _LATE * length:
-            self._doubted = start, start + length, item
-        return []
+        if not (run and -length < start - run[-1][1] <= _NEAR * length):
+            run = []
+        self._may_have_restarted = may_restart or (bool(run) and self._may_have_restarted)
+        run.append((start, start + length, item))
+        jump = run[0][0] - expected
+        may_be_late = 0 < -jump <= _LATE * length and not self._may_have_restarted
+        if len(run) < (_LONGEST_LATE_RUN if may_be_late else 2):
+            self._doubted = run
+            return []
+        self.next = start + length
+        first = Placed(run[0][2], jump) if 0 <= jump <= most_lost else Placed(run[0][2], gap=True)
+        return [first, *(Placed(later[2], max(0, later[0] - earlier[1])) for earlier, later in pairwise(run))]

@@ -25,6 +25,8 @@ _IF, _RF, _RF_OFFSET, _RATE, _FORMAT = 28, 27, 26, 21, 15
 _COMPONENTS = {(0, 8): "i1", (0, 12): ">i2", (0, 16): ">i2", (0, 32): ">i4", (14, 32): ">f4"}
 """By the kind of number and its bits."""
 _LONGEST_LOSS_S, _LONGEST_LOSS_PACKETS = 60, 1 << 20
+_TRUSTED_STAMPS = 8
+"""Stamps from a host's clock jitter, and do not agree so often in a row."""
 _WORD, _PAIR, _LONG = struct.Struct(">I"), struct.Struct(">II"), struct.Struct(">Q")
 
 
@@ -172,8 +174,9 @@ class Stream(Generic[T]):
         self._last: tuple[Packet, int, bytes] | None = None
         """The newest packet in its place, its samples, and its bytes."""
         self._ticks_a_sample: float | None = None
-        self._stamps_agree = False
-        """Whether the last packet came when its time stamp said it would."""
+        self._agreeing = 0
+        """How many time stamps in a row have been just as the samples before them make them."""
+        self._has_gone_back = False
         self._just_lost = 0
 
     def take_context(self, packet: Packet, data: bytes) -> None:
@@ -186,12 +189,7 @@ class Stream(Generic[T]):
         while self._coming:
             coming = self._coming[0][0]
             is_later = (coming.seconds, coming.fraction) > (packet.seconds, packet.fraction)
-            if (
-                is_later
-                and self._stamps_agree
-                and coming.clocks == packet.clocks
-                and coming.seconds <= packet.seconds + 1
-            ):
+            if is_later and self._agreeing and coming.clocks == packet.clocks and coming.seconds <= packet.seconds + 1:
                 break
             self._context = self._coming.popleft()[1]
         return self._context
@@ -207,6 +205,8 @@ class Stream(Generic[T]):
         placed = self._sequence.place(start, samples, (item, packet, samples), most_lost, may_restart=is_at_zero)
         if placed:
             self._last, self._just_lost = (packet, samples, data), placed[-1].lost // samples
+            if self._has_gone_back:
+                placed[0], self._has_gone_back = placed[0]._replace(gap=True), False
         return [Piece(*each.item, each.lost, each.gap, self._context_of(each.item[1])) for each in placed]
 
     def _samples_skipped(self, packet: Packet, data: bytes) -> int:
@@ -218,7 +218,7 @@ class Stream(Generic[T]):
         now, before = packet.ticks(rate), last.ticks(rate)
         if now and before and now[0] != before[0]:
             elapsed, per_sample = now[0] - before[0], now[1] or self._ticks_a_sample
-            if counted == 0 and elapsed > 0 and not (self._stamps_agree and per_sample):
+            if counted == 0 and elapsed > 0 and not (self._agreeing and per_sample):
                 self._ticks_a_sample = elapsed / length
             if (
                 per_sample
@@ -233,14 +233,12 @@ class Stream(Generic[T]):
     def _by_stamps(self, packets: float, counted: int, length: int) -> int | None:
         """`packets` are missing by the time stamps. None if the stamps are not to be believed."""
         if abs(packets) < 0.05:
-            self._stamps_agree = True
+            self._agreeing += 1
             return 0
-        nearest = counted + 16 * round((packets - counted) / 16)
-        if abs(packets - nearest) < 0.05 or (
-            self._stamps_agree and counted and abs(packets - nearest) < 0.01 * abs(packets)
-        ):
+        is_trusted, nearest = self._agreeing >= _TRUSTED_STAMPS, counted + 16 * round((packets - counted) / 16)
+        if abs(packets - nearest) < (max(0.05, 0.01 * packets) if is_trusted and counted else 0.05):
             return nearest * length
-        if self._stamps_agree and abs(packets) > 0.5:
+        if is_trusted and packets > 0.5:
             return round(packets * length)
-        self._stamps_agree = False
-        return None
+        self._agreeing, self._has_gone_back = 0, is_trusted and packets < -0.5
+        return 0 if self._has_gone_back else None

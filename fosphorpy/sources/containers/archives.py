@@ -1,6 +1,7 @@
 """tar and zip archives. Members are read where they lie, and no member's name ever reaches the file system."""
 
 import posixpath
+import re
 import tarfile
 import zipfile
 import zlib
@@ -21,6 +22,8 @@ from .sigmf import DATA, META, Meta
 
 MAX_MEMBERS = 10_000
 _TAR_HEADER_BYTES, _ZIP_LIST_BYTES = 64 << 10, 4 << 20
+_OCTAL_FIELDS = re.compile(rb"[ 0-7]{6}[ 0-7\0]{42}[ 0-7]{6}")
+"""From the mode to the checksum. tarfile reads quiet samples as fields of zero, whose checksum may be right."""
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, EOFError, OSError, ValueError, RuntimeError, LookupError)
 
 
@@ -49,8 +52,10 @@ def _reading(name: str) -> Iterator[None]:
 
 def is_tar(start: bytes) -> bool:
     """Old ones have no magic number, so the checksum serves as one."""
+    if start[257:262] == b"ustar":
+        return True
     try:
-        return start[257:262] == b"ustar" or bool(tarfile.TarInfo.frombuf(start[:512], "utf-8", "replace").name)
+        return bool(_OCTAL_FIELDS.match(start, 100) and tarfile.TarInfo.frombuf(start[:512], "utf-8", "replace").name)
     except (tarfile.TarError, ValueError):
         return False
 
@@ -76,9 +81,12 @@ def read_tar(file: OpenFile) -> Header:
     if chosen := _sigmf_in(file, members, read):
         meta, data, names = chosen
         return replace(meta.header(*members[data]), recordings=names)
-    for name in _named(members, ".xml")[:4]:
-        if instruments.is_iq_tar_xml(storage.read(members[name][0], START_BYTES)):
-            return instruments.read_iq_tar(file.name, read(name), name, members)
+    starts = (
+        (name, storage.read(members[name][0], min(members[name][1], START_BYTES))) for name in _named(members, ".xml")
+    )
+    if xmls := [name for name, start in starts if instruments.is_iq_tar_xml(start)]:
+        name = xmls[file.choose(names := tuple(each[: -len(".xml")] for each in xmls))]
+        return replace(instruments.read_iq_tar(file.name, read(name), name, members), recordings=names)
     if members and _is_coco(file, list(members.values())):
         return Header("URH archive", "URH", CF32, extents=[next(iter(members.values()))])
     raise _holds_no_recording(file.name, "tar", members)

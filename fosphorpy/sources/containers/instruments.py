@@ -126,7 +126,7 @@ def _wv_text(file: OpenFile, start: int) -> tuple[str, int]:
 
 
 def _siq_header(name: str, head: bytes, offset: int, size: int) -> Header:
-    pairs = (line.partition(":") for line in head.decode("latin-1").splitlines())
+    pairs = (line.partition(":") for line in as_text(head).splitlines())
     values = {key.strip(): value.strip(" \0") for key, _, value in pairs}
     component, order = values.get("NumberFormat", "").lower(), values.get("DataEndian", "little").lower()
     if component not in _SIQ_TYPES or order not in ("little", "big"):
@@ -136,6 +136,8 @@ def _siq_header(name: str, head: bytes, offset: int, size: int) -> Header:
     capture = Capture(0, rate, center, metadata.unix_time(values.get("RecordUtcSec")))
     header = Header(".siq header", "Tektronix siq", encoding, [capture])
     header.extents = _stated_extent(offset, max(0, size - offset), values.get("NumberSamples"), encoding.sample_bytes)
+    if size - offset > header.extents[0][1]:
+        log.warning("%s: is longer than its header says; the rest is left out", name)
     header.unit_dbm = _scale_db(values.get("DataScale"), _PEAK_VOLT_DBM)
     return header
 
@@ -143,10 +145,11 @@ def _siq_header(name: str, head: bytes, offset: int, size: int) -> Header:
 def read_siq(file: OpenFile) -> Header:
     if not (stated := re.match(rb"RSASIQHT:\s*(\d{1,6})\b", file.start())):
         raise InputError(f"{file.name}: its .siq header is damaged: it does not give its size")
-    head = file.head(int(stated[1]), ".siq")
-    if file.storage.size == len(head) and (data := file.sibling(".siqd")):
+    if (file.storage.size or 0) <= int(stated[1]) and (data := file.sibling(".siqd")):
+        head = file.read_all()
         file.go_to(data)
         return _siq_header(file.name, head, 0, file.storage.size or 0)
+    head = file.head(int(stated[1]), ".siq")
     return _siq_header(file.name, head, len(head), file.storage.size or 0)
 
 

@@ -3,26 +3,36 @@
 import re
 import struct
 
+import numpy as np
+
 from ...core.files import as_text
 
-_CONTROLS = re.compile(r"[\x00-\x08\x0b\x0e-\x19\x1c-\x1f\x7f]")
+_CONTROLS = re.compile(r"[\x00-\x07\x0b\x0e-\x19\x1c-\x1f\x7f]")
 _SWEEP_ROW = re.compile(
     r'^"?\d{1,4}[-./]\d\d?[-./]\d{1,4}"?[,;\t] ?"?\d\d?:\d\d[^,;\t\n]*([,;\t] ?"?[\d.eE+]+"?){3}', re.M
 )
 
 
+def _has_cliffs(start: bytes) -> bool:
+    """Whether some byte is common and its neighbour absent, in even and in odd places. Noise fills that in."""
+    for codes in (start[::2], start[1::2]):
+        counts = np.bincount(np.frombuffer(codes, np.uint8), minlength=256)
+        has_empty_neighbour = (np.roll(counts, 1) == 0) | (np.roll(counts, -1) == 0)
+        if not (has_empty_neighbour & (counts > len(codes) / 100)).any():
+            return False
+    return True
+
+
 def text_of(start: bytes) -> str:
-    """Empty unless it is text. Quiet samples are often printable, but lack lines, words or numbers."""
+    """Empty unless it is text. Samples with an offset are often printable, but lack lines, words or numbers."""
     text = as_text(start)
-    if _CONTROLS.search(text) or len(set(text)) < min(8, len(text) // 4):
+    if len(_CONTROLS.findall(text)) > len(text) / 200 or not _has_cliffs(start):
         return ""
-    ascii_share = len(text.encode("ascii", "ignore")) / max(1, len(text))
+    has_variety = len(set(text)) >= min(8, len(text) // 4) or re.fullmatch(r"[\s.,;+-]*\d[\d\s.,;eE+-]*", text)
     if "\n" in text or "\r" in text:
-        is_utf8 = text[:-2].encode(errors="replace") in start
-        has_words = re.search(r"\w", text) and (ascii_share > 0.75 or is_utf8 or text.count(" ") > len(text) / 12)
-        return text if has_words else ""
-    is_one_line = re.search(r"[\da-z]", text) and re.search(r'[ ,;"<\t]', text)
-    return text if is_one_line and ascii_share > 0.9 and (0 not in start or start[0] >= 0xFE) else ""
+        return text if has_variety and text.strip() else ""
+    is_ascii = len(text.encode("ascii", "ignore")) > 0.9 * len(text) and (0 not in start or start[0] >= 0xFE)
+    return text if has_variety and is_ascii and re.search(r"[\da-zA-Z]", text) else ""
 
 
 def is_sweep_log(start: bytes) -> bool:
@@ -30,7 +40,7 @@ def is_sweep_log(start: bytes) -> bool:
 
 
 def is_web_page(start: bytes) -> bool:
-    return bool(re.search(r"<!doctype html|<html[ >]", text_of(start)[:2000], re.IGNORECASE))
+    return bool(re.match(r"\s*(<.*)?<(!doctype html|html[ >])", text_of(start)[:2000], re.IGNORECASE | re.DOTALL))
 
 
 def is_markup(start: bytes) -> bool:

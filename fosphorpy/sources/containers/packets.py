@@ -80,11 +80,11 @@ def _report_damage(name: str, offset: int | None) -> None:
 
 def _packets(file: OpenFile, datagrams: Iterator[Datagram]) -> Iterator[tuple[Key, vita.Packet, Datagram]]:
     size = file.storage.size or 1
-    for count, datagram in enumerate(datagrams, 1):
+    found = ((packet, datagram) for datagram in datagrams if (packet := vita.parse(datagram.data)))
+    for count, (packet, datagram) in enumerate(found, 1):
         if not count % 10_000:
             metadata.check_count(file.name, "packets", count, datagram.places[0][0] / size, MAX_PACKETS)
-        if packet := vita.parse(datagram.data):
-            yield (datagram.port, packet.stream), packet, datagram
+        yield (datagram.port, packet.stream), packet, datagram
 
 
 @dataclass

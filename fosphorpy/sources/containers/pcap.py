@@ -1,13 +1,11 @@
 """The UDP datagrams in a pcap or pcapng capture, and where in the file each one lies."""
 
-import logging
 import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
 from ...core.errors import InputError
 
-log = logging.getLogger(__name__)
 _ORDERS = {b"\xd4\xc3\xb2\xa1": "<", b"\x4d\x3c\xb2\xa1": "<", b"\xa1\xb2\xc3\xd4": ">", b"\xa1\xb2\x3c\x4d": ">"}
 _SECTION, _SECTION_ORDERS = b"\x0a\x0d\x0d\x0a", {b"\x4d\x3c\x2b\x1a": "<", b"\x1a\x2b\x3c\x4d": ">"}
 _INTERFACE_BLOCK, _SIMPLE_BLOCK, _PACKET_BLOCK = 1, 3, 6
@@ -18,6 +16,8 @@ _VLAN_TAGS, _IP_TYPES = (b"\x81\x00", b"\x88\xa8"), (b"\x08\x00", b"\x86\xdd")
 _UDP, _IPV6_FRAGMENT = 17, 44
 _LARGEST_RECORD = 16 << 20
 _MOST_UNFINISHED, _MOST_FRAGMENTS = 64, 256
+_FRAGMENTS_APART_BYTES = 1 << 20
+"""In the file. Datagrams' ids come round again, so an older fragment is another datagram's."""
 _IPV4, _UDP_HEADER = struct.Struct(">2xH2sHxB"), struct.Struct(">2xHH")
 
 Frame = tuple[int, int, bytes]
@@ -133,6 +133,8 @@ class CaptureReader:
     def _join(self, name: bytes, position: int, fragment: tuple[bytes, int, bool]) -> tuple[bytes, Places]:
         """A datagram longer than the link's frames comes in fragments. Empty until all are there."""
         fragments = self._unfinished.setdefault(name, {})
+        if fragments and fragment[1] - next(reversed(fragments.values()))[1] > _FRAGMENTS_APART_BYTES:
+            fragments.clear()
         fragments[position] = fragment
         parts, at = [], 0
         while at in fragments:

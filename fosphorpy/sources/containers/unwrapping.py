@@ -75,7 +75,7 @@ def _read_header(file: OpenFile) -> Header | None:
     # SigMF may describe the samples inside any container, so it comes first.
     beside = sigmf.read_beside(file) if file.suffix != sigmf.META else None
     header = beside or _unwrap(file)
-    if header and (beside or file.path != given or header.container == "URH"):
+    if header and (file.path != given or header.container in ("SigMF", "URH")):
         _check_samples(file, header)
     return header
 
@@ -104,11 +104,14 @@ def _unwrap(file: OpenFile) -> Header | None:
 
 
 def _check_samples(file: OpenFile, header: Header) -> None:
-    """What a sidecar or an archive takes for samples may be a failed download."""
+    """What a sidecar or an archive takes for samples may be a failed download, or still compressed."""
     offset, size = (0, START_BYTES) if header.extents is None else header.extents[0]
     container = recognise(file.storage.read(offset, min(size, START_BYTES)))
     if container and container.refused:
         sniff.refuse(container.refusal(str(file.path)), file.options)
+    elif container and container.compression:
+        message = f"{file.path}: its samples are compressed with {container.compression}; decompress them first"
+        sniff.refuse(NotSamplesError(message), file.options)
 
 
 def _chunks(storage: Storage, header: Header) -> list[bytes]:

@@ -34,10 +34,14 @@ def detect_header(datagrams: Many[bytes]) -> str | None:
         return None
     if 2 * sum(vita.parse(each) is not None for each in seen) > len(seen):
         return "vita49"
-    numbers = sorted({int.from_bytes(each[:8], "little") for each in seen})
-    # Counting up by ones is something that samples do not do for long.
-    if 2 * sum(b - a == 1 and b < 2**48 for a, b in pairwise(numbers)) < len(seen) - 1:
-        return "none" if len(seen) >= 2 * _ENOUGH or len(numbers) in (1, len(seen)) else None
+    numbers = [int.from_bytes(each[:8], "little") for each in seen]
+    small = sorted({number for number in numbers if number < 2**48})
+    # Samples neither count up by ones nor rise for long.
+    counts_up = (
+        len(small) >= max(_ENOUGH, len(seen) / 2) and 2 * sum(b - a == 1 for a, b in pairwise(small)) >= len(small) - 1
+    )
+    if not (counts_up or (len(small) >= 2 * _ENOUGH and numbers == sorted(numbers))):
+        return None if len(small) > 1 and len(seen) < _LOOKED_AT else "none"
     sized = sum(struct.unpack_from("<H", each, 8)[0] == len(each) for each in seen)
     return "seq-size" if 2 * sized > len(seen) else "seq"
 
@@ -61,13 +65,13 @@ class _Runs:
 
 
 class Bare:
-    def __init__(self, sample_bytes: int) -> None:
-        self._sample_bytes, self._strays = sample_bytes, Strays(sizes_are_steady=True)
+    def __init__(self, name: str, sample_bytes: int) -> None:
+        self._strays = Strays(name, sample_bytes, sizes_are_steady=True)
 
     def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
         runs = _Runs()
         for datagram in datagrams:
-            if self._strays.is_stray(len(datagram), self._sample_bytes):
+            if self._strays.is_stray(len(datagram)):
                 runs.add(b"", Arrival(b"", gap=True))
             else:
                 runs.add(datagram)

@@ -15,6 +15,7 @@ from ...core.encoding import Encoding
 from ...core.errors import InputError
 from ...core.options import Input
 from ...core.units import format_si
+from .backlog import Backlog
 from .live import SILENT_S, Arrival, address
 from .radio import FIRST_GAIN_DB, GAIN_STEP_DB, Radio
 from .tcp import RTL_GREETING_BYTES, Connection
@@ -49,32 +50,33 @@ _UNKNOWN = Tuner("tuner", ((0, math.inf),), (-100, 200))
 
 
 class _Stale:
-    """The bytes after a command that may be from before it: the buffer on its way, the one being filled, and a margin.
+    """The bytes after a command that may be from before it: any backlog, the buffer being filled, and a margin.
 
     The server flushes nothing, and hands over whole buffers, which at 250 kS/s last half a second.
     """
 
-    def __init__(self, bytes_a_second: float, is_dongle: bool, may_be_behind: bool) -> None:
-        self._buffer_s = _BUFFER_BYTES / bytes_a_second
-        buffers = 1 + math.ceil(_SETTLE_S / self._buffer_s)
+    def __init__(self, backlog: Backlog, is_dongle: bool, is_first: bool, now: float) -> None:
+        self._backlog, self._waiting = backlog, backlog.waiting_bytes(now)
+        buffers = 1 + math.ceil(_SETTLE_S / backlog.buffer_s)
         self._buffers = min(buffers, _MOST_BUFFERS) if is_dongle else buffers
         self.left = self._buffers * _BUFFER_BYTES
-        self._may_be_behind = may_be_behind
         self._round_began: float | None = None
-        self._gives_up = math.inf
+        self._repeats_until = now + _CATCH_UP_S if is_first else -math.inf
 
-    def discard(self, count: int, now: float, after_stall: bool) -> int:
+    def discard(self, count: int, now: float) -> int:
         """How many of `count` bytes are stale."""
-        if self._round_began is None or after_stall:
-            self._round_began, self._gives_up = now, now + _CATCH_UP_S
-        self._may_be_behind |= after_stall
-        stale = 0
+        if self._backlog.has_just_stalled:  # the command may have been held up too
+            self._waiting, self.left = count + self._backlog.waiting_bytes(now), self._buffers * _BUFFER_BYTES
+        elif not self._backlog.is_draining:
+            self._waiting = 0
+        stale = min(self._waiting, count)
+        self._waiting -= stale
         while self.left and stale < count:
             step = min(self.left, count - stale)
-            self.left, stale = self.left - step, stale + step
-            # What comes faster than the radio could make it was waiting somewhere, or is of an earlier rate.
-            was_waiting = now - self._round_began < 0.6 * (self._buffers - 1) * self._buffer_s
-            if not self.left and self._may_be_behind and was_waiting and now < self._gives_up:
+            self.left, stale, self._round_began = self.left - step, stale + step, self._round_began or now
+            # On a new connection, what comes faster than the radio could make it is of an earlier rate or client.
+            came_too_fast = now - self._round_began < 0.6 * (self._buffers - 1) * self._backlog.buffer_s
+            if not self.left and came_too_fast and now < self._repeats_until:
                 self.left, self._round_began = self._buffers * _BUFFER_BYTES, now
         return stale
 
@@ -91,7 +93,10 @@ class RtlTcpSource(Radio):
         self._sent: Tuning | None = None
         self._stale: _Stale | None = None
         self._first_bytes = b""
-        self._received, self._received_at = 0, 0.0
+        self._received, self._backlog = 0, self._new_backlog()
+
+    def _new_backlog(self) -> Backlog:
+        return Backlog(self.info.tuning.clock_rate * self.info.encoding.sample_bytes, _BUFFER_BYTES, time.monotonic())
 
     def _check(self, tuning: Tuning) -> None:
         for name, value in (("frequency", tuning.center_hz), ("sample rate", tuning.sample_rate)):
@@ -124,7 +129,7 @@ class RtlTcpSource(Radio):
         self._first_bytes = self._take_exactly(4)
         if self._first_bytes == b"RSP0":
             self._read_rsp_greeting(self._first_bytes + self._take_exactly(_RSP_BYTES - 4))
-        self._received, self._received_at = 0, time.monotonic()
+        self._received, self._backlog = 0, self._new_backlog()
         self.restart_arrivals()
         self._note_sent(tuning, gain)
 
@@ -154,11 +159,11 @@ class RtlTcpSource(Radio):
         assert self._connection
         self._connection.send(b"".join(struct.pack(">BI", code, round(value or 0) % 2**32) for code, value in commands))
 
-    def _note_sent(self, tuning: Tuning, gain_db: float | None, was_behind: bool = True) -> None:
+    def _note_sent(self, tuning: Tuning, gain_db: float | None) -> None:
         tuner, rate = self._tuner, tuning.clock_rate
         if tuning != self._sent:
             is_dongle = tuner is not _RSP and rate <= _FASTEST_DONGLE
-            self._sent, self._stale = tuning, _Stale(rate * self.info.encoding.sample_bytes, is_dongle, was_behind)
+            self._sent, self._stale = tuning, _Stale(self._backlog, is_dongle, self._sent is None, time.monotonic())
             self._doubt_tuning(tuning)
         if gain_db is not None and gain_db != self._reachable(gain_db):
             log.warning("%s: the %s's gain goes from %g to %g dB", self.info.name, tuner.name, *tuner.gains_db)
@@ -184,30 +189,25 @@ class RtlTcpSource(Radio):
         assert self._connection
         if self._is_asked:
             # What has come already is of the old tuning, and counts as that.
-            was_behind = self._has_stalled(time.monotonic())
             for data in islice(iter(partial(self._connection.receive, timeout_s=0), b""), _MOST_READS):
                 yield self._arrival(data)
             request = self.take_request()
             self._send(*request)
-            self._note_sent(*request, was_behind)
+            self._note_sent(*request)
         if data := self._connection.receive():
             yield self._arrival(data)
-
-    def _has_stalled(self, now: float) -> bool:
-        buffer_s = _BUFFER_BYTES / (self.info.tuning.clock_rate * self.info.encoding.sample_bytes)
-        return now - self._received_at > 2 * buffer_s + 0.05
 
     def _arrival(self, data: bytes) -> Arrival:
         data, self._first_bytes = self._first_bytes + data, b""
         now, width, before = time.monotonic(), self.info.encoding.sample_bytes, self._received
-        has_stalled = self._has_stalled(now)
-        self._received, self._received_at = before + len(data), now
+        self._received += len(data)
+        self._backlog.note(now, len(data))
         self.note_arrival(self._received // width - before // width)
         if not self._is_rate_in_doubt(self.info.tuning.clock_rate):
             self.set_doubt("rate", "")
         if self._stale is None:
             return Arrival(data)
-        stale = self._stale.discard(len(data), now, has_stalled)
+        stale = self._stale.discard(len(data), now)
         stale += -(before + stale) % width  # or I and Q would change places
         if self._stale.left or stale > len(data):
             return Arrival(b"")

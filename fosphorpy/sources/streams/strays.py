@@ -1,20 +1,36 @@
 """Keeping a message that is not the sender's out of a stream that has no numbers."""
 
+import logging
+
+log = logging.getLogger(__name__)
 _TINY_BYTES, _STEADY_MESSAGES = 64, 4
 
 
 class Strays:
     """Part of a sample would misalign all later ones. But some senders do split samples, and then all is passed."""
 
-    def __init__(self, sizes_are_steady: bool) -> None:
-        self._sizes_are_steady = sizes_are_steady
-        self._splits_samples = False
-        self._last_size = self._repeats = 0
+    def __init__(self, name: str, sample_bytes: int, sizes_are_steady: bool) -> None:
+        self._name, self._sample_bytes, self._sizes_are_steady = name, sample_bytes, sizes_are_steady
+        self._splits_samples = self._has_warned = False
+        self._last_size = self._repeats = self._whole_messages = 0
 
-    def is_stray(self, size: int, sample_bytes: int) -> bool:
-        if not size % sample_bytes:
+    def is_stray(self, size: int) -> bool:
+        if not size % self._sample_bytes:
             self._last_size, self._repeats = size, self._repeats + 1 if size == self._last_size else 1
+            self._whole_messages += 1
             return False
-        stands_out = size < _TINY_BYTES or (self._sizes_are_steady and self._repeats >= _STEADY_MESSAGES)
-        self._splits_samples |= not stands_out
-        return not self._splits_samples
+        if size < _TINY_BYTES or self._splits_samples:
+            return not self._splits_samples
+        if self._whole_messages < _STEADY_MESSAGES:
+            self._splits_samples = True
+            return False
+        splits_a_number = bool(size % max(1, self._sample_bytes // 2))
+        stands_out = splits_a_number or (self._sizes_are_steady and self._repeats >= _STEADY_MESSAGES)
+        self._splits_samples = not stands_out
+        if not self._has_warned:
+            self._has_warned = True
+            log.warning(
+                "%s: a message of %d bytes is not whole samples, and is %s; if that is wrong, later ones are misread",
+                *(self._name, size, "left out as a stray" if stands_out else "taken as the sender's"),
+            )
+        return stands_out

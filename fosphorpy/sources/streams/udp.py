@@ -141,7 +141,7 @@ class UdpSource(LiveSource):
         elif self._header not in ("auto", "vita49"):
             width = self.describe().encoding.sample_bytes
             size = datagrams.NUMBERED_BYTES.get(self._header)
-            self._framing = datagrams.Numbered(size) if size else datagrams.Bare(width)
+            self._framing = datagrams.Numbered(size) if size else datagrams.Bare(self.info.name, width)
         while self._backlog_bytes > _BACKLOG_BYTES:
             self._take_oldest()
 

@@ -48,11 +48,13 @@ def _item_bytes(earlier: Tagged, later: Tagged) -> int:
 class Messages:
     """From messages to samples in their places."""
 
-    def __init__(self, options: Input, sample_bytes: int) -> None:
+    def __init__(self, name: str, options: Input, sample_bytes: int) -> None:
         self._options, self._sample_bytes = options, sample_bytes
-        self._strays = Strays(sizes_are_steady=False)
+        self._strays = Strays(name, sample_bytes, sizes_are_steady=False)
         self._last: Tagged | None = None
         self._item_bytes = 0
+        self._first_sample = 0, 0
+        """After the last gap: a message's offset, and the byte in it that was taken for the start of a sample."""
         self._tagged: dict[str, float] = {}
 
     def _split(self, message: bytes) -> Tagged | None:
@@ -71,7 +73,7 @@ class Messages:
             if tagged:
                 yield from self._placed(tagged)
             elif self._last is None or after_break:
-                is_stray = self._strays.is_stray(len(message), self._sample_bytes)
+                is_stray = self._strays.is_stray(len(message))
                 self._last = None
                 yield Arrival(b"" if is_stray else message, gap=after_break or is_stray)
             after_break = False
@@ -80,10 +82,12 @@ class Messages:
         last, self._last, data = self._last, message, message.data
         item = self._item_bytes or math.gcd(len(data), self._sample_bytes)
         lost = (message.offset - last.offset) * item - len(last.data) if last else -1
-        if 0 <= lost < 2**48:
+        is_aligned = not (self._first_sample[0] * item + self._first_sample[1]) % self._sample_bytes
+        if 0 <= lost < 2**48 and is_aligned:
             arrival, start = Arrival(b"", lost), 0
         else:
             arrival, start = Arrival(b"", gap=True), -message.offset * item % self._sample_bytes
+            self._first_sample = message.offset, start
         for at, key, value in sorted(message.tags, key=lambda tag: tag[0]):
             number = metadata.rate(value) if key == "rx_rate" else metadata.number(value) if key == "rx_freq" else None
             if number is not None:
@@ -126,7 +130,7 @@ class ZmqSource(LiveSource):
         self._zmq: Any = zmq
         self._context: Any = zmq.Context()
         self._key = query.get("key")
-        self._messages = Messages(options, self.info.encoding.sample_bytes)
+        self._messages = Messages(url, options, self.info.encoding.sample_bytes)
         self._after_break, self._has_shaken_hands = True, False
         try:
             self._open(zmq.SUB)
