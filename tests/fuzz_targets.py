@@ -166,7 +166,7 @@ class Peer:
 
 
 def open_udp(parts, options):
-    peer = Peer(parts)
+    peer = Peer((part, ("127.0.0.1", 1 + len(part) % 3)) for part in parts)
     with mock.patch.multiple(udp, Listener=lambda *place: peer, _CONTEXT_WAIT_S=-1, POLL_S=-1):
         peer.source = udp.UdpSource("udp://:1", options)
         return checked_samples(peer.source)

@@ -127,10 +127,10 @@ def vita_context(bits=16, rate=1e6, center_hz=100e6, stream=1, sample=0):
     return _vita_packet(4, 0, stream, round(sample * 10**12 / rate), fields + form)
 
 
-def vita_data(values, bits=16, rate=1e6, stream=1, samples=360):
+def vita_data(values, bits=16, rate=1e6, stream=1, samples=360, late_s=lambda number: 0):
     """DIFI's data packets for interleaved integers."""
     rows = values[: len(values) // (2 * samples) * 2 * samples].reshape(-1, 2 * samples)
-    times = (round(n * samples * 10**12 / rate) for n in range(len(rows)))
+    times = (round(n * samples * 10**12 / rate + 1e12 * late_s(n)) for n in range(len(rows)))
     return [
         _vita_packet(1, n, stream, at, packed(row, bits)) for n, (row, at) in enumerate(zip(rows, times, strict=True))
     ]

@@ -54,7 +54,9 @@ def print_info(info: Info, as_json: bool) -> None:
         (name, text or "unknown", f"from: {origin}" if origin else "")
         for (name, text), origin in zip(texts.items(), origins.values(), strict=True)
     ]
-    rows += [(f"tuning {n}", format_si(each.center_hz or 0, "Hz", 12), "") for n, each in enumerate(info.tunings[:20])]
+    for n, each in enumerate(info.tunings[:20]):
+        other_rate = format_si(each.sample_rate, "S/s", 10) if each.sample_rate and each.sample_rate != rate else ""
+        rows.append((f"tuning {n}", format_si(each.center_hz or 0, "Hz", 12), other_rate))
     if info.annotations:
         rows.append(("annotations", len(info.annotations), ""))
     if info.lost_samples:

@@ -103,8 +103,8 @@ class Input(Group):
         stated = otherwise if self.format is None else Encoding.named(self.format)
         return (otherwise if stated.name == otherwise.name else stated).adjusted(self.full_scale, self.swap_iq)
 
-    def tuning(self, sample_rate: float | None = None, center_hz: float | None = None) -> Tuning:
-        return Tuning(self.sample_rate or sample_rate, center_hz if self.center_hz is None else self.center_hz)
+    def tuning(self) -> Tuning:
+        return Tuning(self.sample_rate, self.center_hz)
 
     def stretch(self, sample_rate: float | None) -> tuple[int, int | None]:
         """The first sample wanted, and the one after the last."""

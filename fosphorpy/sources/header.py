@@ -12,6 +12,7 @@ from ..core.block import Annotation, Info
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
 from ..core.options import Input
+from . import metadata
 from .extents import Runs
 
 
@@ -95,6 +96,26 @@ class Packing:
         return np.empty(min(count, 1 + (8 << 20) // self.frame_bytes) * self.frame_bytes, np.uint8)
 
 
+class Correction:
+    """An option corrects the first rate or centre that a stream states, and later ones move with it."""
+
+    def __init__(self, options: Input) -> None:
+        self._rate, self._center = options.sample_rate, options.center_hz
+        self._first_rate: float | None = None
+        self._first_center: float | None = None
+
+    def tuning(self, rate: float | None, center: float | None) -> Tuning:
+        self._first_rate = self._first_rate or rate
+        self._first_center = center if self._first_center is None else self._first_center
+        if self._center is not None:
+            center = self._center + (0 if center is None else center - (self._first_center or 0))
+        return Tuning(_later_rate(self._rate, self._first_rate, rate), metadata.number(center))
+
+
+def _later_rate(option: float | None, first: float | None, later: float | None) -> float | None:
+    return metadata.rate(option * (later / first)) if option and first and later else option or later
+
+
 def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing, list[Capture]]:
     """Takes each value from the options or else the first header that has it. The first header gives the layout."""
     origins: dict[str, str] = {}
@@ -129,7 +150,7 @@ def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing,
         moved = center + (capture.center_hz - firsts[0].center_hz) if known else capture.center_hz  # type: ignore[operator]
         if moved is None and firsts[0].center_hz is None:
             moved = center
-        later_rate = options.sample_rate or capture.sample_rate or rate
+        later_rate = _later_rate(options.sample_rate, firsts[0].sample_rate, capture.sample_rate) or rate
         is_same = (later_rate, moved) == (capture.sample_rate, capture.center_hz)
         captures.append(capture if is_same else replace(capture, sample_rate=later_rate, center_hz=moved))
     info = Info(

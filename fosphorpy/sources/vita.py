@@ -1,6 +1,7 @@
 """VITA 49 and its DIFI profile: packets, their context, and their places in a stream. Files and UDP share this."""
 
 import logging
+import statistics
 import struct
 from collections import deque
 from collections.abc import Sequence as Many
@@ -10,6 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from ..core.encoding import Encoding
 from ..core.errors import InputError
 from ..core.options import Input
+from ..core.units import format_si
 from . import metadata, sniff
 from .header import Capture, Header
 from .sequence import Sequence
@@ -25,6 +27,7 @@ _IF, _RF, _RF_OFFSET, _RATE, _FORMAT = 28, 27, 26, 21, 15
 _COMPONENTS = {(0, 8): "i1", (0, 12): ">i2", (0, 16): ">i2", (0, 32): ">i4", (14, 32): ">f4"}
 """By the kind of number and its bits."""
 _LONGEST_LOSS_S, _LONGEST_LOSS_PACKETS = 60, 1 << 20
+_JUDGED_STEPS = 32
 _TRUSTED_STAMPS = 8
 """Stamps from a host's clock jitter, and do not agree so often in a row."""
 _WORD, _PAIR, _LONG = struct.Struct(">I"), struct.Struct(">II"), struct.Struct(">Q")
@@ -137,10 +140,13 @@ def header_for(name: str, options: Input, context: Context, payloads: Many[bytes
         component = _COMPONENTS.get((word >> 24 & 31, field_bits))
         if component and shape < 2 and (field_bits != 12 or (word >> 31 and shape == 1)):
             header.encoding, header.packed_bits = Encoding.of(component, real=shape == 0), 12 if field_bits == 12 else 0
-            if options.format is None and header.encoding.name == "cs16_be" and not header.packed_bits:
-                sniff.check(name, payloads, header.encoding, insisted=True)  # gr-difi sends them in the host's order
+            if options.format is None and header.encoding.name in ("cs16_be", "cs8") and not header.packed_bits:
+                sniff.check(name, payloads, header.encoding, insisted=True)  # gr-difi uses the host's byte order
         elif options.format is None:
-            raise InputError(f"{name}: its VITA 49 samples of {bits} bits, in the form {word:#010x}, cannot be read")
+            raise InputError(
+                f"{name}: its VITA 49 samples of {bits} bits, in the form {word:#010x}, cannot be read; "
+                "have it send signed ones of 8, 12, 16 or 32 bits"
+            )
     elif options.format is None:
         likely = sniff.judge_packets(payloads)
         if likely is None:
@@ -167,8 +173,11 @@ class Piece(NamedTuple, Generic[T]):
 class Stream(Generic[T]):
     """Follows one stream. Its count shows a loss only modulo 16, and its time stamps may jitter, so both are used."""
 
-    def __init__(self, context: Context, frame_bytes: int) -> None:
-        self._context, self._frame_bytes = context, frame_bytes
+    def __init__(self, name: str, context: Context, frame_bytes: int) -> None:
+        self._name, self._context, self._frame_bytes = name, context, frame_bytes
+        self._warned: set[str] = set()
+        self._steps: list[float] = []
+        """Of the time stamps, each as a share of what the context's rate makes it."""
         self._coming: deque[tuple[Packet, Context]] = deque(maxlen=64)
         self._sequence: Sequence[tuple[T, Packet, int]] = Sequence()
         self._last: tuple[Packet, int, bytes] | None = None
@@ -191,8 +200,30 @@ class Stream(Generic[T]):
             is_later = (coming.seconds, coming.fraction) > (packet.seconds, packet.fraction)
             if is_later and self._agreeing and coming.clocks == packet.clocks and coming.seconds <= packet.seconds + 1:
                 break
-            self._context = self._coming.popleft()[1]
+            old, self._context = self._context, self._coming.popleft()[1]
+            if old.center_hz not in (None, self._context.center_hz):
+                self._check_in_time(coming, packet)
         return self._context
+
+    def _check_in_time(self, retune: Packet, packet: Packet) -> None:
+        stated, now = retune.ticks(self._context.sample_rate), packet.ticks(self._context.sample_rate)
+        if stated and now and now[1] and self._agreeing and retune.clocks == packet.clocks:
+            late = round((now[0] - stated[0]) / now[1])
+            if 0 < late < (self._context.sample_rate or 0):
+                self._warn("a retune was announced after it happened, so %d samples count for the old tuning", late)
+
+    def _check_rate(self, step: float) -> None:
+        self._steps.append(step)
+        if len(self._steps) == _JUDGED_STEPS:
+            steps, self._steps = self._steps, []
+            if max(steps) < 1.1 * min(steps) and abs(statistics.median(steps) - 1) > 0.02:
+                rate = format_si((self._context.sample_rate or 0) / statistics.median(steps), "S/s", 4)
+                self._warn("the axis may be wrong: its time stamps make the rate %s, against its context", rate)
+
+    def _warn(self, message: str, value: object) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
+            log.warning("%s: %s", self._name, message % value)
 
     def take_data(self, packet: Packet, data: bytes, item: T) -> list[Piece[T]]:
         samples = (packet.stop - packet.start) // self._frame_bytes
@@ -218,6 +249,8 @@ class Stream(Generic[T]):
         now, before = packet.ticks(rate), last.ticks(rate)
         if now and before and now[0] != before[0]:
             elapsed, per_sample = now[0] - before[0], now[1] or self._ticks_a_sample
+            if counted == 0 and elapsed > 0 and now[1] and packet.clocks[1] == _PICOSECONDS:
+                self._check_rate(elapsed / now[1] / length)
             if counted == 0 and elapsed > 0 and not (self._agreeing and per_sample):
                 self._ticks_a_sample = elapsed / length
             if (
@@ -225,6 +258,8 @@ class Stream(Generic[T]):
                 and (skipped := self._by_stamps(elapsed / per_sample / length - 1, counted, length)) is not None
             ):
                 return skipped
+        else:  # stamps that are coarser than a packet say nothing of the rate
+            self._steps.clear()
         if counted == 15:  # the same number again: a duplicate, or a sender that does not count
             return -length if data == last_data else 0
         overtaken = 15 - counted <= min(self._just_lost, 3)

@@ -122,12 +122,18 @@ def read_npy(opened: OpenFile) -> Header:
             shape, fortran, dtype = read(file)
     except Exception as error:  # the header is Python source, and its parser raises all manner of things
         raise InputError(f"{name}: its .npy header is damaged ({first_line(error)})") from error
+    if len(dtype.names or ()) == 2 and dtype[0] == dtype[1] and dtype.itemsize == 2 * dtype[0].itemsize:
+        shape, dtype = (*shape, 2), dtype[0]  # as h5py gives Digital RF's and MATLAB's complex numbers
     dimensions = [length for length in shape if length != 1]
     paired = dtype.kind != "c" and dimensions[1:] == [2] and not fortran
     if dtype.kind not in "cfiu" or (len(dimensions) > 1 and not paired) or min(shape, default=0) < 0:
         raise InputError(
-            f"{name}: holds {dtype} of shape {shape}; samples must be one row of numbers, or N rows of I and Q"
+            f"{name}: holds {dtype} of shape {shape}{', column by column' if fortran else ''}; "
+            "save one row of numbers, such as i + 1j * q"
         )
+    if dtype.kind in "iu" and not paired and opened.options.format is None:
+        pairs = Encoding.of(dtype, real=False).name
+        log.warning("%s: one row of integers is taken as real samples; for I and Q, give --format %s", name, pairs)
     component = f"{dtype.str[0]}f{dtype.itemsize // 2}" if dtype.kind == "c" else dtype
     encoding = Encoding.of(component, real=dtype.kind != "c" and not paired)
     return Header(".npy header", "npy", encoding, extents=[(file.tell(), math.prod(shape) * dtype.itemsize)])

@@ -10,7 +10,7 @@ from pathlib import PureWindowsPath
 from xml.etree import ElementTree
 
 from ...core.encoding import Encoding
-from ...core.errors import InputError, first_line
+from ...core.errors import InputError, NotSamplesError, first_line
 from ...core.files import as_text, check_size, read_small
 from .. import metadata
 from ..header import Capture, Header
@@ -145,10 +145,10 @@ def _siq_header(name: str, head: bytes, offset: int, size: int) -> Header:
 def read_siq(file: OpenFile) -> Header:
     if not (stated := re.match(rb"RSASIQHT:\s*(\d{1,6})\b", file.start())):
         raise InputError(f"{file.name}: its .siq header is damaged: it does not give its size")
-    if (file.storage.size or 0) <= int(stated[1]) and (data := file.sibling(".siqd")):
+    if (file.storage.size or 0) <= int(stated[1]) and (data := file.samples_beside(".siqd")):
         head = file.read_all()
         file.go_to(data)
-        return _siq_header(file.name, head, 0, file.storage.size or 0)
+        return _siq_header(file.name, head, 0, file.unpack_as_named().size or 0)
     head = file.head(int(stated[1]), ".siq")
     return _siq_header(file.name, head, len(head), file.storage.size or 0)
 
@@ -180,10 +180,11 @@ def read_signal_hound(file: OpenFile) -> Header:
     values = _xml_values(file.name, file.read_all())
     # IQFileName is a path on the machine that recorded it, so only its last part can be of use.
     stated = PureWindowsPath(values.get("IQFileName", "")).name
-    data = file.sibling(".iq") or (metadata.named_in(file.path, stated) if stated else None)
+    data = file.samples_beside(".iq") or (metadata.named_in(file.path, stated) if stated else None)
     if data is None or data == file.path:
         raise InputError(f"{file.name}: lacks its samples; {file.inner_path.stem}.iq is not beside it")
     file.go_to(data)
+    file.unpack_as_named()
     return _signal_hound_header(file.name, values)
 
 
@@ -193,4 +194,7 @@ def read_signal_hound_beside(file: OpenFile) -> Header | None:
     with closing(Storage(sidecar)) as storage:
         if not is_signal_hound(storage.read(0, START_BYTES)):
             return None
-    return _signal_hound_header(sidecar, _xml_values(sidecar, read_small(sidecar)))
+    try:
+        return _signal_hound_header(sidecar, _xml_values(sidecar, read_small(sidecar)))
+    except InputError as error:
+        raise NotSamplesError(f"{error}; --format and --rate open the samples without it") from error

@@ -28,7 +28,7 @@ def text_of(start: bytes) -> str:
     text = as_text(start)
     if len(_CONTROLS.findall(text)) > len(text) / 200 or not _has_cliffs(start):
         return ""
-    has_variety = len(set(text)) >= min(8, len(text) // 4) or re.fullmatch(r"[\s.,;+-]*\d[\d\s.,;eE+-]*", text)
+    has_variety = len(set(start)) >= min(8, len(text) // 4) or re.fullmatch(r"[\s.,;+-]*\d[\d\s.,;eE+-]*", text)
     if "\n" in text or "\r" in text:
         return text if has_variety and text.strip() else ""
     is_ascii = len(text.encode("ascii", "ignore")) > 0.9 * len(text) and (0 not in start or start[0] >= 0xFE)

@@ -8,7 +8,7 @@ from ...core.errors import InputError
 from ...core.files import MAX_METADATA_BYTES, check_size
 from ...core.options import Input
 from .. import metadata
-from ..compression import Compressed, inner_path
+from ..compression import SUFFIXES, Compressed, decompressed, inner_path
 from ..storage import Storage
 
 log = logging.getLogger(__name__)
@@ -57,6 +57,10 @@ class OpenFile:
         self.files += [found] if found else []
         return found
 
+    def samples_beside(self, suffix: str) -> Path | None:
+        """The sibling with this suffix, compressed or not."""
+        return next(filter(None, (self.sibling(suffix + packed) for packed in ("", *SUFFIXES))), None)
+
     def use(self, wrapper: Compressed) -> None:
         """Goes on with what the present storage decompresses to."""
         self.storage = wrapper
@@ -66,6 +70,12 @@ class OpenFile:
         self._replace(Storage(path))
         self.path = path
         self.files.append(path)
+
+    def unpack_as_named(self) -> Storage:
+        """For samples beside a sidecar, which may be compressed."""
+        if method := SUFFIXES.get(self.path.suffix.lower()):
+            self.use(decompressed(self.storage, method))
+        return self.unpack()
 
     def unpack(self) -> Storage:
         """Makes sure that the storage has a size, and that any part of it is quick to reach."""

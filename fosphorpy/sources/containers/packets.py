@@ -1,11 +1,13 @@
 """VITA 49 in a file: packets one after another, or inside a capture. The samples are read where they lie."""
 
+import ipaddress
 import itertools
 import logging
 from array import array
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,10 +22,16 @@ from .pcap import CaptureReader, Datagram, places_of
 log = logging.getLogger(__name__)
 MAX_PACKETS = 20_000_000
 _MAX_STREAMS, _JUDGED_PACKETS = 1000, 32
-Key = tuple[int, int]
-"""A stream's UDP port and its id."""
 Walk = Callable[[bool], Iterator[Datagram]]
 """Goes through a file from its start, and reports damage if told to."""
+
+
+class Key(NamedTuple):
+    """What tells one stream from another."""
+
+    port: int
+    stream: int
+    sender: tuple[bytes, int]
 
 
 def is_bare(start: bytes) -> bool:
@@ -47,7 +55,7 @@ def read_bare(file: OpenFile) -> Header:
             if not size or len(data := head + reader.read(size - 4)) < size:
                 _report_damage(file.name, at if reports else None)
                 return
-            yield Datagram(0, data, [(at, size)])
+            yield Datagram(0, (b"", 0), data, [(at, size)])
             at += size
 
     if header := _read(file, walk):
@@ -84,7 +92,7 @@ def _packets(file: OpenFile, datagrams: Iterator[Datagram]) -> Iterator[tuple[Ke
     for count, (packet, datagram) in enumerate(found, 1):
         if not count % 10_000:
             metadata.check_count(file.name, "packets", count, datagram.places[0][0] / size, MAX_PACKETS)
-        yield (datagram.port, packet.stream), packet, datagram
+        yield Key(datagram.port, packet.stream, datagram.sender), packet, datagram
 
 
 @dataclass
@@ -105,13 +113,18 @@ class _Survey:
 
     def context_key(self, key: Key) -> Key | None:
         """Some senders give their context another port, or another id."""
-        same_id = [other for other in self.contexts if other[1] == key[1] and other not in self.counts]
+        same_id = [other for other in self.contexts if other.stream == key.stream and other not in self.counts]
+        same_id.sort(key=lambda other: other.sender[0] != key.sender[0])
         others = list(self.contexts) if len(self.streams) <= 1 else []
         return key if key in self.contexts else next(iter(same_id + others), None)
 
 
 def _names(streams: list[Key]) -> list[str]:
-    return [f"{port}:{stream}" if port else f"{stream}" for port, stream in streams]
+    names: dict[str, None] = {}
+    for port, stream, (address, from_port) in streams:
+        name = f"{port}:{stream}" if port else f"{stream}"
+        names[f"{name}@{ipaddress.ip_address(address)}:{from_port}" if name in names else name] = None
+    return list(names)
 
 
 def _survey(file: OpenFile, walk: Walk) -> _Survey:
@@ -151,7 +164,7 @@ def _read(file: OpenFile, walk: Walk) -> Header | None:
     header = vita.header_for(file.name, file.options, context, survey.payloads.get(key, []))
     header.recordings = ("",)  # so that any choice passes until all are known
     frame_bytes = resolve(file.name, file.options, header)[1].frame_bytes
-    stream: vita.Stream[Datagram] = vita.Stream(context, frame_bytes)
+    stream: vita.Stream[Datagram] = vita.Stream(file.name, context, frame_bytes)
     found, layout = _Survey(), _Layout(file.name, frame_bytes)
     for each, packet, datagram in _packets(file, walk(True)):
         if packet.is_data:

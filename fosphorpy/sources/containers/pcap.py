@@ -18,7 +18,7 @@ _LARGEST_RECORD = 16 << 20
 _MOST_UNFINISHED, _MOST_FRAGMENTS = 64, 256
 _FRAGMENTS_APART_BYTES = 1 << 20
 """In the file. Datagrams' ids come round again, so an older fragment is another datagram's."""
-_IPV4, _UDP_HEADER = struct.Struct(">2xH2sHxB"), struct.Struct(">2xHH")
+_IPV4, _UDP_HEADER = struct.Struct(">2xH2sHxB"), struct.Struct(">3H")
 
 Frame = tuple[int, int, bytes]
 """Its link type, its offset in the file, and its bytes."""
@@ -27,6 +27,8 @@ Places = list[tuple[int, int]]
 
 class Datagram(NamedTuple):
     port: int
+    sender: tuple[bytes, int]
+    """Its IP address and port."""
     data: bytes
     places: Places
     """The offset and size in the file of each part of `data`."""
@@ -107,10 +109,10 @@ class CaptureReader:
             return None
         if frame[at] >> 4 == 4:
             size, name, flags, protocol = _IPV4.unpack_from(frame, at)
-            start, stop, sender = at + (frame[at] & 15) * 4, at + size, frame[at + 12 : at + 20]
+            start, stop, ends = at + (frame[at] & 15) * 4, at + size, frame[at + 12 : at + 20]
             position, more = (flags & 0x1FFF) * 8, bool(flags & 0x2000)
         elif frame[at] >> 4 == 6 and len(frame) >= at + 48:
-            size, protocol, sender = struct.unpack_from(">4xHBx32s", frame, at)
+            size, protocol, ends = struct.unpack_from(">4xHBx32s", frame, at)
             start, stop, name, position, more = at + 40, at + 40 + size, b"", 0, False
             if protocol == _IPV6_FRAGMENT:
                 protocol, flags, name = struct.unpack_from(">BxH4s", frame, start)
@@ -124,11 +126,13 @@ class CaptureReader:
             return None
         data, places = frame[start:stop], [(offset + start, stop - start)]
         if position or more:
-            data, places = self._join(sender + name, position, (data, offset + start, more))
+            data, places = self._join(ends + name, position, (data, offset + start, more))
         if len(data) <= 8:
             return None
-        port, size = _UDP_HEADER.unpack_from(data)
-        return Datagram(port, data[8:size], places_of(places, 8, size)) if 8 < size <= len(data) else None
+        from_port, port, size = _UDP_HEADER.unpack_from(data)
+        if not 8 < size <= len(data):
+            return None
+        return Datagram(port, (ends[: len(ends) // 2], from_port), data[8:size], places_of(places, 8, size))
 
     def _join(self, name: bytes, position: int, fragment: tuple[bytes, int, bool]) -> tuple[bytes, Places]:
         """A datagram longer than the link's frames comes in fragments. Empty until all are there."""

@@ -13,7 +13,6 @@ from ...core.encoding import Encoding
 from ...core.errors import InputError, first_line
 from ...core.files import as_text, read_small
 from .. import metadata
-from ..compression import SUFFIXES, decompressed
 from ..header import Capture, Header
 from .open_file import OpenFile
 
@@ -27,7 +26,7 @@ def _parse(name: object, data: bytes) -> Any:
     if data.count(b"{") + data.count(b"[") > metadata.MAX_PIECES:
         raise InputError(f"{name}: has more than {metadata.MAX_PIECES:,} captures, annotations and other objects")
     try:
-        return json.loads(data)
+        return json.loads(as_text(data))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{name}: is not valid JSON ({first_line(error)})") from error
 
@@ -166,10 +165,7 @@ def is_collection(start: bytes) -> bool:
 def read_meta(file: OpenFile) -> Header:
     meta_path = file.inner_path
     meta = Meta(file.path, file.read_all())
-    if meta.dataset:
-        data = metadata.named_in(meta_path, meta.dataset)
-    else:
-        data = next(filter(None, (file.sibling(DATA + suffix) for suffix in ("", *SUFFIXES))), None)
+    data = metadata.named_in(meta_path, meta.dataset) if meta.dataset else file.samples_beside(DATA)
     if data is None:
         raise meta.lacks_samples(meta.dataset or meta_path.stem + DATA)
     file.go_to(data)
@@ -194,9 +190,7 @@ def _claims(meta_path: Path, path: Path) -> bool:
 
 def _header(file: OpenFile, meta: Meta) -> Header:
     meta.check_extensions(insisted=file.options.format is not None)
-    if method := SUFFIXES.get(file.path.suffix.lower()):
-        file.use(decompressed(file.storage, method))
-    return meta.header(0, file.unpack().size or 0)
+    return meta.header(0, file.unpack_as_named().size or 0)
 
 
 def read_collection(file: OpenFile) -> Header:

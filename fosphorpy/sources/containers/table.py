@@ -45,7 +45,7 @@ class Container:
 
 
 _COMPRESSED = "whatever is in it"
-_NUMPY_SAVE = 'then `numpy.save("x.npy", samples)`'
+_NUMPY_SAVE = 'then `numpy.save("x.npy", i + 1j * q)`'
 _DOWNLOAD = "fetch the recording itself"
 _PACKETS = "8, 12, 16 and 32 bits; rate, centre, time and losses"
 
@@ -88,7 +88,7 @@ CONTAINERS = (
         rb"(\xef\xbb\xbf)?(<\?xml[^>]*>\s*)?<DataFile\b"),
     Container("a SatDump ZIQ2 file", "have SatDump record `.ziq` or `.cs16`", rb"ZIQ2"),
     Container("a Linrad recording", "after its 41-byte header, one channel of 16 bits is cs16: "
-        "`tail -c +42 FILE > x.cs16`", lookalikes.is_linrad),
+        "`tail -c +42 FILE > x.cs16`, with `--rate`", lookalikes.is_linrad),
     Container("a binary sweep log", "it holds levels; record samples, as `hackrf_transfer` does",
         lookalikes.is_binary_sweep),
     Container("an archive other than tar or zip", "unpack it, and open the samples in it",

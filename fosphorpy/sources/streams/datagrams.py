@@ -12,7 +12,7 @@ import numpy as np
 from ...core.errors import InputError
 from ...core.options import Input
 from .. import vita
-from ..header import Header, Packing
+from ..header import Correction, Header, Packing
 from ..sequence import Sequence
 from .live import Arrival
 from .strays import Strays
@@ -46,6 +46,12 @@ def detect_header(datagrams: Many[bytes]) -> str | None:
     return "seq-size" if 2 * sized > len(seen) else "seq"
 
 
+def _has_counter(starts: Many[bytes]) -> bool:
+    """Whether some byte goes up by one from each datagram to the next."""
+    steps = np.diff(np.array([list(each.ljust(_LOOKED_AT)) for each in starts], np.uint8), axis=0)
+    return bool(((steps == 1).mean(axis=0) > 0.8).any())
+
+
 class _Runs:
     """Joins the payloads that follow one another."""
 
@@ -66,9 +72,19 @@ class _Runs:
 
 class Bare:
     def __init__(self, name: str, sample_bytes: int) -> None:
-        self._strays = Strays(name, sample_bytes, sizes_are_steady=True)
+        self._name, self._strays = name, Strays(name, sample_bytes, sizes_are_steady=True)
+        self._starts: list[bytes] = []
+
+    def _look_for_counter(self, datagrams: Many[bytes]) -> None:
+        self._starts += [each[:_LOOKED_AT] for each in datagrams[: _LOOKED_AT - len(self._starts)]]
+        if len(self._starts) == _LOOKED_AT and _has_counter(self._starts):
+            log.warning(
+                "%s: its datagrams seem to have a header of an unknown kind, which is read as samples", self._name
+            )
 
     def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+        if len(self._starts) < _LOOKED_AT:
+            self._look_for_counter(datagrams)
         runs = _Runs()
         for datagram in datagrams:
             if self._strays.is_stray(len(datagram)):
@@ -124,8 +140,8 @@ class Vita:
     def __init__(self, name: str, options: Input, survey: VitaSurvey, packing: Packing, chosen: bool) -> None:
         self._name, self._options, self._packing = name, options, packing
         self._stream_id, self._format = survey.stream, survey.context.payload_format
-        self._context_ids = survey.context_ids
-        self._stream: vita.Stream[bytes] = vita.Stream(survey.context, packing.frame_bytes)
+        self._context_ids, self._correction = survey.context_ids, Correction(options)
+        self._stream: vita.Stream[bytes] = vita.Stream(name, survey.context, packing.frame_bytes)
         self._context: vita.Context | None = None
         self._has_named_others = chosen
 
@@ -164,6 +180,6 @@ class Vita:
             if stated != (self._packing.encoding, self._packing.packed_bits):
                 raise InputError(f"{self._name}: its VITA 49 context now states another sample format; start again")
             self._format = context.payload_format
-        tuning = self._options.tuning(context.sample_rate, context.center_hz)
+        tuning = self._correction.tuning(context.sample_rate, context.center_hz)
         lost_bytes = piece.lost * self._packing.encoding.sample_bytes
         return Arrival(b"", lost_bytes, piece.gap, tuning, piece.packet.unix_time(tuning.sample_rate))

@@ -2,6 +2,7 @@
 
 import logging
 import time
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -44,6 +45,8 @@ class SoapySource(Radio):
                 f"{url}: this Python cannot import SoapySDR; install python3-soapysdr and your radio's module, "
                 "and make the virtual environment with --system-site-packages"
             ) from None
+        # A driver built with -ffast-math makes numpy say this, and it does no harm here.
+        warnings.filterwarnings("ignore", "The value of the smallest subnormal")
         if options.format not in (None, "cf32"):
             raise InputError(f"{url}: SoapySDR chooses the sample format itself")
         self._soapy, self._channel = SoapySDR, (SoapySDR.SOAPY_SDR_RX, options.channel)

@@ -46,6 +46,8 @@ class Controls:
         if antenna:
             with self._setting(f"the antenna {antenna}; it has {', '.join(self._ask('listAntennas'))}"):
                 self._ask("setAntenna", antenna)
+            if (own := self._ask("getAntenna")) and own.lower() != antenna.lower():
+                log.warning("%s: the radio's antenna is %s, not %s", self._name, own, antenna)
 
     def set_rate(self, asked: float) -> float:
         """Airspy's drivers give back any rate that they are given, while the radio stays at its last."""

@@ -16,6 +16,7 @@ from ...core.units import one_of
 from ..base import POLL_S
 from . import datagrams
 from .live import SILENCE, SILENT_S, Arrival, LiveSource, address
+from .senders import Received, Senders
 
 log = logging.getLogger(__name__)
 _RECEIVE_BYTES = 32 << 20
@@ -44,16 +45,16 @@ class Listener:
                 break
         self.socket.setblocking(False)
 
-    def waiting(self, most: int) -> list[bytes]:
-        found: list[bytes] = []
+    def waiting(self, most: int) -> list[Received]:
+        found: list[Received] = []
         with suppress(BlockingIOError):
             while len(found) < most:
-                found.append(self.socket.recv(65536))
+                found.append(self.socket.recvfrom(65536))
         return found
 
-    def gather(self) -> list[bytes]:
+    def gather(self) -> list[Received]:
         """What comes within a moment of the first."""
-        found: list[bytes] = []
+        found: list[Received] = []
         timeout_s, deadline = POLL_S, None
         while timeout_s > 0 and len(found) < _GATHER_DATAGRAMS and select.select([self.socket], [], [], timeout_s)[0]:
             found += self.waiting(_GATHER_DATAGRAMS)
@@ -74,9 +75,9 @@ class Listener:
         return 0
 
 
-def _weight(datagram: bytes) -> int:
+def _weight(received: Received) -> int:
     """Tiny ones cost more in objects than in bytes."""
-    return max(len(datagram), 1024)
+    return max(len(received[0]), 1024)
 
 
 class UdpSource(LiveSource):
@@ -91,8 +92,9 @@ class UdpSource(LiveSource):
         except ValueError:
             raise InputError(f"{url}: the stream is a VITA 49 stream's id, such as 1 or 0x40000001") from None
         self._listener: Listener | None = None
+        self._senders = Senders(url)
         self._framing: datagrams.Framing | None = None
-        self._backlog: deque[bytes] = deque()
+        self._backlog: deque[Received] = deque()
         """Taken from the socket, whose buffer lasts only milliseconds, and not yet looked into."""
         self._backlog_bytes, self._first_heard, self._survey_due = 0, 0.0, 0.0
         self._overflows: int | None = None
@@ -132,7 +134,7 @@ class UdpSource(LiveSource):
         self._keep(found)
         if self._header == "auto":
             undecided = "none" if len(self._backlog) >= _GATHER_DATAGRAMS else "auto"
-            self._header = datagrams.detect_header(self._backlog) or undecided
+            self._header = datagrams.detect_header(self._senders.followed(self._backlog)) or undecided
         is_full = self._backlog_bytes > _EARLY_BYTES
         if self._header == "vita49" and self._backlog and now > self._survey_due:
             can_do_without = is_full and self.options.format is not None and self.options.sample_rate is not None
@@ -145,16 +147,17 @@ class UdpSource(LiveSource):
         while self._backlog_bytes > _BACKLOG_BYTES:
             self._take_oldest()
 
-    def _keep(self, found: list[bytes]) -> None:
+    def _keep(self, found: list[Received]) -> None:
+        self._senders.note(found, time.monotonic())
         self._backlog.extend(found)
         self._backlog_bytes += sum(map(_weight, found))
 
-    def _take_oldest(self) -> bytes:
+    def _take_oldest(self) -> Received:
         self._backlog_bytes -= _weight(self._backlog[0])
         return self._backlog.popleft()
 
     def _vita_framing(self, has_waited: bool) -> datagrams.Vita | None:
-        name, survey = self.info.name, datagrams.VitaSurvey(self._backlog, self._stream_id)
+        name, survey = self.info.name, datagrams.VitaSurvey(self._senders.followed(self._backlog), self._stream_id)
         if has_waited and survey.is_other_traffic:
             raise InputError(f"{name}: what arrives is not VITA 49; leave out the header option")
         if not (survey.is_complete or (has_waited and survey.streams)):
@@ -173,7 +176,8 @@ class UdpSource(LiveSource):
             self._keep(self._listener.gather())
         elif self._backlog_bytes < 2 * _BACKLOG_BYTES:
             self._keep(self._listener.waiting(_GATHER_DATAGRAMS))
-        return self._framing.arrivals([self._take_oldest() for _ in range(min(len(self._backlog), _BATCH_DATAGRAMS))])
+        batch = [self._take_oldest() for _ in range(min(len(self._backlog), _BATCH_DATAGRAMS))]
+        return self._framing.arrivals(self._senders.followed(batch))
 
     def _watch_overflows(self, listener: Listener) -> None:
         before, self._overflows = self._overflows, listener.overflows()

@@ -9,6 +9,7 @@ from ...core.errors import InputError, first_line
 from ...core.options import Input
 from .. import metadata, pmt
 from ..base import POLL_S
+from ..header import Correction
 from .live import Arrival, LiveSource, address, url_options
 from .strays import Strays
 
@@ -49,7 +50,7 @@ class Messages:
     """From messages to samples in their places."""
 
     def __init__(self, name: str, options: Input, sample_bytes: int) -> None:
-        self._options, self._sample_bytes = options, sample_bytes
+        self._correction, self._sample_bytes = Correction(options), sample_bytes
         self._strays = Strays(name, sample_bytes, sizes_are_steady=False)
         self._last: Tagged | None = None
         self._item_bytes = 0
@@ -96,7 +97,7 @@ class Messages:
                 arrival.data, start = data[start:cut], cut
                 yield arrival
                 arrival = Arrival(
-                    b"", tuning=self._options.tuning(self._tagged.get("rx_rate"), self._tagged.get("rx_freq"))
+                    b"", tuning=self._correction.tuning(self._tagged.get("rx_rate"), self._tagged.get("rx_freq"))
                 )
         arrival.data = data[start:]
         yield arrival

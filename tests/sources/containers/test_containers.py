@@ -203,8 +203,17 @@ def test_headers_are_found_by_content(tmp_path, data):
     )
 
 
-def test_npy_files(tmp_path):
-    for array in (WORTH, WORTH.astype(">c8"), STORED.reshape(-1, 2), WORTH[None]):
+def test_npy_files(tmp_path, caplog):
+    np.save(tmp_path / "x.npy", STORED)
+    np.testing.assert_allclose(read_all(tmp_path / "x.npy")[1], WORTH.view(float))
+    assert "--format cs16" in caplog.text
+    for array in (
+        WORTH,
+        WORTH.astype(">c8"),
+        STORED.reshape(-1, 2),
+        WORTH[None],
+        STORED.view([("r", "<i2"), ("i", "<i2")]),
+    ):
         np.save(tmp_path / "x.npy", array)
         np.testing.assert_allclose(read_all(tmp_path / "x.npy")[1], WORTH)
     for array in (np.zeros((9, 9)), np.array([print])):

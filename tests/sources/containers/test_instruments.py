@@ -181,3 +181,29 @@ def test_no_name_leads_out_of_its_archive_or_folder(tmp_path):
             (inside / "x").write_bytes(data)
             with pytest.raises(InputError, match=r"lacks its samples|same folder"):
                 read_all(inside / "x")
+
+
+def test_an_iq_tar_of_two_recordings_lists_both(tmp_path):
+    members = {"a.xml": made.iq_tar_xml(STORED, data_name="a"), "b.xml": made.iq_tar_xml(STORED, data_name="b")}
+    (tmp_path / "x").write_bytes(made.tar(members | {"a": bytes(STORED.nbytes), "b": STORED.tobytes()}))
+    info, samples, _ = read_all(tmp_path / "x", recording="b")
+    np.testing.assert_allclose(samples, WORTH)
+    assert info.recordings == ("a", "b")
+
+
+def test_samples_beside_a_sidecar_may_be_compressed_and_a_header_unpadded(tmp_path):
+    (tmp_path / "x.xml").write_bytes(made.signal_hound_xml())
+    (tmp_path / "x.siqh").write_bytes(made.siq_header(STORED).rstrip())
+    for sidecar, name in (("x.xml", "x.iq.gz"), ("x.siqh", "x.siqd.gz")):
+        (tmp_path / name).write_bytes(gzip.compress(STORED.tobytes()))
+        np.testing.assert_allclose(read_all(tmp_path / sidecar)[1], WORTH)
+
+
+def test_a_damaged_sidecar_or_a_short_count_does_not_hide_samples_silently(tmp_path, caplog):
+    (tmp_path / "x.xml").write_bytes(made.signal_hound_xml()[:-30])
+    STORED.tofile(tmp_path / "x.iq")
+    with pytest.raises(InputError, match=r"damaged.*--format"):
+        read_all(tmp_path / "x.iq")
+    np.testing.assert_allclose(read_all(tmp_path / "x.iq", format="cs16")[1], WORTH)
+    (tmp_path / "x.siq").write_bytes(made.siq_header(STORED[:200]) + STORED.tobytes())
+    assert read_all(tmp_path / "x.siq")[0].samples == 100 and "longer than its header" in caplog.text

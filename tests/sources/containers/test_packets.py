@@ -105,3 +105,72 @@ def test_a_capture_that_is_cut_off_shortened_or_of_something_else(tmp_path, capl
     path.write_bytes(capture(frames([SIGNAL[:100].tobytes()] * 20)))
     with pytest.raises(InputError, match="no VITA 49 samples"):
         read_all(path)
+
+
+def opened(tmp_path, packets):
+    (tmp_path / "x.vrt").write_bytes(b"".join(packets))
+    return read_all(tmp_path / "x.vrt")
+
+
+def test_a_sender_that_goes_back_in_time_is_a_gap_and_loses_nothing(tmp_path):
+    data, worth = stream(late_s=lambda number: 5)
+    stepped = stream(late_s=lambda number: 5 - 0.1 * (number >= 30))[0]
+    for packets, repeats, place in ((data + data, 2, 21600), (stepped, 1, 10800)):
+        info, samples, blocks = opened(tmp_path, [vita_context(), *packets])
+        np.testing.assert_array_equal(samples, np.tile(worth, repeats))
+        assert ([each.position for each in blocks if each.gap], info.lost_samples) == ([place], 0)
+
+
+@pytest.mark.parametrize("kind", ["jitter", "whole milliseconds"])
+def test_rough_time_stamps_are_no_loss_and_no_other_rate(tmp_path, caplog, kind):
+    rng, values = np.random.default_rng(1), np.rint(oracle.noise(360 * 900).view(np.float32) * 32768)
+    late_s = (lambda n: rng.exponential(2e-4)) if kind == "jitter" else (lambda n: -n * 360 % 1000 / 1e6)
+    info = opened(tmp_path, [vita_context(), *vita_data(values, late_s=late_s)])[0]
+    assert (info.samples, info.lost_samples, caplog.text) == (360 * 900, 0, "")
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "words"),
+    [
+        (vita_context(rate=2e6), [], "make the rate 1 MS/s"),
+        (vita_context(8), [], "try --format cs16_be"),
+        (vita_context(), [vita_context(center_hz=2e8, sample=360 * 45)], "1800 samples count for the old tuning"),
+    ],
+    ids=["rate", "format", "late retune"],
+)
+def test_a_context_that_its_packets_contradict_gets_a_word(tmp_path, caplog, first, later, words):
+    data = vita_data(np.rint(SIGNAL.view(np.float32) * 4096))
+    opened(tmp_path, [first, *data[:50], *later, *data[50:]])
+    assert words in caplog.text
+
+
+def test_two_senders_of_one_stream_id_are_two_recordings(tmp_path, caplog):
+    (first, worth), (second, coarse) = stream(), stream(8)
+    mine, other = (
+        frames([vita_context(), *first]),
+        frames([vita_context(8, center_hz=9e8), *second], sender=b"\n\0\0\2"),
+    )
+    (path := tmp_path / "x.pcap").write_bytes(
+        capture([each for pair in zip(mine, other, strict=True) for each in pair])
+    )
+    for choice, samples, center in ((None, worth, 1e8), ("4991:1@10.0.0.2:50000", coarse, 9e8)):
+        info, found, _ = read_all(path, recording=choice)
+        np.testing.assert_array_equal(found, samples)
+        assert info.tuning.center_hz == center
+    assert "2 recordings" in caplog.text
+
+
+def test_an_old_fragment_is_not_joined_to_a_later_datagram_with_its_id(tmp_path):
+    data, worth = stream()
+    others = frames([bytes(60000)] * 20, port=53)
+    earlier, later = frames([vita_context(), *data[:30]], most_bytes=800), frames(data[30:], most_bytes=800)
+    (tmp_path / "x.pcap").write_bytes(capture([earlier[0], *earlier[2:], *others, *later]))
+    np.testing.assert_array_equal(read_all(tmp_path / "x.pcap")[1], worth[360:])
+
+
+def test_options_correct_the_first_tuning_and_later_ones_move_with_it(tmp_path):
+    data = stream()[0]
+    retune = vita_context(rate=2e6, center_hz=1.01e8, sample=2 * 360 * 50)
+    (tmp_path / "x.vrt").write_bytes(b"".join([vita_context(), *data[:50], retune, *data[50:]]))
+    tunings = read_all(tmp_path / "x.vrt", sample_rate=5e5, center_hz=7e6)[0].tunings
+    assert [(each.sample_rate, each.center_hz) for each in tunings] == [(5e5, 7e6), (1e6, 8e6)]

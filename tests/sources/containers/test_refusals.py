@@ -1,5 +1,7 @@
 """What is not samples is named, and what passes a limit is refused before it costs anything."""
 
+import base64
+import gzip
 import io
 import json
 import struct
@@ -17,6 +19,7 @@ from PIL import Image
 from support import cli, quantised, read_all, write_sigmf
 
 from fosphorpy import InputError
+from fosphorpy.sources.containers.table import recognise
 from fosphorpy.triggers.maskfile import read_mask
 
 SIGNAL = oracle.scene(3000)
@@ -37,6 +40,11 @@ OTHERS = {
     "columns": (COLUMNS, "is text.*numpy.loadtxt"),
     "columns in UTF-16": (COLUMNS.decode().encode("utf-16"), "is text"),
     "prose": ("Échantillons reçus à Genève.\n".encode("latin-1") * 300, "is text"),
+    "zeros first": (b"0,0\n" * 3000 + COLUMNS, "is text"),
+    "a Cyrillic table": ("Частота;Уровень\n".encode("cp1251") * 900, "is text"),
+    "base64": (base64.b64encode(RAW), "is text"),
+    "bits": (b"0110100" * 2000, "is text"),
+    "a log with a NUL": (b"line 1 of a log\n" * 9 + b"\0" + b"and one more\n" * 900, "is text"),
     "sweep": (b"2020-01-02, 03:04:05.5, 0, 5000000, 1000000.00, 20, -1.5, -2, -3, -4, -5\n" * 90, "text sweep log"),
     "page": (b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>\n", "web page"),
     "xml": (b'<?xml version="1.0"?>\n<a><b>1</b></a>\n', "XML or JSON"),
@@ -93,8 +101,25 @@ def test_kinds_with_no_mark_go_by_their_extension(tmp_path):
 
 
 def test_a_dataset_that_is_a_failed_download_is_named(tmp_path):
+    meta = write_sigmf(tmp_path / "x", OTHERS["page"][0])
     with pytest.raises(InputError, match="web page"):
-        read_all(write_sigmf(tmp_path / "x", OTHERS["page"][0]))
+        read_all(meta)
+    for pack in (made.tar, made.zipped):
+        (tmp_path / "y").write_bytes(pack({"x.sigmf-meta": meta.read_bytes(), "x.sigmf-data": OTHERS["page"][0]}))
+        with pytest.raises(InputError, match="web page"):
+            read_all(tmp_path / "y")
+    with pytest.raises(InputError, match="compressed with gzip"):
+        read_all(write_sigmf(tmp_path / "x", gzip.compress(RAW)))
+    assert read_all(write_sigmf(tmp_path / "x", RAW, description="<html>notes</html>"))[0].samples == 3000
+
+
+def test_noise_of_under_a_bit_and_a_carrier_at_0_hz_are_nothing_else():
+    rng = np.random.default_rng(1)
+    for _ in range(400):
+        carrier = np.tile(np.array([80 * np.exp(2j * np.pi * rng.random())]).view(float), 4096) + rng.normal(0, 4, 8192)
+        quiet = np.floor(rng.normal(0, 0.4, 8192))
+        for stored in (quiet.astype("i1"), quiet.astype("<i2"), carrier.astype("i1"), (carrier + 128).astype("u1")):
+            assert recognise(stored.tobytes()[:8192]) is None
 
 
 @pytest.mark.parametrize("name", ["cu8", "cs8", "cs16"])

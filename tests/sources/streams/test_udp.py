@@ -64,8 +64,18 @@ def numbered(order):
         (numbered([*range(50), 10**9, *range(50, 120)]), 0),
         (numbered([0, 1, 10**9, *range(2, 120)]), 0),
         ([*numbered(range(50)), b"hello\n", b"hello, world\n", *numbered(range(50, 120))], 0),
+        (numbered([number // 2 for number in range(40)] + [*range(20, 120)]), 0),
+        (numbered([0, 1, 4, 7, 9, *range(11, 120)]), 600),
     ],
-    ids=["an early duplicate", "one 64 late", "a wild number", "an early wild number", "strays"],
+    ids=[
+        "an early duplicate",
+        "one 64 late",
+        "a wild number",
+        "an early wild number",
+        "strays",
+        "all twice",
+        "early losses",
+    ],
 )
 def test_one_odd_datagram_changes_nothing_else(datagrams, lost):
     blocks = received(datagrams, duration="12000samples")
@@ -74,8 +84,9 @@ def test_one_odd_datagram_changes_nothing_else(datagrams, lost):
     assert not any(block.gap for block in blocks)
 
 
-def test_a_sender_that_starts_again_is_a_gap_and_no_loss():
-    blocks = received(numbered([*range(60), *range(60)]), duration="12000samples")
+@pytest.mark.parametrize("first", [0, 2])
+def test_a_sender_that_starts_again_is_a_gap_and_no_loss(first):
+    blocks = received(numbered([*range(60), *range(first, first + 60)]), duration="12000samples")
     assert [(block.position, block.dropped) for block in blocks if block.gap or block.dropped] == [(6000, 0)]
 
 
@@ -92,6 +103,11 @@ def test_a_sender_may_split_samples_between_datagrams():
     blocks = received([data[a:b] for a, b in zip(cuts, cuts[1:], strict=False)], duration="12000samples")
     assert_counts_up(blocks)
     assert not any(block.gap for block in blocks)
+
+
+def test_a_counter_of_an_unknown_kind_gets_a_word(caplog):
+    received([struct.pack(">Q", n) + each[8:] for n, each in enumerate(numbered(range(40)))], duration="3000samples")
+    assert "header of an unknown kind" in caplog.text
 
 
 def integers(bits, samples=18_000):
@@ -128,6 +144,28 @@ def test_vita_49_with_no_context_and_with_two_streams(caplog):
     assert "it looks like cs16_be" in caplog.text
     with pytest.raises(InputError, match="no such VITA 49 stream; it has 1, 7"):
         received(datagrams, "?stream=3")
+
+
+def test_options_correct_a_streams_first_tuning_and_hide_no_retune():
+    packets, retune = vita_data(integers(16)), vita_context(center_hz=101e6, sample=20 * 360)
+    blocks = received([vita_context(), *packets[:20], retune, *packets[20:]], duration="18ms", center_hz=7e6)
+    assert {(block.position >= 7200, block.tuning.center_hz) for block in blocks} == {(False, 7e6), (True, 8e6)}
+
+
+def test_of_two_senders_with_one_stream_id_only_one_is_followed(caplog):
+    port, values = free_port(socket.SOCK_DGRAM), integers(16)
+    mine, other = [vita_context(), *vita_data(values)], [vita_context(center_hz=9e8), *vita_data(-values)]
+    with (
+        closing(open_source(f"udp://:{port}", Input(duration="18ms"))) as source,
+        socket.socket(type=socket.SOCK_DGRAM) as first,
+        socket.socket(type=socket.SOCK_DGRAM) as second,
+    ):
+        for pair in zip(mine, other, strict=True):
+            for sender, datagram in zip((first, second), pair, strict=True):
+                sender.sendto(datagram, ("127.0.0.1", port))
+        blocks = list(blocks_of(source))
+    np.testing.assert_array_equal(np.concatenate([decoded(b) for b in blocks]).view("f4"), values / 32768)
+    assert {block.tuning.center_hz for block in blocks} == {1e8} and "its own port" in caplog.text
 
 
 def test_what_is_not_as_stated_is_refused():

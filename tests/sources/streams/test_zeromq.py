@@ -3,6 +3,7 @@
 import struct
 from contextlib import closing
 
+import numpy as np
 import pytest
 import zmq
 from peers import assert_counts_up, blocks_of, counting, flowgraph
@@ -10,6 +11,7 @@ from support import free_port, read_all
 
 from fosphorpy.core.options import Input
 from fosphorpy.sources.opening import open_source
+from fosphorpy.sources.streams.zeromq import Messages
 
 
 @pytest.mark.parametrize(
@@ -76,8 +78,15 @@ def test_a_stream_of_floats_joined_at_a_q_and_with_losses():
     assert [block.dropped for block in blocks if block.dropped] == [501, 501]
 
 
-def test_a_stray_message_is_one_gap():
+def test_a_lone_first_message_that_starts_at_a_q_does_not_swap_the_rest():
+    messages = Messages("zmq", Input(), 8)
+    arrivals = [each for n in range(3) for each in messages.arrivals([tagged(1 + 100 * n, 100)], after_break=not n)]
+    assert (arrivals[1].gap, np.frombuffer(arrivals[1].data[:8], "c8")[0]) == (True, 51 + 1j)
+
+
+@pytest.mark.parametrize("stray", [b"hello\n", bytes(70)])
+def test_a_stray_message_is_one_gap(stray):
     messages = [counting(12_000)[at : at + 800] for at in range(0, 96_000, 800)]
-    blocks = received([*messages[:50], b"hello\n", *messages[50:]], 12_000)
+    blocks = received([*messages[:50], stray, *messages[50:]], 12_000)
     assert_counts_up(blocks)
     assert [block.position for block in blocks if block.gap] == [5000]
