@@ -118,15 +118,15 @@ def ziq(stored, compressed=True):
     return b"ZIQ_" + struct.pack("<BBQQ", compressed, 8 * stored.itemsize, 48000, 2) + b"{}" + data
 
 
-def frames(datagrams, port=4991, version=4, most_bytes=65000, ethernet=True, sender=bytes(4)):
+def frames(datagrams, port=4991, version=4, most_bytes=65000, ethernet=True, sender=(bytes(4), 5)):
     """Of UDP, in fragments of `most_bytes`."""
     found = []
     for number, data in enumerate(datagrams):
-        whole = bytes(dpkt.udp.UDP(sport=50000, dport=port, ulen=8 + len(data), data=data))
+        whole = bytes(dpkt.udp.UDP(sport=sender[1], dport=port, ulen=8 + len(data), data=data))
         for at in range(0, len(whole), most_bytes):
             part, more = whole[at : at + most_bytes], at + most_bytes < len(whole)
             if version == 4:
-                packet = dpkt.ip.IP(src=sender, dst=bytes(4), p=17, id=number, data=part)
+                packet = dpkt.ip.IP(src=sender[0], dst=bytes(4), p=17, id=number, data=part)
                 packet.mf, packet.offset = more, at // 8
             else:
                 head = struct.pack(">BxHI", 17, at | more, number) if len(part) < len(whole) else b""

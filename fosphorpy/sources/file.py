@@ -25,7 +25,7 @@ class FileRecording(Recording):
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
         self._storage, self.seekable = storage, not isinstance(storage, Compressed)
         info, self._packing, self._captures = resolve(name, options, *headers)
-        stated = headers[0].extents
+        stated, self.doubt = headers[0].extents, headers[0].doubt
         self._runs = [(0, ENDLESS)] if stated is None else stated
         self._extents = Extents(storage, self._runs)
         if stated is not None and self._extents.cut_off:

@@ -46,6 +46,8 @@ class Header:
     """The power of a sample whose stored value is 1."""
     recordings: tuple[str, ...] = ()
     """The names of all that could be chosen."""
+    doubt: str = ""
+    """Why the axis may be wrong."""
 
 
 def widened_12(stored: Bytes) -> NDArray[np.int16]:

@@ -24,6 +24,8 @@ class Recording(ABC):
     stop_sample: int
     """One past the last sample that is wanted. Where the length is unknown, the end may come before it."""
     in_memory = False
+    doubt = ""
+    """Why the axis may be wrong."""
     seekable = True
     """Whether every stretch is quick to reach, as it is not in a compressed file."""
     files: tuple[Path, ...] = ()
@@ -106,7 +108,7 @@ class Player(Source):
 
     def __init__(self, recording: Recording) -> None:
         super().__init__()
-        self.recording = recording
+        self.recording, self.doubt = recording, recording.doubt
         self.info, self.files, self.in_memory = recording.info, recording.files, recording.in_memory
         self._position = self.info.first_sample
         self._forget = False

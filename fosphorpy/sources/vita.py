@@ -27,9 +27,9 @@ _IF, _RF, _RF_OFFSET, _RATE, _FORMAT = 28, 27, 26, 21, 15
 _COMPONENTS = {(0, 8): "i1", (0, 12): ">i2", (0, 16): ">i2", (0, 32): ">i4", (14, 32): ">f4"}
 """By the kind of number and its bits."""
 _LONGEST_LOSS_S, _LONGEST_LOSS_PACKETS = 60, 1 << 20
-_JUDGED_STEPS = 32
+_JUDGED_STEPS, _OTHER_RATE = 40, 0.03
 _TRUSTED_STAMPS = 8
-"""Stamps from a host's clock jitter, and do not agree so often in a row."""
+"""Stamps from a host's clock, or rounded ones, are not right to a sample so often in a row."""
 _WORD, _PAIR, _LONG = struct.Struct(">I"), struct.Struct(">II"), struct.Struct(">Q")
 
 
@@ -173,7 +173,8 @@ class Piece(NamedTuple, Generic[T]):
 class Stream(Generic[T]):
     """Follows one stream. Its count shows a loss only modulo 16, and its time stamps may jitter, so both are used."""
 
-    def __init__(self, name: str, context: Context, frame_bytes: int) -> None:
+    def __init__(self, name: str, options: Input, context: Context, frame_bytes: int) -> None:
+        self._checks_rate, self.doubt = options.sample_rate is None, ""
         self._name, self._context, self._frame_bytes = name, context, frame_bytes
         self._warned: set[str] = set()
         self._steps: list[float] = []
@@ -184,8 +185,8 @@ class Stream(Generic[T]):
         """The newest packet in its place, its samples, and its bytes."""
         self._ticks_a_sample: float | None = None
         self._agreeing = 0
-        """How many time stamps in a row have been just as the samples before them make them."""
-        self._has_gone_back = False
+        """How many time stamps in a row have been right to a sample; 1 if the last was only near."""
+        self._has_jumped = False
         self._just_lost = 0
 
     def take_context(self, packet: Packet, data: bytes) -> None:
@@ -209,16 +210,17 @@ class Stream(Generic[T]):
         stated, now = retune.ticks(self._context.sample_rate), packet.ticks(self._context.sample_rate)
         if stated and now and now[1] and self._agreeing and retune.clocks == packet.clocks:
             late = round((now[0] - stated[0]) / now[1])
-            if 0 < late < (self._context.sample_rate or 0):
+            if (packet.stop - packet.start) // self._frame_bytes <= late < (self._context.sample_rate or 0):
                 self._warn("a retune was announced after it happened, so %d samples count for the old tuning", late)
 
     def _check_rate(self, step: float) -> None:
         self._steps.append(step)
         if len(self._steps) == _JUDGED_STEPS:
             steps, self._steps = self._steps, []
-            if max(steps) < 1.1 * min(steps) and abs(statistics.median(steps) - 1) > 0.02:
+            if max(steps) < 1.1 * min(steps) and abs(statistics.median(steps) - 1) > _OTHER_RATE:
                 rate = format_si((self._context.sample_rate or 0) / statistics.median(steps), "S/s", 4)
-                self._warn("the axis may be wrong: its time stamps make the rate %s, against its context", rate)
+                self.doubt = f"its time stamps make the rate {rate}"
+                self._warn("the axis may be wrong: %s, against its context", self.doubt)
 
     def _warn(self, message: str, value: object) -> None:
         if message not in self._warned:
@@ -236,8 +238,8 @@ class Stream(Generic[T]):
         placed = self._sequence.place(start, samples, (item, packet, samples), most_lost, may_restart=is_at_zero)
         if placed:
             self._last, self._just_lost = (packet, samples, data), placed[-1].lost // samples
-            if self._has_gone_back:
-                placed[0], self._has_gone_back = placed[0]._replace(gap=True), False
+            if self._has_jumped:
+                placed[0], self._has_jumped = placed[0]._replace(gap=True), False
         return [Piece(*each.item, each.lost, each.gap, self._context_of(each.item[1])) for each in placed]
 
     def _samples_skipped(self, packet: Packet, data: bytes) -> int:
@@ -249,7 +251,7 @@ class Stream(Generic[T]):
         now, before = packet.ticks(rate), last.ticks(rate)
         if now and before and now[0] != before[0]:
             elapsed, per_sample = now[0] - before[0], now[1] or self._ticks_a_sample
-            if counted == 0 and elapsed > 0 and now[1] and packet.clocks[1] == _PICOSECONDS:
+            if self._checks_rate and counted == 0 and elapsed > 0 and now[1] and packet.clocks[1] == _PICOSECONDS:
                 self._check_rate(elapsed / now[1] / length)
             if counted == 0 and elapsed > 0 and not (self._agreeing and per_sample):
                 self._ticks_a_sample = elapsed / length
@@ -268,12 +270,13 @@ class Stream(Generic[T]):
     def _by_stamps(self, packets: float, counted: int, length: int) -> int | None:
         """`packets` are missing by the time stamps. None if the stamps are not to be believed."""
         if abs(packets) < 0.05:
-            self._agreeing += 1
+            self._agreeing = self._agreeing + 1 if abs(packets * length) < 1 else 1
             return 0
         is_trusted, nearest = self._agreeing >= _TRUSTED_STAMPS, counted + 16 * round((packets - counted) / 16)
         if abs(packets - nearest) < (max(0.05, 0.01 * packets) if is_trusted and counted else 0.05):
             return nearest * length
         if is_trusted and packets > 0.5:
             return round(packets * length)
-        self._agreeing, self._has_gone_back = 0, is_trusted and packets < -0.5
-        return 0 if self._has_gone_back else None
+        self._has_jumped = packets < -0.5 if is_trusted else bool(self._agreeing) and not counted and abs(packets) > 16
+        self._agreeing = 0
+        return 0 if self._has_jumped else None

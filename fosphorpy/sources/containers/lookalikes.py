@@ -26,12 +26,15 @@ def _has_cliffs(start: bytes) -> bool:
 def text_of(start: bytes) -> str:
     """Empty unless it is text. Samples with an offset are often printable, but lack lines, words or numbers."""
     text = as_text(start)
-    if len(_CONTROLS.findall(text)) > len(text) / 200 or not _has_cliffs(start):
+    if not text or len(_CONTROLS.findall(text)) > len(text) / 200 or not _has_cliffs(start):
         return ""
-    has_variety = len(set(start)) >= min(8, len(text) // 4) or re.fullmatch(r"[\s.,;+-]*\d[\d\s.,;eE+-]*", text)
+    has_variety = len(set(text)) >= min(8, len(text) // 4) or re.fullmatch(r"[\s.,;+-]*\d[\d\s.,;eE+-]*", text)
+    ascii_share = len(text.encode("ascii", "ignore")) / len(text)
     if "\n" in text or "\r" in text:
-        return text if has_variety and text.strip() else ""
-    is_ascii = len(text.encode("ascii", "ignore")) > 0.9 * len(text) and (0 not in start or start[0] >= 0xFE)
+        is_utf8 = text[:-2].encode(errors="replace") in start
+        has_words = re.search(r"\w", text) and (ascii_share > 0.75 or is_utf8 or text.count(" ") > len(text) / 12)
+        return text if has_variety and has_words else ""
+    is_ascii = ascii_share > 0.9 and (0 not in start or start[0] >= 0xFE)
     return text if has_variety and is_ascii and re.search(r"[\da-zA-Z]", text) else ""
 
 

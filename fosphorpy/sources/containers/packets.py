@@ -21,7 +21,7 @@ from .pcap import CaptureReader, Datagram, places_of
 
 log = logging.getLogger(__name__)
 MAX_PACKETS = 20_000_000
-_MAX_STREAMS, _JUDGED_PACKETS = 1000, 32
+_MAX_STREAMS, _JUDGED_PACKETS, _RIVAL_PACKETS = 1000, 32, 4000
 Walk = Callable[[bool], Iterator[Datagram]]
 """Goes through a file from its start, and reports damage if told to."""
 
@@ -86,13 +86,16 @@ def _report_damage(name: str, offset: int | None) -> None:
         log.warning("%s: is cut off or damaged at byte %d; using the packets before it", name, offset)
 
 
-def _packets(file: OpenFile, datagrams: Iterator[Datagram]) -> Iterator[tuple[Key, vita.Packet, Datagram]]:
+def _packets(
+    file: OpenFile, datagrams: Iterator[Datagram], by_port: bool
+) -> Iterator[tuple[Key, vita.Packet, Datagram]]:
     size = file.storage.size or 1
     found = ((packet, datagram) for datagram in datagrams if (packet := vita.parse(datagram.data)))
     for count, (packet, datagram) in enumerate(found, 1):
         if not count % 10_000:
             metadata.check_count(file.name, "packets", count, datagram.places[0][0] / size, MAX_PACKETS)
-        yield Key(datagram.port, packet.stream, datagram.sender), packet, datagram
+        address, port = datagram.sender
+        yield Key(datagram.port, packet.stream, (address, port if by_port else 0)), packet, datagram
 
 
 @dataclass
@@ -123,14 +126,16 @@ def _names(streams: list[Key]) -> list[str]:
     names: dict[str, None] = {}
     for port, stream, (address, from_port) in streams:
         name = f"{port}:{stream}" if port else f"{stream}"
-        names[f"{name}@{ipaddress.ip_address(address)}:{from_port}" if name in names else name] = None
+        if name in names:
+            name += f"@{ipaddress.ip_address(address)}" + (f":{from_port}" if from_port else "")
+        names[name] = None
     return list(names)
 
 
-def _survey(file: OpenFile, walk: Walk) -> _Survey:
+def _survey(file: OpenFile, walk: Walk, by_port: bool) -> _Survey:
     """Goes as far as it takes to find the wanted stream and its first context."""
     survey, wanted, known = _Survey(), None, 0
-    for key, packet, datagram in _packets(file, walk(False)):
+    for key, packet, datagram in _packets(file, walk(False), by_port):
         if packet.is_context and (key in survey.contexts or len(survey.contexts) < _MAX_STREAMS):
             context = survey.contexts.get(key, vita.Context())
             if not _is_whole(context):  # a later one may fill in what is missing, but is no guide to the rest
@@ -153,8 +158,19 @@ def _is_whole(context: vita.Context | None) -> bool:
     return context is not None and None not in (context.sample_rate, context.center_hz, context.payload_format)
 
 
+def _has_rivals(file: OpenFile, walk: Walk) -> bool:
+    """Whether two ports of one host take turns at a stream. One sender may use several too, but one after another."""
+    ports: dict[Key, tuple[int, int]] = {}
+    turns = 0
+    for key, packet, datagram in itertools.islice(_packets(file, walk(False), False), _RIVAL_PACKETS):
+        last, earlier = ports.get(key, (-1, -1))
+        if packet.is_data and (port := datagram.sender[1]) != last:
+            turns, ports[key] = turns + (port == earlier), (port, last)
+    return turns > 2
+
+
 def _read(file: OpenFile, walk: Walk) -> Header | None:
-    survey = _survey(file, walk)
+    survey = _survey(file, walk, by_port := _has_rivals(file, walk))
     if not (streams := survey.streams or list(itertools.islice(survey.counts, 1))):
         return None
     index = find_recording(_names(streams), file.options.recording)
@@ -164,9 +180,9 @@ def _read(file: OpenFile, walk: Walk) -> Header | None:
     header = vita.header_for(file.name, file.options, context, survey.payloads.get(key, []))
     header.recordings = ("",)  # so that any choice passes until all are known
     frame_bytes = resolve(file.name, file.options, header)[1].frame_bytes
-    stream: vita.Stream[Datagram] = vita.Stream(file.name, context, frame_bytes)
+    stream: vita.Stream[Datagram] = vita.Stream(file.name, file.options, context, frame_bytes)
     found, layout = _Survey(), _Layout(file.name, frame_bytes)
-    for each, packet, datagram in _packets(file, walk(True)):
+    for each, packet, datagram in _packets(file, walk(True), by_port):
         if packet.is_data:
             found.count(each)
             if each == key and not all(map(layout.add, stream.take_data(packet, datagram.data, datagram))):
@@ -176,6 +192,7 @@ def _read(file: OpenFile, walk: Walk) -> Header | None:
     if not layout.captures:
         return None
     header.captures, header.extents = layout.captures, np.frombuffer(layout.places, np.int64)
+    header.doubt = stream.doubt
     header.recordings = tuple(_names(max(found.streams, streams, key=len)))
     if file.options.recording is None:
         file.choose(header.recordings)

@@ -1,15 +1,16 @@
 """How much of a stream has been made and has not yet arrived, told from when its bytes come."""
 
 import math
+from collections import deque
+from itertools import pairwise
 
-_LEAST_SPAN_S, _LEAST_FALL = 0.25, 0.03
-_CLOCK_DRIFT = 2e-4
+_LEAST_SPAN_S, _SPANS, _LEVEL_SHARE = 0.25, 4, 0.03
 
 
 class Backlog:
-    """The lag is the time gone less the time that the bytes so far last. A stall adds to it, and so does a loss.
+    """The lag is the time gone less the time that the bytes so far last, and the backlog is its rise over the usual.
 
-    Only a backlog drains, so a lag that has stopped falling is taken for a loss.
+    A backlog drains. So a lag that stays level is the usual one after a loss, and one that only grows is a lower rate.
     """
 
     def __init__(self, bytes_a_second: float, buffer_bytes: int, now: float) -> None:
@@ -17,24 +18,30 @@ class Backlog:
         self._bytes_a_second, self._span_s = bytes_a_second, max(_LEAST_SPAN_S, 1.2 * self.buffer_s)
         self._heard = self._span_began = now
         self._lag = 0.0
-        self._least = self._least_in_span = self._least_in_last_span = math.inf
-        self.is_draining = self.has_just_stalled = False
+        self._usual = self._least_in_span = math.inf
+        self._leasts: deque[float] = deque(maxlen=_SPANS)
+        self._only_grows = self.has_just_stalled = False
 
     def note(self, now: float, count: int) -> None:
-        waited, self._heard = now - self._heard, now
-        self._lag += waited - count / self._bytes_a_second
-        self._least = min(self._least + _CLOCK_DRIFT * waited, self._lag)
-        self.has_just_stalled = waited > 2 * self.buffer_s + 0.05
-        if self.has_just_stalled:
-            self._span_began, self._least_in_span, self._least_in_last_span = now, math.inf, math.inf
-        self._least_in_span = min(self._least_in_span, self._lag)
-        has_fallen = self._least_in_span < self._least_in_last_span - _LEAST_FALL * self._span_s
-        self.is_draining |= has_fallen
         if now - self._span_began > self._span_s:
-            self.is_draining, self._span_began = has_fallen, now
-            self._least_in_last_span, self._least_in_span = self._least_in_span, math.inf
+            self._end_span(now)
+        waited, self._heard = now - self._heard, now
+        self.has_just_stalled = waited > 2 * self.buffer_s + 0.05
+        self._lag += waited - count / self._bytes_a_second
+        self._usual, self._least_in_span = min(self._usual, self._lag), min(self._least_in_span, self._lag)
+        if self._only_grows and self._lag < self._leasts[-1]:
+            self._only_grows = False
+
+    def _end_span(self, now: float) -> None:
+        leasts, step = self._leasts, _LEVEL_SHARE * self._span_s
+        leasts.append(self._least_in_span)
+        self._span_began, self._least_in_span = now, math.inf
+        if len(leasts) == _SPANS:
+            self._only_grows = all(later > earlier + step for earlier, later in pairwise(leasts))
+            if max(leasts) - min(leasts) < _SPANS * step:
+                self._usual = min(leasts)
 
     def waiting_bytes(self, now: float) -> int:
-        """0 while it is no more than the buffer that is being filled."""
-        seconds = self._lag + now - self._heard - self._least
-        return round(seconds * self._bytes_a_second) if seconds > 1.2 * self.buffer_s + 0.02 else 0
+        """0 while it is no more than the buffer that is being filled, and a little jitter."""
+        seconds = self._lag + now - self._heard - self._usual
+        return round(seconds * self._bytes_a_second) if seconds > self.buffer_s + 0.05 and not self._only_grows else 0

@@ -87,10 +87,8 @@ class Bare:
             self._look_for_counter(datagrams)
         runs = _Runs()
         for datagram in datagrams:
-            if self._strays.is_stray(len(datagram)):
-                runs.add(b"", Arrival(b"", gap=True))
-            else:
-                runs.add(datagram)
+            for arrival in self._strays.arrivals(datagram):
+                runs.add(arrival.data, arrival if arrival.gap else None)
         return runs.joined()
 
 
@@ -141,7 +139,7 @@ class Vita:
         self._name, self._options, self._packing = name, options, packing
         self._stream_id, self._format = survey.stream, survey.context.payload_format
         self._context_ids, self._correction = survey.context_ids, Correction(options)
-        self._stream: vita.Stream[bytes] = vita.Stream(name, survey.context, packing.frame_bytes)
+        self._stream: vita.Stream[bytes] = vita.Stream(name, options, survey.context, packing.frame_bytes)
         self._context: vita.Context | None = None
         self._has_named_others = chosen
 
@@ -157,6 +155,10 @@ class Vita:
                 stored = np.frombuffer(arrival.data, np.uint8)
                 arrival.data = self._packing.unpack(stored, np.empty(2 * len(stored), np.uint8)).data
             yield arrival
+
+    @property
+    def doubt(self) -> str:
+        return self._stream.doubt
 
     def _pieces(self, datagram: bytes) -> list[vita.Piece[bytes]]:
         if not (packet := vita.parse(datagram)):

@@ -60,15 +60,17 @@ class _Stale:
         buffers = 1 + math.ceil(_SETTLE_S / backlog.buffer_s)
         self._buffers = min(buffers, _MOST_BUFFERS) if is_dongle else buffers
         self.left = self._buffers * _BUFFER_BYTES
+        self._may_be_held_up = not is_first
+        """Whether the command itself may still be caught in a stall."""
         self._round_began: float | None = None
         self._repeats_until = now + _CATCH_UP_S if is_first else -math.inf
 
     def discard(self, count: int, now: float) -> int:
         """How many of `count` bytes are stale."""
-        if self._backlog.has_just_stalled:  # the command may have been held up too
-            self._waiting, self.left = count + self._backlog.waiting_bytes(now), self._buffers * _BUFFER_BYTES
-        elif not self._backlog.is_draining:
-            self._waiting = 0
+        unread = count + self._backlog.waiting_bytes(now)
+        if self._backlog.has_just_stalled and self._may_be_held_up:
+            self._waiting, self.left, self._may_be_held_up = unread, self._buffers * _BUFFER_BYTES, False
+        self._waiting = min(self._waiting, unread)
         stale = min(self._waiting, count)
         self._waiting -= stale
         while self.left and stale < count:

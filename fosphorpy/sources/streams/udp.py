@@ -172,6 +172,8 @@ class UdpSource(LiveSource):
             self._learn_layout()
         if self._framing is None:
             return []
+        if isinstance(self._framing, datagrams.Vita):
+            self.doubt = self._framing.doubt
         if not self._backlog:
             self._keep(self._listener.gather())
         elif self._backlog_bytes < 2 * _BACKLOG_BYTES:

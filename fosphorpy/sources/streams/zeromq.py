@@ -1,5 +1,6 @@
 """GNU Radio's ZMQ PUB and PUSH sinks, with or without their tags."""
 
+import logging
 import math
 from collections.abc import Iterator
 from itertools import pairwise
@@ -13,6 +14,7 @@ from ..header import Correction
 from .live import Arrival, LiveSource, address, url_options
 from .strays import Strays
 
+log = logging.getLogger(__name__)
 _TAG_MAGIC = b"\xf0\x5f\x01"
 _MESSAGE_BYTES = 64 << 20
 _FIRST_MESSAGES = 5
@@ -51,6 +53,7 @@ class Messages:
 
     def __init__(self, name: str, options: Input, sample_bytes: int) -> None:
         self._correction, self._sample_bytes = Correction(options), sample_bytes
+        self._name, self._given = name, {"rx_rate": options.sample_rate, "rx_freq": options.center_hz}
         self._strays = Strays(name, sample_bytes, sizes_are_steady=False)
         self._last: Tagged | None = None
         self._item_bytes = 0
@@ -74,9 +77,10 @@ class Messages:
             if tagged:
                 yield from self._placed(tagged)
             elif self._last is None or after_break:
-                is_stray = self._strays.is_stray(len(message))
                 self._last = None
-                yield Arrival(b"" if is_stray else message, gap=after_break or is_stray)
+                if after_break:
+                    yield Arrival(b"", gap=True)
+                yield from self._strays.arrivals(message)
             after_break = False
 
     def _placed(self, message: Tagged) -> Iterator[Arrival]:
@@ -92,6 +96,11 @@ class Messages:
         for at, key, value in sorted(message.tags, key=lambda tag: tag[0]):
             number = metadata.rate(value) if key == "rx_rate" else metadata.number(value) if key == "rx_freq" else None
             if number is not None:
+                if at and key not in self._tagged and self._given[key] not in (None, number):
+                    log.warning(
+                        "%s: its first %s tag, %.12g, counts as the %.12g given; if it is a retune, leave that out",
+                        *(self._name, key, number, self._given[key]),
+                    )
                 self._tagged[key] = number
                 cut = min(max((at - message.offset) * item, start), len(data))
                 arrival.data, start = data[start:cut], cut

@@ -1,6 +1,7 @@
 """VITA 49 in captures that dpkt writes, and in bare files."""
 
 import json
+from contextlib import closing
 
 import dpkt
 import numpy as np
@@ -11,6 +12,8 @@ from specimens import capture, frames
 from support import cli, read_all
 
 from fosphorpy import InputError, analyze
+from fosphorpy.core.options import Input
+from fosphorpy.sources.opening import open_source
 
 SIGNAL = oracle.scene(360 * 60)
 
@@ -121,12 +124,28 @@ def test_a_sender_that_goes_back_in_time_is_a_gap_and_loses_nothing(tmp_path):
         assert ([each.position for each in blocks if each.gap], info.lost_samples) == ([place], 0)
 
 
-@pytest.mark.parametrize("kind", ["jitter", "whole milliseconds"])
-def test_rough_time_stamps_are_no_loss_and_no_other_rate(tmp_path, caplog, kind):
-    rng, values = np.random.default_rng(1), np.rint(oracle.noise(360 * 900).view(np.float32) * 32768)
-    late_s = (lambda n: rng.exponential(2e-4)) if kind == "jitter" else (lambda n: -n * 360 % 1000 / 1e6)
-    info = opened(tmp_path, [vita_context(), *vita_data(values, late_s=late_s)])[0]
-    assert (info.samples, info.lost_samples, caplog.text) == (360 * 900, 0, "")
+@pytest.mark.parametrize("samples", [360, 1024])
+@pytest.mark.parametrize("kind", ["jitter", "little jitter", "whole milliseconds"])
+def test_rough_time_stamps_are_no_loss_and_no_other_rate(tmp_path, caplog, kind, samples):
+    rng, values = np.random.default_rng(1), np.rint(oracle.noise(samples * 300).view(np.float32) * 32768)
+    late_s = {
+        "jitter": lambda n: rng.exponential(2e-4),
+        "little jitter": lambda n: rng.exponential(3e-6) + 6e-4 * (n % 50 == 49),
+        "whole milliseconds": lambda n: -n * samples % 1000 / 1e6,
+    }[kind]
+    info = opened(tmp_path, [vita_context(), *vita_data(values, samples=samples, late_s=late_s)])[0]
+    assert (info.samples, info.lost_samples, caplog.text) == (samples * 300, 0, "")
+
+
+def test_one_sender_may_use_many_ports(tmp_path):
+    data, worth = stream()
+    packets = [vita_context(), *data[:20], vita_context(center_hz=2e8, sample=7200), *data[20:]]
+    (tmp_path / "x").write_bytes(
+        capture([frames([each], sender=(bytes(4), n + 1))[0] for n, each in enumerate(packets)])
+    )
+    info, samples, _ = read_all(tmp_path / "x")
+    np.testing.assert_array_equal(samples, worth)
+    assert [each.center_hz for each in info.tunings] == [1e8, 2e8]
 
 
 @pytest.mark.parametrize(
@@ -142,18 +161,23 @@ def test_a_context_that_its_packets_contradict_gets_a_word(tmp_path, caplog, fir
     data = vita_data(np.rint(SIGNAL.view(np.float32) * 4096))
     opened(tmp_path, [first, *data[:50], *later, *data[50:]])
     assert words in caplog.text
+    with closing(open_source(tmp_path / "x.vrt", Input())) as source:
+        assert (words in source.doubt) == ("rate" in words)
 
 
-def test_two_senders_of_one_stream_id_are_two_recordings(tmp_path, caplog):
+@pytest.mark.parametrize(
+    ("sender", "name"), [((b"\n\0\0\2", 5), "4991:1@10.0.0.2"), ((bytes(4), 6), "4991:1@0.0.0.0:6")]
+)
+def test_two_senders_of_one_stream_id_are_two_recordings(tmp_path, caplog, sender, name):
     (first, worth), (second, coarse) = stream(), stream(8)
     mine, other = (
         frames([vita_context(), *first]),
-        frames([vita_context(8, center_hz=9e8), *second], sender=b"\n\0\0\2"),
+        frames([vita_context(8, center_hz=9e8), *second], sender=sender),
     )
     (path := tmp_path / "x.pcap").write_bytes(
         capture([each for pair in zip(mine, other, strict=True) for each in pair])
     )
-    for choice, samples, center in ((None, worth, 1e8), ("4991:1@10.0.0.2:50000", coarse, 9e8)):
+    for choice, samples, center in ((None, worth, 1e8), (name, coarse, 9e8)):
         info, found, _ = read_all(path, recording=choice)
         np.testing.assert_array_equal(found, samples)
         assert info.tuning.center_hz == center

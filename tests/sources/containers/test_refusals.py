@@ -41,7 +41,7 @@ OTHERS = {
     "columns in UTF-16": (COLUMNS.decode().encode("utf-16"), "is text"),
     "prose": ("Échantillons reçus à Genève.\n".encode("latin-1") * 300, "is text"),
     "zeros first": (b"0,0\n" * 3000 + COLUMNS, "is text"),
-    "a Cyrillic table": ("Частота;Уровень\n".encode("cp1251") * 900, "is text"),
+    "a Cyrillic table": ("Частота;Уровень\n".encode("cp1251") + COLUMNS, "is text"),
     "base64": (base64.b64encode(RAW), "is text"),
     "bits": (b"0110100" * 2000, "is text"),
     "a log with a NUL": (b"line 1 of a log\n" * 9 + b"\0" + b"and one more\n" * 900, "is text"),
@@ -111,6 +111,16 @@ def test_a_dataset_that_is_a_failed_download_is_named(tmp_path):
     with pytest.raises(InputError, match="compressed with gzip"):
         read_all(write_sigmf(tmp_path / "x", gzip.compress(RAW)))
     assert read_all(write_sigmf(tmp_path / "x", RAW, description="<html>notes</html>"))[0].samples == 3000
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "<i2", "<f4"])
+def test_tones_with_no_noise_are_nothing_else(dtype):
+    scale, zero = {"i1": (127, 0), "u1": (127, 128), "<i2": (32767, 0), "<f4": (1, 0)}[dtype]
+    for period in (4, 8, 10, 16, 20, 40, 64, 100):
+        for level_db in range(-40, 1):
+            values = 10 ** (level_db / 20) * np.exp(2j * np.pi * np.arange(4096) / period).view(float) * scale + zero
+            stored = (values if scale == 1 else np.rint(values)).astype(dtype)
+            assert recognise(stored.tobytes()[:8192]) is None, (period, level_db)
 
 
 def test_noise_of_under_a_bit_and_a_carrier_at_0_hz_are_nothing_else():

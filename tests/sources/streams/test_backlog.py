@@ -35,3 +35,17 @@ def test_no_backlog_is_kept_and_little_else_is_discarded(rate, link, stall_s, re
 @pytest.mark.parametrize("rate", [250e3, 2.048e6])
 def test_an_old_loss_does_not_lengthen_later_retunes(rate):
     assert 0 < discarded(rate, 3, 5, 20, is_lost=True) <= 3
+
+
+@pytest.mark.parametrize("is_first", [True, False])
+@pytest.mark.parametrize(("every_s", "buffers"), [(0.32, 5), (0.52, 1)], ids=["in bursts", "at an eighth of the rate"])
+def test_a_server_that_always_stalls_still_gives_a_picture(is_first, every_s, buffers):
+    backlog, stale, first = Backlog(4.096e6, BUFFER, 0), None, 1 if is_first else 60
+    for number in range(1, first + 5):
+        if number == first:
+            stale = _Stale(backlog, is_dongle=True, is_first=is_first, now=(number - 0.1) * every_s)
+        for _ in range(buffers):
+            backlog.note(number * every_s, BUFFER)
+            is_kept = stale and stale.discard(BUFFER, number * every_s) < BUFFER
+            assert not (is_kept and number == first and not is_first)
+    assert is_kept

@@ -90,3 +90,17 @@ def test_a_stray_message_is_one_gap(stray):
     blocks = received([*messages[:50], stray, *messages[50:]], 12_000)
     assert_counts_up(blocks)
     assert [block.position for block in blocks if block.gap] == [5000]
+
+
+def test_a_sink_of_bytes_may_split_a_sample_late(caplog):
+    data, cuts = counting(12_000), np.cumsum([0, *[8192] * 5, 4093, 4099, *[8192] * 6]).tolist()
+    blocks = received([data[a:b] for a, b in zip(cuts, cuts[1:], strict=False)], 12_000)
+    assert_counts_up(blocks)
+    assert not any(block.gap for block in blocks) and not caplog.text
+
+
+def test_a_late_first_tag_that_an_option_overrides_gets_a_word(caplog):
+    tag = struct.pack("<QQ", 1, 500) + b"\x02\x00\x07rx_freq\x04" + struct.pack(">d", 2e8) + b"\x01"
+    message = struct.pack("<HBQ", 0x5FF0, 1, 500) + tag + counting(10)
+    arrivals = list(Messages("zmq", Input(center_hz=1e8), 8).arrivals([message], after_break=True))
+    assert arrivals[-1].tuning.center_hz == 1e8 and "if it is a retune" in caplog.text
