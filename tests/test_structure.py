@@ -6,6 +6,7 @@ import inspect
 import json
 import re
 import runpy
+import zipfile
 from dataclasses import fields
 
 import numpy as np
@@ -156,6 +157,11 @@ def test_a_later_export_or_another_file_is_refused_clearly(tmp_path):
         fosphorpy.Summary.load(tmp_path / "x.npz")
     with pytest.raises(fosphorpy.InputError, match="not a whole"):
         fosphorpy.Summary.load(FIXTURES / "v1.csv")
+    with zipfile.ZipFile(FIXTURES / "v1.npz") as whole, zipfile.ZipFile(tmp_path / "x.npz", "w") as damaged:
+        for name in whole.namelist():
+            damaged.writestr(name, b"" if name == "hits.npy" else whole.read(name))
+    with pytest.raises(fosphorpy.InputError, match="not a whole"):
+        fosphorpy.Summary.load(tmp_path / "x.npz")
 
 
 def test_a_version_1_recording_mask_and_event_agree():

@@ -48,6 +48,8 @@ def read(path: Path, names: list[str], optional: tuple[str, ...]) -> dict[str, A
             version = int(stored["format_version"])
             wanted = [*names, *(name for name in optional if name in stored.files)]
             arrays = {name: stored[name] for name in wanted} if version <= FORMAT_VERSION else None
+            if not all(isinstance(each, np.ndarray) for each in (arrays or {}).values()):
+                raise ValueError("a member is not an array")
         except Exception as error:  # zipfile and numpy report damage by exceptions of a dozen kinds
             raise InputError(f"{path}: not a whole fosphorpy .npz export ({first_line(error)})") from error
     if arrays is None:
