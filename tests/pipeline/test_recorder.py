@@ -64,7 +64,8 @@ def test_each_event_is_saved_with_its_pre_and_post_roll(tmp_path, stored, piped)
         "--swap-iq",
     )
     result = cli(*job, "--format", "cu8", input=stored.tobytes()) if piped else cli(*job, path)
-    events, found = list(map(json.loads, result.stdout.splitlines())), recordings(tmp_path / "out", stored)
+    i_first = stored.reshape(-1, 2)[:, ::-1].ravel()
+    events, found = list(map(json.loads, result.stdout.splitlines())), recordings(tmp_path / "out", i_first)
     assert len(events) == len(found) == 4
     for event, meta in zip(events, found, strict=True):
         first, (note,) = max(0, event["start_sample"] - 10_000), meta["annotations"]
@@ -79,7 +80,7 @@ def test_each_event_is_saved_with_its_pre_and_post_roll(tmp_path, stored, piped)
         np.testing.assert_array_equal(samples, read_all(path, full_scale=100, swap_iq=True)[1][first:][: len(samples)])
         assert (info.tuning.sample_rate, info.tuning.center_hz) == (1e6, 433e6)
     cli(*job, path)
-    assert len(recordings(tmp_path / "out", stored)) == 8
+    assert len(recordings(tmp_path / "out", i_first)) == 8
 
 
 def test_the_limit_caps_the_total(tmp_path, stored):
