@@ -16,6 +16,7 @@ from ...core.units import counted
 from .. import metadata, vita
 from ..header import Capture, Header, resolve
 from ..storage import buffered
+from ..vita_stream import Piece, Stream
 from .open_file import OpenFile, find_recording
 from .pcap import CaptureReader, Datagram, places_of
 
@@ -180,7 +181,7 @@ def _read(file: OpenFile, walk: Walk) -> Header | None:
     header = vita.header_for(file.name, file.options, context, survey.payloads.get(key, []))
     header.recordings = ("",)  # so that any choice passes until all are known
     frame_bytes = resolve(file.name, file.options, header)[1].frame_bytes
-    stream: vita.Stream[Datagram] = vita.Stream(file.name, file.options, context, frame_bytes)
+    stream: Stream[Datagram] = Stream(file.name, file.options, context, frame_bytes)
     found, layout = _Survey(), _Layout(file.name, frame_bytes)
     for each, packet, datagram in _packets(file, walk(True), by_port):
         if packet.is_data:
@@ -211,7 +212,7 @@ class _Layout:
         self._context: vita.Context | None = None
         self._samples = 0
 
-    def add(self, piece: vita.Piece[Datagram]) -> bool:
+    def add(self, piece: Piece[Datagram]) -> bool:
         """False if the file can be followed no further."""
         packet, context, last = piece.packet, piece.context, self._context
         if piece.lost or piece.gap or context is not last:

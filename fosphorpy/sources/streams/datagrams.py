@@ -14,6 +14,7 @@ from ...core.options import Input
 from .. import vita
 from ..header import Correction, Header, Packing
 from ..sequence import Sequence
+from ..vita_stream import Piece, Stream
 from .live import Arrival
 from .strays import Strays
 
@@ -139,7 +140,7 @@ class Vita:
         self._name, self._options, self._packing = name, options, packing
         self._stream_id, self._format = survey.stream, survey.context.payload_format
         self._context_ids, self._correction = survey.context_ids, Correction(options)
-        self._stream: vita.Stream[bytes] = vita.Stream(name, options, survey.context, packing.frame_bytes)
+        self._stream: Stream[bytes] = Stream(name, options, survey.context, packing.frame_bytes)
         self._context: vita.Context | None = None
         self._has_named_others = chosen
 
@@ -160,7 +161,7 @@ class Vita:
     def doubt(self) -> str:
         return self._stream.doubt
 
-    def _pieces(self, datagram: bytes) -> list[vita.Piece[bytes]]:
+    def _pieces(self, datagram: bytes) -> list[Piece[bytes]]:
         if not (packet := vita.parse(datagram)):
             return []
         if packet.is_data and packet.stream == self._stream_id:
@@ -174,7 +175,7 @@ class Vita:
             )
         return []
 
-    def _start(self, piece: vita.Piece[bytes]) -> Arrival:
+    def _start(self, piece: Piece[bytes]) -> Arrival:
         self._context = context = piece.context
         if context.payload_format != self._format and self._options.format is None:
             header = vita.header_for(self._name, self._options, context, [])
