@@ -56,7 +56,7 @@ WORDS = [
 EDGES = [0, 1, 2, 7, 8, 12, 24, 127, 128, 255, 2**15, 2**16 - 1, 2**31 - 1, 2**31, 2**32 - 1, 2**62, 2**63, 2**64 - 1]
 FLOATS = [math.nan, math.inf, -math.inf, -1.0, 1e-320, 1e308, 0.0]
 VALUE = rb'-?\d[\d.eE+]*|(?<=: )"[^"]*"|(?<=[>:=])\w[\w .-]*|\[.*?\]'
-MOST_BLOCKS = 2000
+MOST_BLOCKS, MOST_BYTES = 2000, 256 << 10
 
 
 class Target(NamedTuple):
@@ -94,7 +94,7 @@ def damaged(rng, parts):
     for _ in range(rng.choice([1, 1, 2, 3, 6])):
         one, other = rng.randrange(len(parts)), rng.randrange(len(parts))
         if one == other or rng.random() < 0.7:
-            parts[one] = damaged_part(rng, parts[one])
+            parts[one] = damaged_part(rng, parts[one])[:MOST_BYTES]
         else:
             parts[one : one + 1] = rng.choice([[], [parts[one]] * 2, [parts[other], parts[one]]])
     return parts
