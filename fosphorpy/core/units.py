@@ -10,7 +10,8 @@ from decimal import Decimal
 from .errors import InputError
 
 Range = tuple[float, float]
-_NUMBER = re.compile(r"([+-]?(?:\d+(?:_\d{3})*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII)
+_NUMBER = re.compile(r"([+-]?(?:\d+(?:_\d{3})*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII | re.DOTALL)
+"""The suffix takes all the rest, newlines too: a match that failed there would retry every split of the digits."""
 _PREFIXES = {"": 1, "k": 10**3, "m": 10**6, "g": 10**9, "t": 10**12}
 _SECONDS = {"": "1", "s": "1", "ms": "1e-3", "us": "1e-6", "µs": "1e-6", "ns": "1e-9", "min": "60", "h": "3600"}
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -74,7 +75,7 @@ def parse_seconds(text: str) -> float:
 
 def parse_samples(text: str, sample_rate: float | None) -> int:
     """A place or length in a recording: seconds, or a count that ends in "samples"."""
-    if match := re.fullmatch(r"(.*?)\s*(?:samples?|sa)", text.strip(), re.IGNORECASE):
+    if match := re.fullmatch(r"(.*)(?:samples?|sa)", text.strip(), re.IGNORECASE):
         count = _prefixed(match[1], "", "48000samples or 2Msamples")
     elif sample_rate is None:
         raise InputError(f"'{text}' is a time, but the sample rate is unknown; give --rate, or write 48000samples")

@@ -16,7 +16,7 @@ _MAX_LINES = 1_100_000
 """A spreadsheet may save all of its 1,048,576 rows, however few are filled."""
 _MAX_TITLE_LINES = 10_000
 _EMPTY_ROW = " \t;|,"
-_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+)?\s*(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
+_NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+\s*)?(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'[" ]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error value
 _FREQUENCY, _LEVEL = re.compile(r"freq|hz|cycles", re.IGNORECASE), re.compile(r"db|level|power|ampl", re.IGNORECASE)
 
@@ -99,12 +99,12 @@ def _columns(path: Path, above: list[tuple[int, list[str]]], first: list[str]) -
     """Where the frequency and the level are, the frequency's prefix, and how many columns are accounted for."""
     headers = [(number, cells) for number, cells in above if sum(map(bool, cells)) > 1][-2:]
     names = [" ".join(column) for column in itertools.zip_longest(*(cells for _, cells in headers), fillvalue="")]
-    frequencies = [i for i, name in enumerate(names) if _FREQUENCY.search(name) and "db" not in name.lower()]
+    frequencies = {i for i, name in enumerate(names) if _FREQUENCY.search(name) and "db" not in name.lower()}
     levels = [i for i, name in enumerate(names) if _LEVEL.search(name) and i not in frequencies]
     if len(frequencies) > 1 or len(levels) > 1:
         raise InputError(f"{path}, line {headers[-1][0]}: has several frequency or level columns; keep one of each")
     numbers = [i for i, cell in enumerate(first) if cell] + [len(first), len(first) + 1]
-    hz_at = frequencies[0] if frequencies else next(i for i in numbers if i not in levels)
+    hz_at = min(frequencies) if frequencies else next(i for i in numbers if i not in levels)
     level_at = levels[0] if levels else next(i for i in numbers if i != hz_at)
     prefix = re.search(r"(?<![a-z])([kmg])hz", names[hz_at] if frequencies else "", re.IGNORECASE)
     width = len(names) if frequencies and levels else max(hz_at, level_at) + 1

@@ -188,6 +188,12 @@ def test_numbers_that_would_be_a_guess(text):
         parse_hz(text)
 
 
+@pytest.mark.parametrize("filling", ["1", " "])
+def test_a_long_run_in_a_number_is_refused_and_does_not_hang(filling):
+    with pytest.raises(InputError, match="write it like"):
+        parse_samples("1" + filling * 500_000 + "x\nx", 1e6)
+
+
 def test_places_in_seconds_or_samples():
     assert [parse_samples(text, 1e6) for text in ("2", "2s", "2000ms", "2Msamples", "2000000 samples")] == [
         2_000_000

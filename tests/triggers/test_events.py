@@ -178,6 +178,8 @@ def test_masks_as_spreadsheets_save_them(tmp_path, text, codec):
         ("Hz;dB\n433.920;-40\n500;-50\n", "line 2.*decimals or thousands"),
         ("-40,433000000\n-50,434000000\n", "frequency comes first"),
         ("Hz,dB\n1000,-40\n", "from 2"),
+        pytest.param("1" + " " * 130_000 + "x,-40\n2000,-40\n", "line 1", id="a long gap"),
+        pytest.param("Hz," * 200_000 + "dB," * 200_000 + "\n1000,-40\n2000,-40\n", "several", id="many columns"),
     ],
 )
 def test_a_bad_mask_names_the_line_and_the_cause(tmp_path, text, complaint):
