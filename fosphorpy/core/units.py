@@ -21,7 +21,7 @@ def _split(text: str, example: str) -> tuple[Decimal, str]:
     if "," in text:
         raise InputError(f"'{text}': a comma could mean decimals or thousands; write it like {example}")
     match = _NUMBER.fullmatch(text.strip().replace("\N{MINUS SIGN}", "-"))
-    if not match:
+    if not match or "\n" in match[2]:
         raise _unreadable(text, example)
     return Decimal(match[1]), match[2]
 
@@ -75,7 +75,7 @@ def parse_seconds(text: str) -> float:
 
 def parse_samples(text: str, sample_rate: float | None) -> int:
     """A place or length in a recording: seconds, or a count that ends in "samples"."""
-    if match := re.fullmatch(r"(.*)(?:samples?|sa)", text.strip(), re.IGNORECASE):
+    if match := re.fullmatch(r"(.*?)(?<!\s)\s*(?:samples?|sa)", text.strip(), re.IGNORECASE):
         count = _prefixed(match[1], "", "48000samples or 2Msamples")
     elif sample_rate is None:
         raise InputError(f"'{text}' is a time, but the sample rate is unknown; give --rate, or write 48000samples")

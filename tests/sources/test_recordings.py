@@ -182,7 +182,7 @@ def test_numbers_as_people_type_them(text):
     assert parse_hz(text) == 2_400_000
 
 
-@pytest.mark.parametrize("text", ["2,4M", "2,400,000", "2_4M", "fast", "nan", "1e999", "", "2.4MM"])
+@pytest.mark.parametrize("text", ["2,4M", "2,400,000", "2_4M", "fast", "nan", "1e999", "", "2.4MM", "2.4M\nHz"])
 def test_numbers_that_would_be_a_guess(text):
     with pytest.raises(InputError, match="write it like"):
         parse_hz(text)
@@ -198,6 +198,7 @@ def test_places_in_seconds_or_samples():
     assert [parse_samples(text, 1e6) for text in ("2", "2s", "2000ms", "2Msamples", "2000000 samples")] == [
         2_000_000
     ] * 5
+    assert parse_samples("2000000\nsamples", 1e6) == 2_000_000
 
 
 @pytest.mark.parametrize("name", ["x.cf32", "x.cf32.gz"])
