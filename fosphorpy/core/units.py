@@ -75,6 +75,7 @@ def parse_seconds(text: str) -> float:
 
 def parse_samples(text: str, sample_rate: float | None) -> int:
     """A place or length in a recording: seconds, or a count that ends in "samples"."""
+    # The look-behind tries a run of spaces once, at its start, and not again from each space in it.
     if match := re.fullmatch(r"(.*?)(?<!\s)\s*(?:samples?|sa)", text.strip(), re.IGNORECASE):
         count = _prefixed(match[1], "", "48000samples or 2Msamples")
     elif sample_rate is None:
