@@ -44,3 +44,4 @@ make_venv() {
 }
 
 graphics=(libegl1 libgl1 libgl1-mesa-dri libx11-6 libxcursor1 libxi6 libxinerama1 libxrandr2)
+wayland=(weston libwayland-client0 libwayland-cursor0 libwayland-egl1)

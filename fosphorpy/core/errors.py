@@ -13,6 +13,10 @@ class DeviceError(RuntimeError):
     """A compute device or the display cannot do the job."""
 
 
+class SelfTestError(DeviceError):
+    """The kernels for some size or sample format have failed their test on a device."""
+
+
 class SharingError(DeviceError):
     """GL and OpenCL cannot share a buffer. The device itself is sound."""
 

@@ -1,4 +1,4 @@
-"""Where the top-level kernels/ and assets/ folders are: inside an installed package, or beside a checkout's."""
+"""Where the cache is, and the top-level kernels/ and assets/: inside an installed package, or beside a checkout's."""
 
 from pathlib import Path
 
@@ -6,3 +6,9 @@ PACKAGE = Path(__file__).resolve().parent.parent
 _ROOT = PACKAGE if (PACKAGE / "kernels").is_dir() else PACKAGE.parent
 KERNELS = _ROOT / "kernels"
 ASSETS = _ROOT / "assets"
+
+
+def cache_folder() -> Path:
+    import platformdirs
+
+    return platformdirs.user_cache_path("fosphorpy")

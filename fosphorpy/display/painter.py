@@ -4,9 +4,9 @@ import logging
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import DeviceError, SharingError
-from ..engines.devices.choose import verdict_on
 from ..engines.devices.device import FFTW, Device
 from ..engines.devices.drivers import survey
+from ..engines.devices.proofs import verdict_on
 from .gl import current
 from .view.compose import HeldReadouts, compose
 from .viewer import Viewer
@@ -108,7 +108,7 @@ class Painter:
             return "not a GPU"
         # Drivers share without listing the extension, and list it without sharing, so only a trial can tell.
         details = {"api": context.api, "renderer": current.renderer()}
-        return verdict_on(device, _PROBE, "share", self._mode == "on", **details)["error"]
+        return verdict_on(device, _PROBE, "share", self._mode == "on", " with GL", **details)["error"]
 
     def _stop_sharing(self, renderer: "Renderer") -> None:
         if renderer.sharing:

@@ -30,6 +30,11 @@ class Job:
     encoding: Encoding
     display: bool
 
+    @classmethod
+    def of(cls, settings: Settings, encoding: Encoding, display: bool) -> "Job":
+        """Samples that no backend reads as they are get to it as floats."""
+        return cls(settings, encoding if encoding.native else encoding.as_float(), display)
+
     def arrays(self) -> dict[str, tuple[int, type]]:
         """The rows and type of every array of state. All have `fft_size` columns, and hold powers or counts."""
         size = self.settings.fft_size

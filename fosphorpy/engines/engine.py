@@ -56,7 +56,7 @@ class Engine:
         self._carry: Bytes = np.empty(0, np.uint8)
         self._repeated: Bytes | None = None
         self._pending: deque[tuple[int, int, int, Callable[[], Matches]]] = deque()
-        backend = make_backend(Job(settings, encoding if encoding.native else encoding.as_float(), display))
+        backend = make_backend(Job.of(settings, encoding, display))
         self.tally = Tally(backend, settings.hop)
         self.clear()
 

@@ -5,7 +5,6 @@ from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
-import pyfftw
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
@@ -13,6 +12,7 @@ from ..core.encoding import Bytes
 from ..core.frame import Floats, Patch, present_arrays
 from ..core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
 from ..core.threads import ThreadGroup, cores
+from . import host_fft
 from .backend import (
     CELL_ARRAYS,
     HUGE,
@@ -52,10 +52,7 @@ class _Worker:
     def __init__(self, job: Job) -> None:
         size, self._encoding = job.settings.fft_size, job.encoding
         self.spectra = max(1, _PIECE_POINTS // size)
-        self._points = pyfftw.zeros_aligned((self.spectra, size), np.complex64)
-        self._bins = pyfftw.zeros_aligned((self.spectra, size), np.complex64)
-        # Each spectrum must come out the same wherever it falls in a piece, so there is only this plan.
-        self._plan = pyfftw.FFTW(self._points, self._bins, flags=("FFTW_ESTIMATE", "FFTW_DESTROY_INPUT"))
+        self._transform = host_fft.Transform(self.spectra, size)
         self._power = np.empty((self.spectra, size), np.float32)
         self.keys = np.empty((self.spectra, size), np.intp)
         window = job.window()
@@ -75,11 +72,9 @@ class _Worker:
         if encoding.swap_iq:
             values = values.reshape(-1, 2)[:, ::-1].ravel()
         frames = as_strided(values, (count, size * components), (4 * hop * components, 4), writeable=False)
-        np.multiply(
-            frames, self._window, out=(self._points if encoding.real else self._points.view(np.float32))[:count]
-        )
-        self._plan.execute()
-        parts, power = self._bins.view(np.float32)[:count].ravel(), self._power[:count]
+        points = self._transform.points[:count]
+        np.multiply(frames, self._window, out=points if encoding.real else points.view(np.float32))
+        parts, power = self._transform.bins(count).view(np.float32).ravel(), self._power[:count]
         np.square(parts, out=parts)
         np.add(parts[::2], parts[1::2], out=power.ravel())
         if encoding.real:
@@ -90,7 +85,7 @@ class _Worker:
 class FftwBackend:
     """A `Backend` whose work is done by the time each call returns. One thread at a time may call it."""
 
-    name = "FFTW"
+    name = host_fft.NAME
 
     def __init__(self, job: Job) -> None:
         size = job.settings.fft_size

@@ -14,7 +14,8 @@ from ..core.errors import InputError
 from ..core.options import Input
 from ..core.span import HEADROOM, cascade
 from ..core.units import Range, format_si
-from ..engines.devices.choose import candidates, filters_for
+from ..engines.devices.builders import filters_for
+from ..engines.devices.choose import candidates
 from ..engines.down_converter import DownConverter
 from ..sources.base import Source
 from ..sources.recording import Player, Recording
@@ -42,7 +43,7 @@ def from_recording(
     if not filters_fit(recording, tuning := recording.tuning_at(stretch.start), span):
         least = format_si(_FILTER_WIDTHS * (tuning.sample_rate or 1) / recording.all_samples, "Hz", 2)
         raise InputError(f"{recording.info.name}: is too short for so narrow a span; take one at least {least} wide")
-    with closing(_converter(span, tuning, device, headroom)) as converter:
+    with closing(_converter(span, tuning, recording.info.encoding, device, headroom)) as converter:
         wider = Stretch(max(0, stretch.start - converter.reach), stretch.stop + converter.reach)
         yield from _converted(recording.blocks(wider, lambda count: buffer), converter, stretch)
 
@@ -85,14 +86,15 @@ def _from_stream(source: Source, stretch: Stretch, span: Range | None, device: s
     if span is None:
         yield from blocks
         return
-    with closing(_converter(span, source.info.tuning, device, HEADROOM)) as converter:
+    with closing(_converter(span, source.info.tuning, source.info.encoding, device, HEADROOM)) as converter:
         if isinstance(source, PipeSource):
             source.margin = converter.reach
         yield from _converted(blocks, converter, stretch)
 
 
-def _converter(span: Range, tuning: Tuning, device: str | None, headroom: float) -> DownConverter:
-    return DownConverter(span, tuning, filters_for(next(candidates(device))), headroom)
+def _converter(span: Range, tuning: Tuning, encoding: Encoding, device: str | None, headroom: float) -> DownConverter:
+    """The silence round the input comes as floats."""
+    return DownConverter(span, tuning, filters_for(next(candidates(device)), (encoding, encoding.as_float())), headroom)
 
 
 def _converted(blocks: Iterable[Block], converter: DownConverter, stretch: Stretch) -> Iterator[Block]:

@@ -4,10 +4,13 @@ import logging
 from contextlib import suppress
 from typing import Any
 
+from ..core.encoding import Encoding
 from ..core.errors import DeviceError, SharingError, first_line
 from ..engines.backend import Backend, Job
-from ..engines.devices.choose import backend_for, candidates
+from ..engines.devices.builders import backend_for, filters_for, prove
+from ..engines.devices.choose import candidates, spec_in_force
 from ..engines.devices.device import FFTW
+from ..engines.down_converter import MakeFilters
 
 log = logging.getLogger(__name__)
 
@@ -20,7 +23,10 @@ def is_device_fault(error: BaseException) -> bool:
 class Failover:
     """The device in use, and those to fall back on. The processor's lock guards it."""
 
-    def __init__(self, spec: str | None) -> None:
+    def __init__(self, spec: str | None, inherited: bool = False) -> None:
+        """An `inherited` spec is another pipeline's device, not the user's choice."""
+        self._named = not inherited and bool(spec_in_force(spec))
+        self._inherited = inherited
         self._candidates = candidates(spec)
         self.device = next(self._candidates)
         self.context: Any = None
@@ -32,7 +38,16 @@ class Failover:
             backend, self._spare = self._spare, None
             return backend
         self.keep_spare(None)
-        return backend_for(self.device, self.context)(job)
+        return backend_for(self.device, self.context, retry=self._named)(job)
+
+    def prove(self, job: Job) -> None:
+        """Gets a test over with, which `make_backend` would wait for. It needs no lock."""
+        if (device := self.device).id != FFTW.id:
+            with suppress(DeviceError):
+                prove(device, job, retry=self._named)
+
+    def make_filters(self, encoding: Encoding) -> MakeFilters:
+        return filters_for(self.device, (encoding,), retry=self._named)
 
     def keep_spare(self, backend: Backend | None) -> None:
         """Keeps a backend that was built as a trial, until it is asked for."""
@@ -50,7 +65,7 @@ class Failover:
         if not is_device_fault(error) or self.device.id == FFTW.id:
             raise error
         failure = f"{self.device.name} [{self.device.id}] failed: {first_line(error)}"
-        following = next(self._candidates, FFTW if running else None)
+        following = next(self._candidates, FFTW if running or self._inherited else None)
         if following is None:
             raise DeviceError(failure) from error
         log.warning("%s; carrying on with %s", failure, following.name)

@@ -13,11 +13,11 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.axis import Tuning
 from ..core.block import Block, Stretch
 from ..core.encoding import Bytes, Encoding
-from ..core.errors import DeviceError, InputError, first_line
+from ..core.errors import DeviceError, InputError, SelfTestError, first_line
 from ..core.options import Options, Settings
 from ..core.summary import Summary
 from ..core.threads import FairLock
-from ..engines.devices.choose import filters_for
+from ..engines.backend import Job
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
 from ..engines.stages import Stages, staged_encoding
@@ -50,7 +50,14 @@ class _Checkpoint(NamedTuple):
 class Processor:
     """The engine and all that goes with it. Any thread may call it. A method that takes the engine is for `use`."""
 
-    def __init__(self, source: Source, options: Options, recorder: Recorder | None, display: bool) -> None:
+    def __init__(
+        self,
+        source: Source,
+        options: Options,
+        recorder: Recorder | None,
+        display: bool,
+        failover: Failover | None = None,
+    ) -> None:
         # A cycle would hold the device's memory and the caller's array until a collection.
         self.watch = Watch(partial(Processor._raised, weakref.proxy(self)))
         self.recorder, self._on_event = recorder, options.events.on_event
@@ -75,7 +82,7 @@ class Processor:
         self._gap_in_input, self._watched_to, self._reread_to = False, 0, 0
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self.watch.arm(options.events.trigger, options.view.level_offset_db)
-        self.failover = Failover(options.devices.device)
+        self.failover = failover or Failover(options.devices.device)
         self.position = self._unbroken_from = source.info.first_sample
         """The place in the input of the next sample expected."""
         self._install(options.settings, source.info.tuning, Totals(source.info.tunings), running=False)
@@ -91,7 +98,8 @@ class Processor:
         while True:
             try:
                 engine = self._build(settings, tuning)
-                stages = stages or Stages(settings, tuning, filters_for(self.failover.device))
+                filtered = self._encoding.as_float() if settings.remove_dc else self._encoding
+                stages = stages or Stages(settings, tuning, self.failover.make_filters(filtered))
                 break
             except Exception as error:
                 stages = None
@@ -326,10 +334,15 @@ class Processor:
 
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
         """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""
+        self.failover.prove(
+            Job.of(settings.sized_for(tuning), staged_encoding(settings, self._encoding), self._display)
+        )
         with self._lock:
             self.check_open()
             try:
                 self.failover.keep_spare(self._build(settings, tuning).backend)
+            except SelfTestError:
+                pass  # the settings are sound, and the next device will take them
             except Exception as error:
                 if is_device_fault(error):
                     raise DeviceError(f"{self.failover.device.name} cannot do that: {first_line(error)}") from error

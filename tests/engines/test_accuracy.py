@@ -16,9 +16,10 @@ from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.options import FFT_SIZES, Settings
 from fosphorpy.core.windows import WINDOWS
-from fosphorpy.engines.devices.choose import backend_for
+from fosphorpy.engines.devices.builders import backend_for, limits_of, plain_context
 from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
+from fosphorpy.engines.opencl.backend import OpenClBackend
 
 CF32 = Encoding.named("cf32")
 A_GPU = {"vector_unit": False, "work_group": 1024, "local_bytes": 32768}
@@ -26,9 +27,7 @@ A_GPU = {"vector_unit": False, "work_group": 1024, "local_bytes": 32768}
 
 def shaped(device, **limits):
     """The device's backend, as if it had other traits."""
-    usual = backend_for(device)
-    context, name, real = usual.args
-    return partial(usual.func, context, name, replace(real, **limits))
+    return partial(OpenClBackend, plain_context(device.id), device.name, replace(limits_of(device), **limits))
 
 
 def run(make_backend, samples, size, **options):

@@ -16,7 +16,8 @@ from fosphorpy.core.axis import Tuning
 from fosphorpy.core.block import Block
 from fosphorpy.core.encoding import CF32
 from fosphorpy.core.span import cascade
-from fosphorpy.engines.devices.choose import candidates, filters_for
+from fosphorpy.engines.devices.builders import filters_for
+from fosphorpy.engines.devices.choose import candidates
 from fosphorpy.engines.down_converter import DownConverter
 
 
@@ -146,7 +147,7 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, limits):
 
         platform, = cl.get_platforms()
         assert platform.name == "Oclgrind"
-        make = partial(OpenClFilters, cl.Context(platform.get_devices()), Limits({limits}, 1 << 30, 1 << 26))
+        make = partial(OpenClFilters, cl.Context(platform.get_devices()), Limits({limits}, 1 << 30, 1 << 26), id)
         samples = oracle.scene(1500)
         samples[7] = np.nan
         whole = Block(samples.view(np.uint8), CF32, Tuning(), 1000)

@@ -13,7 +13,8 @@ from fosphorpy.core.encoding import Encoding
 from fosphorpy.core.frame import Patch, present_arrays
 from fosphorpy.core.levels import Grid, to_db
 from fosphorpy.core.options import Settings
-from fosphorpy.engines.devices.choose import backend_for, candidates
+from fosphorpy.engines.devices.builders import backend_for
+from fosphorpy.engines.devices.choose import candidates
 from fosphorpy.engines.devices.device import FFTW
 from fosphorpy.engines.engine import Engine
 

@@ -18,7 +18,7 @@ from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
 from ...core.options import FFT_SIZES, Options
 from ...engines.backend import Job
-from ...engines.devices.choose import backend_for
+from ...engines.devices.builders import backend_for
 from ...engines.devices.device import FFTW, Device
 from ...engines.opencl.shape import Limits, choose_shape
 from ...pipeline.pipeline import Pipeline

@@ -21,7 +21,7 @@ from ...core.encoding import CF32
 from ...core.errors import DeviceError
 from ...core.span import HEADROOM
 from ...display.widget import FosphorWidget
-from ...engines.devices.choose import filters_for
+from ...engines.devices.builders import filters_for
 from ...engines.devices.device import Device
 from ...engines.down_converter import DownConverter
 from ...pipeline.analyzer import analyze

@@ -30,9 +30,12 @@ print(max(rates))
 """
 
 
-def bare_fftw(samples: NDArray[np.complex64], size: int) -> Work:
-    """One measured plan over the whole block, out of place, on all cores."""
-    import pyfftw
+def bare_fftw(samples: NDArray[np.complex64], size: int) -> Work | None:
+    """One measured plan over the whole block, out of place, on all cores. None without pyFFTW."""
+    try:
+        import pyfftw
+    except ImportError:
+        return None
 
     points, bins = (pyfftw.empty_aligned((len(samples) // size, size), np.complex64) for _ in range(2))
     plan = pyfftw.FFTW(points, bins, flags=("FFTW_MEASURE",), threads=cores(), planning_timelimit=0.3)

@@ -1,50 +1,29 @@
 """Choosing a device: the best match of a spec that has proved itself."""
 
-import hashlib
 import logging
 import os
+import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache, partial
-from typing import Any
 
 from ...core.errors import DeviceError, InputError
-from ...core.resources import KERNELS, PACKAGE
-from ..backend import MakeBackend
-from ..down_converter import MakeFilters
-from ..numpy_filters import NumpyFilters
 from . import filters
 from .device import FFTW, Device
 from .drivers import inherited, survey
+from .proofs import device_verdict
 from .score import raced, ranked, scored, unusable
-from .verdicts import PROBE, Remembered, Verdict, run_child
 
 log = logging.getLogger(__name__)
-INSTALL_HINT = "no OpenCL device found; for more speed install your GPU's OpenCL driver, or PoCL (pocl-opencl-icd)"
-
-
-@cache
-def _kernel_version() -> str:
-    files = sorted([*KERNELS.glob("*.cl"), *(PACKAGE / "engines" / "opencl").glob("*.py")])
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
-
-
-def verdict_on(device: Device, module: str, task: str, retry: bool, **details: Any) -> Verdict:
-    """What a child process found when it tried `task` on a device. `retry` disregards a cached failure."""
-    steady = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
-    identity = device.id, device.platform, device.name, [device.traits.get(trait) for trait in steady]
-    remembered = Remembered(task, identity, _kernel_version(), details)
-    if verdict := remembered.get(failures=not retry):
-        return verdict
-    log.info("testing %s, which is done once", device.name)
-    return remembered.put(run_child(module, task, vendors=survey().vendors, device=device.id, **details))
+INSTALL_HINT = "no OpenCL device found; for more speed install your GPU's OpenCL driver" + (
+    ", or PoCL (pocl-opencl-icd)" if sys.platform == "linux" else ""
+)
 
 
 def _proved(device: Device, retry: bool) -> Device:
     if device.id == FFTW.id or not device.usable:
         return device
-    verdict = verdict_on(device, PROBE, "compute", retry)
+    verdict = device_verdict(device, retry)
     if verdict["error"]:
         return unusable(device, verdict["error"])
     return raced(device, verdict["rate"], verdict["fftw_rate"]) if device.type == "cpu" else device
@@ -110,38 +89,3 @@ def list_devices(spec: str | None = None) -> list[Device]:
     devices = [_proved(device, retry=True) for device in devices if device.id in matching or not asked]
     chosen = filters.chain(filters.each(lambda d: d.id in matching), filters.usable, filters.best)(devices)
     return [replace(device, selected=device in chosen) for device in devices]
-
-
-@cache
-def _context(device_id: str) -> Any:
-    from ..opencl.runtime import cl
-
-    return cl.Context([survey().handles[device_id]])
-
-
-def backend_for(device: Device, context: Any = None) -> MakeBackend:
-    """How to build backends on a device: in its plain context, which all engines share, or in the one given."""
-    if device.id == FFTW.id:
-        from ..fftw import FftwBackend
-
-        return FftwBackend
-    from ..opencl.backend import OpenClBackend
-    from ..opencl.shape import Limits
-
-    return partial(
-        OpenClBackend,
-        context or _context(device.id),
-        device.name,
-        Limits.of(device.type, device.traits),
-        lasting=context is None,
-    )
-
-
-def filters_for(device: Device) -> MakeFilters:
-    """How to build a down-converter's filters on a device."""
-    if device.id == FFTW.id:
-        return NumpyFilters
-    from ..opencl.filters import OpenClFilters
-    from ..opencl.shape import Limits
-
-    return partial(OpenClFilters, _context(device.id), Limits.of(device.type, device.traits))

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from importlib.util import find_spec
 from typing import Any
 
 
@@ -25,7 +26,8 @@ class Device:
     selected: bool = False
 
 
-FFTW = Device(id="fftw", name="FFTW and numpy", vendor="fosphorpy", platform="built in", type="cpu")
+_HOST_NAME = "FFTW and numpy" if find_spec("pyfftw") else "numpy"
+FFTW = Device(id="fftw", name=_HOST_NAME, vendor="fosphorpy", platform="built in", type="cpu")
 
 
 def platform_index(device: Device) -> str:

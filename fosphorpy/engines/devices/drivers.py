@@ -94,7 +94,8 @@ def without_twins(devices: list[Device]) -> list[Device]:
     return list(kept.values())
 
 
-def _try_loading() -> Verdict:
+def try_loading() -> Verdict:
+    """In child processes. The verdict's "vendors" is what `load` may safely be given."""
     together = run_child(PROBE, "load", vendors=None)
     if together["error"] is None:
         return {"error": None, "vendors": None}
@@ -120,7 +121,7 @@ def _survey() -> Survey:
     pocl_cache.prepare()
     remembered = Remembered("load", _fingerprint())
     remembered.forget_if_fatal()  # a driver may have changed unseen
-    verdict = remembered.get() or remembered.put(_try_loading())
+    verdict = remembered.get() or remembered.put(try_loading())
     if verdict["error"]:
         log.warning("%s", verdict["error"])
     with remembered.relied_on():

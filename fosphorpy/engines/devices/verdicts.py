@@ -9,23 +9,23 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 from ...core.errors import first_line, printable
 from ...core.files import write_whole
-from ...core.resources import PACKAGE
+from ...core.resources import PACKAGE, cache_folder
 
 PROBE = f"{__package__}.probe"
-TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "share": 45.0}
+TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "filters": 90.0, "share": 45.0, "look": 45.0}
 _FAILURE_KEPT_S = 86400
 """A failure may have been a busy machine's, so it is not held against a device for ever."""
 
 Verdict = dict[str, Any]
-"""Has "error", None for a pass, and whatever the child measured."""
+"""Has "error", None for a pass, and whatever the child measured. A failure may have the driver's words as "log"."""
+_LOG_CHARACTERS = 8000
+_CREATE_NO_WINDOW = 0x08000000
 
 
 def run_child(module: str, task: str, **details: Any) -> Verdict:
@@ -37,29 +37,61 @@ def run_child(module: str, task: str, **details: Any) -> Verdict:
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
         with tempfile.TemporaryFile() as output:
+            # In a session or console of its own, the child does not get the user's Ctrl-C, which would fail it.
             child = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, env=environment, start_new_session=True
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                env=environment,
+                start_new_session=True,
+                creationflags=_CREATE_NO_WINDOW if sys.platform == "win32" else 0,
             )
             try:
-                child.wait(TIME_LIMITS_S[task])
-            except subprocess.TimeoutExpired:
-                return {"error": f"gave no answer in {TIME_LIMITS_S[task]:g} s"}
+                if not _ends_within(child, TIME_LIMITS_S[task]):
+                    return {"error": f"gave no answer in {TIME_LIMITS_S[task]:g} s"}
             finally:
                 child.kill()
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    child.wait(1)
-            output.seek(max(0, output.seek(0, os.SEEK_END) - 65536))
+                _ends_within(child, 1)
+            output.seek(max(0, output.seek(0, os.SEEK_END) - (1 << 20)))
             return _verdict(output.read().decode(errors="replace").strip().splitlines(), child.returncode)
     except OSError as error:
         return {"error": f"cannot be tested: {first_line(error)}"}
+
+
+def _ends_within(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+    """In short waits, because on Windows Ctrl-C does not end one."""
+    deadline = time.monotonic() + seconds
+    while child.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.01)
+    return child.returncode is not None
 
 
 def _verdict(lines: list[str], status: int) -> Verdict:
     for line in lines:
         if line.startswith("VERDICT "):
             return dict(json.loads(line.removeprefix("VERDICT ")))
-    cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    return {"error": f"ended the test process ({cause})" + "".join(f": {printable(line, 160)}" for line in lines[-1:])}
+    cause = signal.strsignal(-status) if status < 0 else f"exit status {status if status < 256 else hex(status)}"
+    error = f"ended the test process ({cause})" + "".join(f": {printable(line, 160)}" for line in lines[-1:])
+    return {"error": error, "log": "\n".join(lines)[-_LOG_CHARACTERS:]}
+
+
+def report(answer: Callable[..., dict[str, Any]]) -> None:
+    """In the child: answers the parent's question, and ends the process."""
+    if sys.platform == "win32":
+        import msvcrt
+
+        msvcrt.SetErrorMode(msvcrt.SEM_FAILCRITICALERRORS | msvcrt.SEM_NOGPFAULTERRORBOX)  # no dialog at a crash
+    else:
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    try:
+        verdict = {"error": None} | answer(**json.loads(sys.argv[1]))
+    except Exception as error:
+        verdict = {"error": first_line(error), "log": str(error).strip().partition("\n")[2][:_LOG_CHARACTERS]}
+    print("\nVERDICT", json.dumps(verdict), flush=True)
+    os._exit(0)  # some drivers hang while they are unloaded
 
 
 class Remembered:
@@ -67,11 +99,11 @@ class Remembered:
 
     def __init__(self, *key: object) -> None:
         digest = hashlib.sha256(json.dumps(key, default=str).encode()).hexdigest()[:32]
-        self._path = Path(platformdirs.user_cache_dir("fosphorpy")) / f"{digest}.json"
+        self.path = cache_folder() / f"{digest}.json"
 
     def get(self, failures: bool = True) -> Verdict | None:
         try:
-            stored = json.loads(self._path.read_bytes())
+            stored = json.loads(self.path.read_bytes())
             verdict = json.loads(stored["verdict"])
             if stored["check"] != _check(stored["verdict"]):
                 return None
@@ -83,26 +115,26 @@ class Remembered:
     def put(self, verdict: Verdict) -> Verdict:
         text = json.dumps({"time": time.time()} | verdict)
         with contextlib.suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            with write_whole(self._path, durable=False) as file:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with write_whole(self.path, durable=False) as file:
                 file.write(json.dumps({"verdict": text, "check": _check(text)}).encode())
         return verdict
 
     def forget(self) -> None:
         with contextlib.suppress(OSError):
-            self._path.unlink()
+            self.path.unlink()
 
     def forget_if_fatal(self) -> None:
         """Forgets a verdict that a process died relying on."""
         with contextlib.suppress(OSError):
-            for mark in filter(_is_abandoned, self._path.parent.glob(f"{self._path.stem}.*.mark")):
+            for mark in filter(_is_abandoned, self.path.parent.glob(f"{self.path.stem}.*.mark")):
                 self.forget()
                 mark.unlink()
 
     @contextlib.contextmanager
     def relied_on(self) -> Iterator[None]:
         """Leaves a mark if the process dies inside. Others that start meanwhile still find the verdict."""
-        mark = self._path.with_suffix(f".{os.getpid()}.mark")
+        mark = self.path.with_suffix(f".{os.getpid()}.mark")
         with contextlib.suppress(OSError):
             mark.touch()
         try:

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.encoding import Bytes
-from ...core.errors import DeviceError
 from ...core.frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
 from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, array_type, floor_power_of_two
@@ -41,7 +40,7 @@ class OpenClBackend:
         self._side_queue = cl.CommandQueue(context)  # for small copies that must not wait behind later batches
         self._rows = job.arrays()
         self._limits, self.grids = limits, {"": Grid()}
-        self._check_memory(0)
+        limits.check_room(job)
         self._build(limits, lasting)
         shape, defines = self._shape, self._shape.defines
         self.block_bytes = shape.block_bytes
@@ -66,26 +65,23 @@ class OpenClBackend:
         self._spare_buffers: list[Any] = []
         """For `present`, each call of which needs its own until its values are collected."""
 
-    def _check_memory(self, further_grids: int) -> None:
-        limits, sizes = self._limits, [4 * rows * self._size for rows, _ in self._rows.values()]
-        sizes += [4 * LEVELS * self._size] * len(CELL_ARRAYS) * further_grids
-        if max(sizes) > limits.allocation_bytes or sum(sizes) > 0.8 * limits.global_bytes:
-            raise DeviceError(f"{self._size} points need {sum(sizes) >> 20} MiB, which is more than it has to spare")
-
     def _build(self, limits: Limits, lasting: bool) -> None:
         while True:
             self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
-            defines = {"N": self._size, **self._shape.defines}
-            self._program = Program(self._queue, self._shape.files, defines, self.job.encoding, lasting)
-            self._group = min(64, floor_power_of_two(limits.work_group))
+            self._program = Program(self._queue, self._shape.recipe(self.job.encoding), lasting)
+            self._usual_group = min(64, floor_power_of_two(limits.work_group))
             if not self._shape.gpu_form:
                 return
             d = self._shape.defines
             self._team_items = self._size // d["SPLIT"] // d["POINTS"]
             needs = {"transform": self._team_items * d["TEAMS"], "tally": d["COLUMNS"] * d["DEPTH"]}
-            if all(self._program.group_limit(name) >= items for name, items in needs.items()):
+            if all(self._program.group(name, items) == items for name, items in needs.items()):
                 return
             limits = replace(limits, work_group=max(needs.values()) // 2)
+
+    def _group(self, kernel: str) -> int:
+        """For a kernel that works in groups of any size."""
+        return self._program.group(kernel, self._usual_group)
 
     def _allocate(self, size: int, zeroed: bool = True) -> Any:
         buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
@@ -107,7 +103,7 @@ class OpenClBackend:
     def _over(self, kernel: str, items: int, *args: Any) -> Any:
         """Launches a kernel on a power of two of work-items that need nothing of their groups."""
         groups = 1 if self._shape.gpu_form else 16  # a CPU gives a whole group to one core
-        return self._program.launch(kernel, (items,), (min(max(1, items // groups), self._group),), *args)
+        return self._program.launch(kernel, (items,), (min(max(1, items // groups), self._group(kernel)),), *args)
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
         if grid is None:
@@ -115,7 +111,7 @@ class OpenClBackend:
             for name in CELL_ARRAYS:
                 del self._arrays[name + cells]
             return
-        self._check_memory(len(self.grids))
+        self._limits.check_room(self.job, len(self.grids))
         self._arrays |= {name + cells: self._allocate(self._arrays[name].size) for name in CELL_ARRAYS}
         self.grids[cells] = grid
 
@@ -142,7 +138,7 @@ class OpenClBackend:
         if self._shape.gpu_form:
             if d["SPLIT"] > 1:
                 split = (*samples, self._split_twiddles, self._bad, self._scratch)
-                launch("split", (spectra * size // d["SPLIT"],), (self._group,), *split, after=slot.copied)
+                launch("split", (spectra * size // d["SPLIT"],), (self._group("split"),), *split, after=slot.copied)
             items, group = spectra * size // d["POINTS"], self._team_items * d["TEAMS"]
             slot.used = launch("transform", (items,), (group,), *transform, after=slot.copied)
             slices = -(-(spectra + batch.phase) // batch.length)
@@ -174,7 +170,7 @@ class OpenClBackend:
         lower, (found, matches) = self._zone[1], self._match_buffers[-1]
         self._over("mark", self._size // STRIPE, self._batch_peak, lower, self._marked, found)
         args = (self._codes, spectra, lower, int(zone.upper), self._marked, found, matches)
-        done = self._program.launch("scan", (spectra,), (self._group,), *args)
+        done = self._program.launch("scan", (spectra,), (self._group("scan"),), *args)
 
         def collect() -> Matches:
             count = int(self._fetch(found, np.empty(1, np.uint32), done)[0])
@@ -209,7 +205,9 @@ class OpenClBackend:
     def present(self, patches: Sequence[Patch], shared: SharedBuffer | None = None) -> Callable[[], Floats | None]:
         table = np.concatenate([part for p in patches for part in (p.columns, p.spans.ravel())], dtype=np.int32)
         tables, count = self._borrow(table.nbytes), sum(patch.size for patch in patches)
-        cl.enqueue_copy(self._side_queue, tables, table)
+        copied = cl.enqueue_copy(
+            self._side_queue, tables, table
+        )  # it returns once `table` is free, maybe sooner than done
         if shared and shared.context != self._context:
             shared = None
         out = shared.acquire(self._queue) if shared else self._borrow(4 * count)
@@ -224,7 +222,7 @@ class OpenClBackend:
                 layer = self._arrays[patch.layer]
                 lowest = TRACES.index("min") if patch.layer == "traces" else -1
                 kernel, args = "present_levels", (*args, layer, layer.size // (4 * self._size), lowest)
-            self._program.launch(kernel, (columns, lines), (self._group, 1), *args)
+            self._program.launch(kernel, (columns, lines), (self._group(kernel), 1), *args, after=copied)
             offset, at = offset + patch.size, at + columns + 2 * lines
         if shared:
             shared.release(self._queue)
@@ -233,9 +231,8 @@ class OpenClBackend:
         def collect() -> Floats | None:
             done.wait()
             values = None if shared else self._fetch(out, np.empty(count, np.float32), done)
-            self._spare_buffers += (
-                [tables] if shared else [out, tables]
-            )  # so that each is next borrowed for the same use
+            # In this order, each is next borrowed for the same use.
+            self._spare_buffers += [tables] if shared else [out, tables]
             return values
 
         return collect

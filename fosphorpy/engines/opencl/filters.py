@@ -1,6 +1,6 @@
 """The down-converter's sums in OpenCL: owns the buffers of kernels/down_convert.cl and launches it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ from ...core.span import Filter
 from ..backend import floor_power_of_two
 from ..down_converter import TURN, Mixing, Pass, rotation
 from .program import Program
+from .recipe import Recipe
 from .runtime import cl
 from .shape import Limits
 from .transfer import Slot, Transfer
@@ -21,15 +22,28 @@ _GPU_FORM = {"RUN": 1, "LANES": 1, "GROUPS": 0}
 _SAMPLE_BYTES, _TILE_BYTES = 8, 12 << 10
 
 
+def _form(limits: Limits) -> dict[str, int]:
+    return _CPU_FORM if limits.vector_unit or limits.local_bytes < 16 << 10 else _GPU_FORM
+
+
+def filters_recipe(limits: Limits, encoding: Encoding) -> Recipe:
+    return Recipe.of(["down_convert.cl"], {"W": 1, **_form(limits)}, encoding)
+
+
 class OpenClFilters:
     """`Filters` in a context that lasts as long as the process. One thread at a time may call it."""
 
-    def __init__(self, context: Any, limits: Limits, filters: tuple[Filter, ...]) -> None:
+    def __init__(
+        self, context: Any, limits: Limits, prove: Callable[[Encoding], object], filters: tuple[Filter, ...]
+    ) -> None:
+        """`prove` raises unless the kernels for a sample format can be trusted."""
+        self._limits, self._prove = limits, prove
         self._context, self._queue, self._filters = context, cl.CommandQueue(context), filters
-        self._cpu_form = limits.vector_unit or limits.local_bytes < 16 << 10
-        self._form = _CPU_FORM if self._cpu_form else _GPU_FORM
+        self._form = _form(limits)
+        self._cpu_form = self._form is _CPU_FORM
         self._group = 1 if self._cpu_form else min(128, floor_power_of_two(limits.work_group))
-        room = min(limits.global_bytes / 256, limits.allocation_bytes / 32, limits.compute_units << 19, 2**25)
+        wanted = limits.compute_units << 19 if limits.vector_unit else limits.timely_points
+        room = min(limits.global_bytes / 256, limits.allocation_bytes / 32, wanted, 2**25)
         self.most_samples = floor_power_of_two(room)
         self._transfer = Transfer(self._queue, in_place=limits.vector_unit)
         self._slot = Slot()
@@ -56,9 +70,10 @@ class OpenClFilters:
         if self._cpu_form:
             program.launch("decimate", (-(-step.outputs // (4 * self._form["GROUPS"])),), (1,), *args)
             return
-        row_bytes = _SAMPLE_BYTES * ((self._group + length) | 1)
+        group = program.group("decimate", self._group)
+        row_bytes = _SAMPLE_BYTES * ((group + length) | 1)
         rows = min(factor, _TILE_BYTES // row_bytes)
-        program.launch("decimate", (step.outputs,), (self._group,), *args, cl.LocalMemory(rows * row_bytes), rows)
+        program.launch("decimate", (step.outputs,), (group,), *args, cl.LocalMemory(rows * row_bytes), rows)
 
     def _constant(self, values: NDArray[Any]) -> Any:
         return cl.Buffer(self._context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
@@ -95,21 +110,22 @@ class OpenClFilters:
 
     def _launch(self, slot: Slot, count: int, encoding: Encoding, mixing: Mixing, passes: Sequence[Pass]) -> None:
         if encoding not in self._programs:
-            defines = {"W": 1, **self._form}
-            self._programs[encoding] = Program(self._queue, ["down_convert.cl"], defines, encoding, lasting=True)
-        launch, run, group = self._programs[encoding].launch, self._form["RUN"], (self._group,)
+            self._prove(encoding)
+            self._programs[encoding] = Program(self._queue, filters_recipe(self._limits, encoding), lasting=True)
+        program, run = self._programs[encoding], self._form["RUN"]
+        group = (program.group("mix_down", self._group),)
         if self._turn[0] != (mixing.step, mixing.gain):
             turn = mixing.gain * rotation(np.arange(run, dtype=np.uint64) * np.uint64(mixing.step))
             self._turn = (mixing.step, mixing.gain), self._constant(turn.astype(np.complex64))
         skip, source = mixing.position % run, self._with_room(0, passes[0].held, count)
         phases = np.uint64((mixing.position - skip) * mixing.step % TURN), np.uint64(mixing.step)
         args = slot.device, count, skip, float(encoding.zero), *phases, self._turn[1], source, passes[0].held, self._bad
-        slot.used = launch("mix_down", (-(-(skip + count) // run),), group, *args, after=slot.copied)
+        slot.used = program.launch("mix_down", (-(-(skip + count) // run),), group, *args, after=slot.copied)
         for number, step in enumerate(passes):
             held = passes[number + 1].held if number + 1 < len(passes) else 0
             target = self._with_room(number + 1, held, step.outputs)
             if step.outputs:
-                self._decimate(self._programs[encoding], number, step, target, held)
+                self._decimate(program, number, step, target, held)
             if step.used >= step.left:
                 self._copy(source, source, step.used, step.left)
             elif step.used:  # a copy may not overlap itself

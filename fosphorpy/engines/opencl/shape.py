@@ -1,4 +1,4 @@
-"""How the kernels are shaped and the buffers sized, from a device's traits alone."""
+"""How the kernels are shaped and the buffers sized, from a device's traits and its measured speed."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.encoding import Encoding
+from ...core.errors import DeviceError
 from ...core.frame import Floats
 from ...core.levels import LEVELS
-from ..backend import floor_power_of_two
+from ..backend import CELL_ARRAYS, Job, floor_power_of_two
+from .recipe import Recipe
 
 STRIPE = 32
 _GPU_PASSES = {
@@ -35,19 +38,29 @@ class Limits:
     local_bytes: int
     global_bytes: int
     allocation_bytes: int
+    timely_points: int = 1 << 22
+    """What a GPU gets through before the desktop would notice, as devices/timing.py measures it."""
 
     @classmethod
     def of(cls, kind: str, traits: Mapping[str, Any]) -> "Limits":
         """A trait that the driver will not tell is taken at the least that OpenCL 1.2 promises."""
+        sides = (traits.get("max_work_item_sizes") or [])[: 1 if kind == "cpu" else 2]
         return cls(
             kind == "cpu",
             traits.get("compute_units") or 1,
             traits.get("float_vector_width") or 4,
-            traits.get("max_work_group_size") or 1,
+            min([traits.get("max_work_group_size") or 1, *sides]),
             traits.get("local_memory_bytes") or 0,
             traits.get("global_memory_bytes") or 1 << 29,
             traits.get("max_allocation_bytes") or 1 << 27,
         )
+
+    def check_room(self, job: Job, further_grids: int = 0) -> None:
+        size = job.settings.fft_size
+        sizes = [4 * rows * size for rows, _ in job.arrays().values()]
+        sizes += [4 * LEVELS * size] * len(CELL_ARRAYS) * further_grids
+        if max(sizes) > self.allocation_bytes or sum(sizes) > 0.8 * self.global_bytes:
+            raise DeviceError(f"{size} points need {sum(sizes) >> 20} MiB, which is more than it has to spare")
 
 
 @dataclass(frozen=True)
@@ -64,11 +77,11 @@ class Shape:
     def gpu_form(self) -> bool:
         return self.defines["W"] == 1
 
-    @property
-    def files(self) -> list[str]:
+    def recipe(self, encoding: Encoding) -> Recipe:
         form = "gpu" if self.gpu_form else "cpu"
         first = ["split_gpu.cl"] if self.defines["SPLIT"] > 1 else []
-        return [*first, f"transform_{form}.cl", f"tally_{form}.cl", "fold.cl", "persist.cl", "present.cl", "trigger.cl"]
+        rest = [f"transform_{form}.cl", f"tally_{form}.cl", "fold.cl", "persist.cl", "present.cl", "trigger.cl"]
+        return Recipe.of(first + rest, {"N": self.size, **self.defines}, encoding)
 
     def slice_length(self, spectra: int) -> int:
         shortest, longest = self.slice_lengths
@@ -123,8 +136,7 @@ def _gpu_shape(limits: Limits, size: int) -> Shape | None:
     depth = floor_power_of_two(min(limits.work_group, 256) / columns)
     defines = {"W": 1, "SPLIT": size // length, "POINTS": points, "SECOND": second, "THIRD": third}
     defines |= {"TEAMS": teams, "COLUMNS": columns, "DEPTH": depth}
-    # A batch should take a few milliseconds at most, or a small GPU would stall the desktop.
-    room = min(limits.global_bytes / 256, limits.allocation_bytes / 8, limits.compute_units << 19, 2**26)
+    room = min(limits.global_bytes / 256, limits.allocation_bytes / 8, limits.timely_points, 2**26)
     batch_points = max(size, floor_power_of_two(room))
     groups = limits.compute_units * 4
     block_bytes = max(min(4 * batch_points, floor_power_of_two(limits.global_bytes / 64)), 2 << 20)

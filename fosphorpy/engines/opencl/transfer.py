@@ -85,9 +85,8 @@ class Transfer:
         if self._queue is None:
             return np.empty(size, np.uint8)
         pinned = cl.Buffer(self._context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, size)
-        return cl.enqueue_map_buffer(self._queue, pinned, cl.map_flags.READ | cl.map_flags.WRITE, 0, (size,), np.uint8)[
-            0
-        ]
+        both_ways = cl.map_flags.READ | cl.map_flags.WRITE
+        return cl.enqueue_map_buffer(self._queue, pinned, both_ways, 0, (size,), np.uint8)[0]
 
     def _grow(self, slot: Slot, size: int) -> None:
         slot.host = self.host_memory(size)

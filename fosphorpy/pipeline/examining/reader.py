@@ -9,6 +9,7 @@ from ...core.encoding import Bytes, Encoding
 from ...core.options import Devices, Options, Settings
 from ...engines.engine import Engine
 from ...sources.base import Source
+from ..failover import Failover
 from ..processor import Processor
 
 _CPU_POINTS, _GPU_POINTS = 1 << 22, 1 << 28
@@ -41,7 +42,8 @@ class Reader:
     def _prepared(self, settings: Settings, tuning: Tuning, encoding: Encoding) -> Processor:
         options = Options(settings=settings, devices=Devices(self._device()))
         if self._processor is None:
-            self._processor = Processor(_Given(Info("", encoding, tuning)), options, None, display=False)
+            source, failover = _Given(Info("", encoding, tuning)), Failover(options.devices.device, inherited=True)
+            self._processor = Processor(source, options, None, display=False, failover=failover)
             self._processor.keeps = lambda number: False
         processor, processor.rewind_to = self._processor, None
         processor.use(processor.clear)

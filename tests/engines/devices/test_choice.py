@@ -36,11 +36,11 @@ TOWER = [
 @pytest.fixture
 def machine(monkeypatch):
     def install(devices, errors=(), cpu_speed=3):
-        def verdict(device, module, task, retry):
+        def verdict(device, retry):
             return {"error": "broken" if device.id in errors else None, "rate": cpu_speed, "fftw_rate": 1}
 
         monkeypatch.setattr(choose, "survey", lambda retry=False: Survey(None, devices))
-        monkeypatch.setattr(choose, "verdict_on", verdict)
+        monkeypatch.setattr(choose, "device_verdict", verdict)
 
     return install
 

@@ -1,0 +1,90 @@
+"""Building backends and filters on a device, with no kernel that has not passed its test there."""
+
+import logging
+from dataclasses import replace
+from functools import cache, partial
+from typing import TYPE_CHECKING, Any
+
+from ...core.encoding import CF32, Encoding
+from ...core.errors import SelfTestError
+from ...core.span import Filter
+from ..backend import Backend, Job, MakeBackend
+from ..down_converter import Filters, MakeFilters
+from ..numpy_filters import NumpyFilters
+from .device import FFTW, Device
+from .drivers import survey
+from .proofs import filters_verdict, kernels_verdict
+from .verdicts import Verdict
+
+if TYPE_CHECKING:
+    from ..opencl.shape import Limits
+
+log = logging.getLogger(__name__)
+
+
+@cache
+def plain_context(device_id: str) -> Any:
+    """The one that all engines share, unless they share with GL."""
+    from ..opencl.runtime import cl
+
+    return cl.Context([survey().handles[device_id]])
+
+
+def limits_of(device: Device) -> "Limits":
+    from ..opencl.shape import Limits
+
+    return Limits.of(device.type, device.traits)
+
+
+def _as_measured(limits: "Limits", verdict: Verdict, subject: str) -> "Limits":
+    if verdict["error"]:
+        raise SelfTestError(f"{subject}: {verdict['error']}")
+    return replace(limits, timely_points=verdict.get("timely_points", limits.timely_points))
+
+
+def prove(device: Device, job: Job, retry: bool) -> "Limits":
+    """Raises unless an OpenCL device has room for the job, and gets its kernels right."""
+    limits, size = limits_of(device), job.settings.fft_size
+    limits.check_room(job)
+    verdict = kernels_verdict(device, size, job.encoding, job.display, retry)
+    return _as_measured(limits, verdict, f"{size} points of {job.encoding.name}")
+
+
+def backend_for(device: Device, context: Any = None, retry: bool = False) -> MakeBackend:
+    """How to build backends on a device: in its plain context, or in the one given."""
+    if device.id == FFTW.id:
+        from ..fftw import FftwBackend
+
+        return FftwBackend
+    from ..opencl.backend import OpenClBackend
+
+    def make_backend(job: Job) -> Backend:
+        limits = prove(device, job, retry)
+        return OpenClBackend(context or plain_context(device.id), device.name, limits, job, lasting=context is None)
+
+    return make_backend
+
+
+def filters_for(device: Device, expected: tuple[Encoding, ...] = (CF32,), retry: bool = False) -> MakeFilters:
+    """How to build a down-converter's filters: on the device if it gets the expected formats right, or in numpy."""
+    return NumpyFilters if device.id == FFTW.id else partial(_make_filters, device, expected, retry)
+
+
+def _make_filters(device: Device, expected: tuple[Encoding, ...], retry: bool, filters: tuple[Filter, ...]) -> Filters:
+    from ..opencl.filters import OpenClFilters
+
+    def prove_for(encoding: Encoding) -> "Limits":
+        read_as = encoding if encoding.native else encoding.as_float()
+        return _as_measured(limits_of(device), filters_verdict(device, read_as, retry), f"a span of {read_as.name}")
+
+    try:
+        limits = min(map(prove_for, expected), key=lambda each: each.timely_points)
+    except SelfTestError as error:
+        _warn_once(f"{device.name} [{device.id}] failed: {error}; filtering with numpy")
+        return NumpyFilters(filters)
+    return OpenClFilters(plain_context(device.id), limits, prove_for, filters)
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)

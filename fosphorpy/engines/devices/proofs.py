@@ -1,0 +1,75 @@
+"""What has been proved of a device. Kernels are built for each size and sample format, so each is tested."""
+
+import hashlib
+import logging
+import threading
+from functools import cache
+from typing import Any
+
+from ...core.encoding import CF32, Encoding
+from ...core.errors import printable
+from ...core.resources import KERNELS, PACKAGE
+from .device import Device
+from .drivers import survey
+from .verdicts import PROBE, Remembered, Verdict, run_child
+
+log = logging.getLogger(__name__)
+_STEADY_TRAITS = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
+_USUAL_SIZE = 1024
+_one_child_at_a_time = threading.Lock()
+_asked: dict[object, Verdict] = {}
+"""This process's own findings, which stand whether or not the cache can keep them."""
+
+
+@cache
+def _kernel_version() -> str:
+    engines = PACKAGE / "engines"
+    files = [*KERNELS.glob("*.cl"), *engines.glob("opencl/*.py"), engines / "devices/self_test.py"]
+    return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
+
+
+def _remembered(device: Device, task: str, details: dict[str, Any]) -> Remembered:
+    identity = device.id, device.platform, device.name, [device.traits.get(trait) for trait in _STEADY_TRAITS]
+    return Remembered(task, identity, _kernel_version(), details)
+
+
+def verdict_on(device: Device, module: str, task: str, retry: bool, subject: str = "", **details: Any) -> Verdict:
+    """What a child process found when it tried `task` on a device. `retry` disregards another process's failure."""
+    remembered = _remembered(device, task, details)
+    verdict = _asked.get(remembered.path) or remembered.get(failures=not retry)
+    if verdict is None:
+        with _one_child_at_a_time:
+            if remembered.path not in _asked:
+                log.info("testing %s%s, which is done once", device.name, subject)
+                found = run_child(module, task, vendors=survey().vendors, device=device.id, **details)
+                _asked[remembered.path] = remembered.put(found)
+        verdict = _asked[remembered.path]
+    for line in verdict.get("log", "").splitlines():
+        log.debug("%s", printable(line.expandtabs()))
+    return verdict
+
+
+def kernel_details(device: Device, size: int = _USUAL_SIZE, encoding: Encoding = CF32, display: bool = True) -> Any:
+    """The question for the child. A CPU is raced against FFTW along with the usual kernels."""
+    details = {"size": size, "format": encoding.name, "swap_iq": encoding.swap_iq, "display": display}
+    is_usual = (size, encoding.name, encoding.swap_iq, display) == (_USUAL_SIZE, CF32.name, False, True)
+    return details | {"race": is_usual and device.type == "cpu"}
+
+
+def device_verdict(device: Device, retry: bool) -> Verdict:
+    return verdict_on(device, PROBE, "compute", retry, **kernel_details(device))
+
+
+def kernels_verdict(device: Device, size: int, encoding: Encoding, display: bool, retry: bool) -> Verdict:
+    """A pass with the display's kernels counts for a run without them."""
+    with_display = _remembered(device, "compute", kernel_details(device, size, encoding))
+    verdict = _asked.get(with_display.path) or with_display.get()
+    if verdict and not verdict["error"]:
+        return verdict
+    subject = f" at {size} points of {encoding.name}"
+    return verdict_on(device, PROBE, "compute", retry, subject, **kernel_details(device, size, encoding, display))
+
+
+def filters_verdict(device: Device, encoding: Encoding, retry: bool) -> Verdict:
+    subject = f" on a span of {encoding.name}"
+    return verdict_on(device, PROBE, "filters", retry, subject, format=encoding.name, swap_iq=encoding.swap_iq)
