@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 try:
-    from qtpy import QtCore, QtGui
+    from qtpy import QtCore
     from qtpy.QtWidgets import QOpenGLWidget
 except ImportError as error:
     raise ImportError(
@@ -17,7 +17,9 @@ except ImportError as error:
     ) from error
 
 from .core.options import OptionsAreNoAttributes
+from .display.hosts import qt_surface
 from .display.hosts.frames import frame_interval_s
+from .display.hosts.keyboard import key_name, place_of, wheel_steps
 from .display.view.controlled import Host
 from .display.widget import FosphorWidget
 from .pipeline.keywords import AllKeywords, ConfigureKeywords, InputKeywords
@@ -28,6 +30,11 @@ __all__ = ["QFosphorWidget"]
 _Qt = QtCore.Qt
 _KEY_NAMES = ("Up", "Down", "Left", "Right", "Home", "PageUp", "PageDown", "Backspace", "Escape", "Space", "F1", "F11")
 _KEYS = {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in _KEY_NAMES}
+qt_surface.prepare_default()
+
+
+def _has_shift(event: Any) -> bool:
+    return bool(event.modifiers() & _Qt.KeyboardModifier.ShiftModifier)
 
 
 class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[misc]
@@ -42,10 +49,7 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
 
     def __init__(self, parent: Any = None, *, source: Any = None, **options: Unpack[AllKeywords]) -> None:
         super().__init__(parent)
-        surface = QtGui.QSurfaceFormat(self.format())
-        surface.setVersion(3, 3)
-        surface.setProfile(QtGui.QSurfaceFormat.OpenGLContextProfile.CoreProfile)
-        self.setFormat(surface)
+        self.setFormat(qt_surface.for_drawing(self.format()))
         self.setFocusPolicy(_Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
         self.setMinimumSize(200, 150)
@@ -162,7 +166,7 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
 
     def _pointer(self, name: str, event: Any, **details: Any) -> None:
         place, scale = event.position() if hasattr(event, "position") else event.localPos(), self.devicePixelRatioF()
-        shift = bool(event.modifiers() & _Qt.KeyboardModifier.ShiftModifier)
+        shift = _has_shift(event)
         used = self._guard(
             lambda: self.fosphor.handle(name, place.x() * scale + 0.5, place.y() * scale + 0.5, shift=shift, **details)
         )
@@ -178,13 +182,15 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
         self._pointer("move", event)
 
     def wheelEvent(self, event: Any) -> None:
-        self._pointer("wheel", event, steps=event.angleDelta().y() / 120)
+        turned = event.angleDelta()
+        self._pointer("wheel", event, steps=wheel_steps(turned.x(), turned.y(), _has_shift(event)) / 120)
 
     def leaveEvent(self, event: Any) -> None:
         self._guard(lambda: self.fosphor.handle("leave"))
 
     def keyPressEvent(self, event: Any) -> None:
-        key = _KEYS.get(int(event.key())) or event.text()
+        place = place_of(event.nativeScanCode(), event.nativeVirtualKey()) if event.spontaneous() else ""
+        key = _KEYS.get(int(event.key())) or key_name(event.text(), place, _has_shift(event))
         if not (key and self._guard(lambda: self.fosphor.handle("key", key=key))):
             super().keyPressEvent(event)
 

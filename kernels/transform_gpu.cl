@@ -19,8 +19,15 @@
 /* A pass of radix r keeps butterfly b of an item in registers b r to b r + r - 1. */
 #define SLOT_POINT(slot, radix) ((slot) / (radix) + (slot) % (radix) * (POINTS / (radix)))
 
+/* PoCL 7 gets `trade` wrong unless its memory is volatile, which would only hinder other compilers. */
+#ifdef POCL_DEVICE_ADDRESS_BITS
+#define TRADED volatile __local float
+#else
+#define TRADED __local float
+#endif
+
 /* After a pass of radix `from`, when earlier passes have built transforms of `built` points. */
-INLINE void trade(__local float *shared, float *values, uint t, int from, int built, int to)
+INLINE void trade(TRADED *shared, float *values, uint t, int from, int built, int to)
 {
 #pragma unroll
     for (int slot = 0; slot < POINTS; slot++) {

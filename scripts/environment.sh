@@ -8,7 +8,7 @@ note() { echo "$(basename "$0"): $*" >&2; }
 # Installs whichever of these Debian packages are missing. It fails if it may not, and says what is missing.
 install_packages() {
   if ! command -v dpkg-query >/dev/null || ! command -v apt-get >/dev/null; then
-    [[ -e $venv/.installed ]] || note "this is not Debian; if something fails, install your system's equivalents of: $*"
+    [[ -e $venv/.installed || $(uname) != Linux ]] || note "this is not Debian; if something fails, install your system's equivalents of: $*"
     return 0
   fi
   local package answer missing=() as_root=()

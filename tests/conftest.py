@@ -1,9 +1,12 @@
 import os
 import shutil
+import tempfile
+from pathlib import Path
 
 import pytest
 import support
 from hypothesis import HealthCheck, settings
+from systems import LINUX, skip_unless
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
@@ -25,6 +28,7 @@ def device(request):
 
 @pytest.fixture(scope="session")
 def recordings():
+    skip_unless(os.environ.get("FOSPHORPY_RECORDINGS") != "none", "FOSPHORPY_RECORDINGS says that there are none")
     support.require(support.RECORDINGS.is_dir(), f"the real recordings are not in {support.RECORDINGS}")
     return support.RECORDINGS
 
@@ -38,8 +42,9 @@ def more_recordings(recordings):
 
 
 @pytest.fixture(scope="session")
-def screen():
+def x_screen():
     """The environment for a process that opens windows on a virtual screen of its own."""
+    skip_unless(LINUX, "this system has no X server")
     support.require(shutil.which("Xvfb") and shutil.which("xdotool"), "Xvfb and xdotool are not installed")
     environment = {
         name: value for name, value in os.environ.items() if name not in ("WAYLAND_DISPLAY", "XDG_SESSION_TYPE")
@@ -49,3 +54,15 @@ def screen():
         return
     with support.virtual_screen() as (_, display):
         yield environment | {"DISPLAY": display}
+
+
+@pytest.fixture
+def screen(request):
+    """The environment for a process that opens windows. Without X there is one desktop, so tests take turns."""
+    if LINUX:
+        yield request.getfixturevalue("x_screen")
+        return
+    from filelock import FileLock
+
+    with FileLock(Path(tempfile.gettempdir(), "fosphorpy-desktop.lock")):
+        yield dict(os.environ)

@@ -85,13 +85,18 @@ def vita_packets(bits=16):
     return [peers.vita_context(bits), *data[:6], peers.vita_context(bits, center_hz=2e8, sample=240), *data[7:]]
 
 
-def written_by_gnu_radio(folder):
+def gnu_radio_targets(folder):
     (theirs := folder / "gnuradio").mkdir(exist_ok=True)
-    return {path.name: path.read_bytes() for path in made.write_with_gnu_radio(theirs, SIGNAL).iterdir()}
+    written = {path.name: path.read_bytes() for path in made.write_with_gnu_radio(theirs, SIGNAL).iterdir()}
+    target = partial(file_target, folder)
+    return {
+        "rf64": target(written["rf64-PCM_24.wav"], "x.wav"),
+        "gr-inline": target(written["inline.dat"], "x.dat"),
+        "gr-detached": target(written["detached.dat.hdr"], "x.dat.hdr", {"x.dat": SIGNAL.tobytes()}, opened="x.dat"),
+    }
 
 
 def file_targets(folder):
-    from_gnu_radio = written_by_gnu_radio(folder)
     target, raw, meta = partial(file_target, folder), STORED.tobytes(), sigmf_meta()
     pair = {"x.sigmf-meta": meta, "x.sigmf-data": raw}
     archive = made.tar({f"{'long/' * 30}{name}": data for name, data in pair.items()})
@@ -104,11 +109,6 @@ def file_targets(folder):
         "wav": target(made.wav(auxi, made.chunk(b"data", raw)), "x.wav"),
         "wav-xml": target(made.wav(made.chunk(b"auxi", xml_auxi), *[made.chunk(b"data", raw[:80])] * 3), "x.wav"),
         "perseus": target(made.perseus(STORED), "x.wav"),
-        "rf64": target(from_gnu_radio["rf64-PCM_24.wav"], "x.wav"),
-        "gr-inline": target(from_gnu_radio["inline.dat"], "x.dat"),
-        "gr-detached": target(
-            from_gnu_radio["detached.dat.hdr"], "x.dat.hdr", {"x.dat": SIGNAL.tobytes()}, opened="x.dat"
-        ),
         "npy": target(made.npy(SIGNAL), "x.npy"),
         "sdriq": target(made.sdriq(STORED), "x.sdriq"),
         "blue": target(made.blue(STORED), "x.tmp"),
@@ -260,5 +260,8 @@ def text_targets(folder):
     }
 
 
+GROUPS = file_targets, gnu_radio_targets, stream_targets, text_targets
+
+
 def targets(folder):
-    return file_targets(folder) | stream_targets(folder) | text_targets(folder)
+    return {name: target for group in GROUPS for name, target in group(folder).items()}

@@ -1,6 +1,7 @@
 """What tests of several parts share."""
 
 import json
+import locale
 import os
 import shutil
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import oracle
+from systems import LINUX, skip_unless
 
 import fosphorpy
 from fosphorpy.core.options import Input
@@ -23,17 +25,18 @@ ROOT = Path(__file__).resolve().parent.parent
 RECORDINGS = Path(os.environ.get("FOSPHORPY_RECORDINGS", ROOT.parent / "shared" / "recordings"))
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 COMMAND = [sys.executable, "-m", "fosphorpy"]
+BINDINGS = ["pyside6", "pyqt6", "pyqt5"]
 HEADLESS = {
     name: value for name, value in os.environ.items() if name not in ("DISPLAY", "WAYLAND_DISPLAY", "FOSPHOR_CL_DEV")
 }
 
 
 def require(present, reason):
-    """Skips on a developer's machine that lacks something, but never in CI."""
+    """Skips on a developer's machine that lacks something, but never in CI on Linux, which installs it all."""
     import pytest  # not at the top: programs run by the system's Python use this module too
 
     if not present:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+        (pytest.fail if os.environ.get("CI") and LINUX else pytest.skip)(reason)
 
 
 @cache
@@ -50,7 +53,10 @@ def cli(*args, env=HEADLESS, **options):
     if "input" not in options:
         options.setdefault("stdin", subprocess.DEVNULL)
     result = subprocess.run([*COMMAND, *map(str, args)], env=env, capture_output=True, timeout=180, **options)
-    result.stdout, result.stderr = result.stdout.decode(), result.stderr.decode()
+    code_page = env.get("PYTHONIOENCODING", locale.getencoding())
+    result.stdout, result.stderr = (
+        each.decode(code_page).replace(os.linesep, "\n") for each in (result.stdout, result.stderr)
+    )
     assert "Traceback" not in result.stderr, result.stderr
     return result
 
@@ -64,6 +70,12 @@ def python(code, *args, env=HEADLESS, interpreter=sys.executable, **options):
     )
     assert result.returncode == 0, result.stdout + result.stderr
     return result
+
+
+def with_qt(code, binding, screen, *args, **env):
+    interpreter = system_python() if binding == "pyqt5" else sys.executable
+    on_x = {"QT_QPA_PLATFORM": "xcb"} if LINUX else {}
+    return python(code, *args, env=screen | {"QT_API": binding} | on_x | env, interpreter=interpreter)
 
 
 def until(condition, seconds=60):
@@ -90,6 +102,7 @@ def quantised(samples, name):
 
 def oclgrind_vendors(folder):
     """A vendors folder whose one driver is Oclgrind."""
+    skip_unless(LINUX, "only Linux names its OpenCL drivers in a folder")
     libraries = [
         *Path("/usr/lib").glob("oclgrind/liboclgrind-rt-icd.so"),
         *Path("/usr/lib").glob("*/oclgrind/liboclgrind-rt-icd.so"),
@@ -116,7 +129,7 @@ def read_all(target, **options):
 def system_python():
     """The interpreter that has GNU Radio and SoapySDR, and fosphorpy beside them."""
     path = ROOT / ".venv-system" / "bin" / "python"
-    require(path.exists(), "GNU Radio is not installed")
+    require(LINUX and path.exists(), "GNU Radio is not installed")
     return str(path)
 
 
@@ -165,6 +178,7 @@ def burst(count=9000):
 @contextmanager
 def virtual_screen():
     """An X server of the test's own, and its name."""
+    skip_unless(LINUX, "this system has no X server")
     require(shutil.which("Xvfb"), "Xvfb is not installed")
     reader, writer = os.pipe()
     command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]

@@ -51,7 +51,7 @@ def test_no_example_is_left_out():
 
 
 def test_the_examples_of_the_page_on_examining_run_and_find_their_burst(tmp_path):
-    page = (support.ROOT / "docs" / "examining.md").read_text()
+    page = (support.ROOT / "docs" / "examining.md").read_text("utf-8")
     for line in re.findall(r"^fosphorpy (--demo .*(?:--cut|--no-window).*)$", page, re.MULTILINE):
         assert support.cli(*line.split(), "--device", "fftw", cwd=tmp_path).returncode == 0
     assert len(list(tmp_path.glob("bursts/*-meta"))) == 16

@@ -32,7 +32,7 @@ def imports():
     found = {}
     for path in PACKAGE.rglob("*.py"):
         parts, names = path.relative_to(ROOT).with_suffix("").parts, set()
-        for node in ast.walk(ast.parse(path.read_text())):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
             if isinstance(node, ast.ImportFrom):
                 base = ".".join([*(parts[: -node.level] if node.level else ()), *filter(None, [node.module])])
                 for alias in node.names:
@@ -103,7 +103,7 @@ def surface():
     for module in ("qt", "gnuradio"):
         (kind,) = [
             node
-            for node in ast.parse((ROOT / "fosphorpy" / f"{module}.py").read_text()).body
+            for node in ast.parse((ROOT / "fosphorpy" / f"{module}.py").read_text("utf-8")).body
             if isinstance(node, ast.ClassDef)
         ]
         members = [
@@ -121,23 +121,23 @@ def surface():
 
 def test_the_public_surface_is_as_promised():
     """Lines may be added to the fixture, and never changed or removed."""
-    assert surface() == (FIXTURES / "public-surface.txt").read_text().splitlines()
+    assert surface() == (FIXTURES / "public-surface.txt").read_text("utf-8").splitlines()
 
 
 def test_the_docs_name_every_keyword_and_key():
-    embedding, display = ((ROOT / "docs" / name).read_text() for name in ("embedding.md", "display.md"))
+    embedding, display = ((ROOT / "docs" / name).read_text("utf-8") for name in ("embedding.md", "display.md"))
     assert [name for name in ROWS if f"`{name}`" not in embedding] == []
     assert [keys for keys, words in HELP if f"| {keys} | {words} |" not in display.replace("`", "")] == []
 
 
 def test_the_manuals_tables_of_containers_are_up_to_date():
     script = runpy.run_path(ROOT / "scripts" / "write-containers")
-    assert script["TARGET"].read_text() == script["page"](), "run scripts/write-containers"
+    assert script["TARGET"].read_text("utf-8") == script["page"](), "run scripts/write-containers"
 
 
 def test_links_in_the_docs_lead_somewhere():
     for page in (ROOT / "README.md", *(ROOT / "docs").glob("*.md")):
-        for target in re.findall(r"\]\(([^)#]+)", page.read_text()):
+        for target in re.findall(r"\]\(([^)#]+)", page.read_text("utf-8")):
             assert (page.parent / target).exists(), (page, target)
 
 
@@ -165,7 +165,7 @@ def test_a_later_export_or_another_file_is_refused_clearly(tmp_path):
 
 
 def test_a_version_1_recording_mask_and_event_agree():
-    stored, events = fosphorpy.Event(**json.loads((FIXTURES / "v1.jsonl").read_text())), []
+    stored, events = fosphorpy.Event(**json.loads((FIXTURES / "v1.jsonl").read_text("utf-8"))), []
     trigger = fosphorpy.Trigger(mask=FIXTURES / "v1-mask.csv")
     assert trigger.mask == ((433.6e6, -25), (434.2e6, -20))
     summary = fosphorpy.analyze(

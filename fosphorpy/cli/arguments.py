@@ -76,8 +76,11 @@ _SECTIONS = {
         "info": Flag("--info", "what the input is, and how that is known"),
         "list_devices": Flag("--list-devices", "every device and its score"),
         "benchmark": Flag("--benchmark", "measure the chosen device"),
+        "doctor": Flag("--doctor", "check OpenCL, OpenGL and the optional packages, for a bug report"),
         "json": Flag("--json", "print those, or --measure, as JSON"),
-        "verbose": Flag("--verbose", "list traits too; benchmark every size and large files"),
+        "verbose": Flag(
+            "--verbose", "show a failed driver's own words; list traits; benchmark every size and large files"
+        ),
     },
 }
 FLAG_OF = {name: flag.names[-1] for section in _SECTIONS.values() for name, flag in section.items()}

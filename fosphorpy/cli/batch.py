@@ -26,6 +26,7 @@ from .arguments import FLAG_OF
 from .terminal import Signals, print_message
 
 OUTPUTS = ("png", "export", "measure")
+_USUAL_SIZE = 1280, 800
 _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".csv")
 
 
@@ -91,7 +92,7 @@ def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> Non
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
-        offscreen.check_available()
+        offscreen.check_available(*given.get("size", _USUAL_SIZE))
 
 
 def _bands(axes: list[Axis], band: tuple[float, float]) -> list[Axis]:
@@ -130,7 +131,7 @@ def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) ->
         if "export" in paths:
             summary.save(paths["export"])
         if "png" in paths:
-            width, height = given.get("size", (1280, 800))
+            width, height = given.get("size", _USUAL_SIZE)
             save_png(paths["png"], summary_scene(summary, width, height, view, pipeline))
         which = f" for the tuning at {format_si(summary.center_hz, 'Hz', 12)}" if len(found) > 1 else ""
         for path in paths.values():

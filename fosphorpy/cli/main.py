@@ -1,5 +1,6 @@
 """The `fosphorpy` command."""
 
+import errno
 import logging
 import os
 import signal
@@ -28,9 +29,9 @@ from . import reports
 from .arguments import FLAG_OF, parse
 from .batch import OUTPUTS, output_path, run_batch, run_cut
 from .benchmark.report import run_benchmark
-from .terminal import Signals, event_log, print_message, showing_log
+from .terminal import Signals, event_log, print_message, showing_log, spell_out_unprintable
 
-_MODES = ("info", "list_devices", "benchmark")
+_MODES = ("info", "list_devices", "benchmark", "doctor")
 _NEEDS = {
     "json": (*_MODES, "measure"),
     "duty_level_db": ("measure",),
@@ -44,11 +45,13 @@ _GOES_WITH = {"trigger.learn_s": "trigger.margin_db", "trigger.dwell_s": "trigge
 def main(argv: Sequence[str] | None = None) -> int:
     # PyOpenGL asks for errors after every call, which costs more than the calls. A library could not turn that off.
     os.environ.setdefault("PYOPENGL_ERROR_CHECKING", "0")
-    signals = Signals()
-    with signals.installed(), showing_log(print_message, logging.INFO), warnings.catch_warnings():
+    spell_out_unprintable()
+    signals, words = Signals(), sys.argv[1:] if argv is None else argv
+    level = logging.DEBUG if "--verbose" in words else logging.INFO
+    with signals.installed(), showing_log(print_message, level), warnings.catch_warnings():
         warnings.showwarning = lambda message, *where, **more: print_message(message)
         try:
-            _run(parse(sys.argv[1:] if argv is None else argv), signals)
+            _run(parse(words), signals)
             if sys.stdout:
                 sys.stdout.flush()
         except KeyboardInterrupt:
@@ -64,7 +67,9 @@ def _explain(error: Exception) -> int:
             print(end="", flush=True)
         except OSError:  # or Python would fail to flush it again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if not isinstance(error, BrokenPipeError):
+        # Windows has no other word than "invalid argument" for a pipe whose reader has gone.
+        on_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
+        if not (isinstance(error, BrokenPipeError) or on_windows_pipe):
             print_message(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
     elif isinstance(error, InputError | DeviceError):
         print_message(error)
@@ -100,6 +105,11 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
         reports.print_devices(
             list_devices(given.get("device")), "json" in given, "verbose" in given, not given.get("device")
         )
+        return
+    if "doctor" in given:
+        from .doctor.report import run_doctor
+
+        run_doctor("json" in given)
         return
     if "benchmark" in given:
         run_benchmark(given.get("device"), "json" in given, "verbose" in given)

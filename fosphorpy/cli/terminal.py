@@ -1,5 +1,6 @@
 """Messages, signals and the event log: the command line's dealings with its process."""
 
+import io
 import logging
 import os
 import signal
@@ -12,11 +13,26 @@ from typing import Any
 from ..core.errors import printable
 from ..triggers.trigger import Event, event_line
 
+_ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
+
+def spell_out_unprintable() -> None:
+    """A character that stdout's encoding lacks is then shown by its number, as on stderr."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _columns() -> int:
+    with suppress(OSError):
+        return os.get_terminal_size(sys.stderr.fileno()).columns
+    return 0
+
 
 def print_message(message: object) -> None:
     """One line on stderr. A closed stderr is no reason to stop."""
     with suppress(OSError, ValueError, AttributeError):
-        start = "\r\x1b[K" if sys.stderr.isatty() else ""  # over a progress bar
+        # Over a progress bar. Windows' older console would print an escape sequence as it is.
+        start = f"\r{' ' * (_columns() - 1)}\r" if sys.stderr.isatty() else ""
         sys.stderr.write(f"{start}fosphorpy: {printable(message)}\n")
         sys.stderr.flush()
 
@@ -35,7 +51,7 @@ def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
     logger, handler = logging.getLogger("fosphorpy"), _Handler(show, level)
     before = logger.level
     logger.addHandler(handler)
-    logger.setLevel(logging.INFO)
+    logger.setLevel(min(level, before or logging.INFO))
     try:
         yield
     finally:
@@ -44,7 +60,7 @@ def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
 
 
 class Signals:
-    """Ctrl-C, SIGTERM and SIGHUP. After `stop_with`, the first only stops the run, so that outputs get written."""
+    """Ctrl-C and its kin. After `stop_with`, the first only stops the run, so that outputs get written."""
 
     def __init__(self) -> None:
         self._stop: Callable[[], None] | None = None
@@ -69,7 +85,7 @@ class Signals:
     @contextmanager
     def installed(self) -> Iterator[None]:
         if threading.current_thread() is threading.main_thread():
-            self._numbers = [each for each in signal.Signals if each.name in ("SIGINT", "SIGTERM", "SIGHUP")]
+            self._numbers = [each for each in signal.Signals if each.name in _ENDINGS]
         before = {number: signal.getsignal(number) for number in self._numbers}
         for number, handler in before.items():
             if number.name != "SIGHUP" or handler != signal.SIG_IGN:  # nohup has it ignored

@@ -6,15 +6,18 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeVar
 
 from .errors import InputError
 
 PathLike = str | os.PathLike[str]
 MAX_METADATA_BYTES = 32 << 20
+_HELD_S = 2.0
+T = TypeVar("T")
 
 
 def check_size(name: object, size: int) -> None:
@@ -59,6 +62,18 @@ def check_output(path: Path, inputs: Iterable[PathLike | int]) -> None:
                 raise InputError(f"{path}: is an input, and would be overwritten; give another name")
 
 
+def once_free(action: Callable[[], T]) -> T:
+    """On Windows, a virus scanner or an indexer holds each new file for a moment, and nobody else may touch it."""
+    deadline = time.monotonic() + _HELD_S
+    while True:
+        try:
+            return action()
+        except PermissionError:
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.02)
+
+
 @contextmanager
 def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
@@ -76,12 +91,12 @@ def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
             file.flush()
             if durable:
                 os.fsync(file.fileno())
-        os.replace(partial, target)
+        once_free(lambda: os.replace(partial, target))
     except OSError as error:
         raise OSError(error.errno or errno.EIO, error.strerror or str(error), os.fspath(path)) from error
     finally:
         if partial.exists():
-            partial.unlink()
+            once_free(partial.unlink)
 
 
 def claim_name(folder: Path, stem: str, *suffixes: str) -> Path:

@@ -1,7 +1,8 @@
-"""Thread helpers: a pool for work that releases the GIL, and a lock that takes turns."""
+"""Thread helpers: a pool for work that releases the GIL, a lock that takes turns, and waits that Ctrl-C can end."""
 
 import math
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -10,6 +11,7 @@ from contextlib import suppress
 
 _LEAST_PART_BYTES = 2 << 20
 _PIECES_EACH, _PAGE_BYTES = 4, 4096
+_SIGNALS_S = 0.1
 
 
 def cores() -> int:
@@ -59,11 +61,23 @@ class ThreadGroup:
         self._pool.shutdown()
 
 
+class Condition(threading.Condition):
+    """On Windows a signal does not end a wait, so the main thread wakes now and then to let its handler run.
+
+    `wait` may therefore return early, and belongs in a loop. `wait_for` is one.
+    """
+
+    def wait(self, timeout: float | None = None) -> bool:
+        if sys.platform == "win32" and threading.current_thread() is threading.main_thread():
+            timeout = _SIGNALS_S if timeout is None else min(timeout, _SIGNALS_S)
+        return super().wait(timeout)
+
+
 class FairLock:
     """A re-entrant lock served in order, so that a busy worker cannot starve the thread that draws."""
 
     def __init__(self) -> None:
-        self._changed = threading.Condition(threading.Lock())
+        self._changed = Condition(threading.Lock())
         self._queue: deque[int] = deque()
         self._owner = self._depth = 0
 

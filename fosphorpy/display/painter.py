@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .gl.renderer import Renderer
 
 log = logging.getLogger(__name__)
-_PROBE = f"{__package__}.gl.sharing_probe"
+SHARING_PROBE = f"{__package__}.gl.sharing_probe"
 _MOST_ORPHANS = 256
 _orphans: list[tuple[current.Context, "Renderer"]] = []
 """Renderers whose widgets closed while another context was current. The next paint in theirs deletes them."""
@@ -108,7 +108,7 @@ class Painter:
             return "not a GPU"
         # Drivers share without listing the extension, and list it without sharing, so only a trial can tell.
         details = {"api": context.api, "renderer": current.renderer()}
-        return verdict_on(device, _PROBE, "share", self._mode == "on", " with GL", **details)["error"]
+        return verdict_on(device, SHARING_PROBE, "share", self._mode == "on", " with GL", **details)["error"]
 
     def _stop_sharing(self, renderer: "Renderer") -> None:
         if renderer.sharing:

@@ -140,7 +140,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         self._pipeline.drain()
 
     def paint(self, width: int, height: int, x: int = 0, y: int = 0, *, scale: float = 1.0) -> None:
-        """Draws into the current GL 3.3 context, at (x, y) from the bottom left of the bound framebuffer.
+        """Draws into the current GL context (3.1 or later), at (x, y) from the bottom left of the bound framebuffer.
 
         `scale` is the display's, and counts unless `ui_scale` is set.
         """

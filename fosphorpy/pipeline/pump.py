@@ -15,9 +15,9 @@ from ..core.block import ENDLESS, Block
 from ..core.errors import InputError
 from ..core.options import Playback
 from ..core.status import Status
+from ..core.threads import Condition
 from ..engines.engine import too_short
 from ..sources.base import Source
-from ..sources.streams.pipe import CAN_POLL
 from ..sources.streams.queue import BlockQueue
 from .pacing import PIPE_HEADROOM, TICK_S, FilePace, Shedding, StreamPace
 from .processor import Processor
@@ -46,7 +46,7 @@ class Pump:
         self._position = source.info.first_sample
         self._queue = source if isinstance(source, BlockQueue) else None
         self._file_pace, self._stream_pace, self._shedding = FilePace(), StreamPace(), Shedding()
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._seek_to: int | None = None
         self._step = 0
         self._threads: list[threading.Thread] = []
@@ -87,8 +87,8 @@ class Pump:
     def run(self, on_block: Callable[[Block], None] = lambda block: None) -> None:
         """Until the input ends or `stop` is called."""
         source, processor, empty_pass = self._source, self._processor, False
-        # A stream gets a reader of its own, unless waiting for the engine harms nothing and can be interrupted.
-        if source.kind == "live" or (source.kind == "pipe" and (self.paced or not CAN_POLL)):
+        # A stream gets a reader of its own, unless waiting for the engine harms nothing.
+        if source.kind == "live" or (source.kind == "pipe" and self.paced):
             self._queue = BlockQueue(source.info, _QUEUE_BYTES[0])
             self._spawn(partial(self._read_stream, self._queue), "fosphorpy-reader")
         while (due := self._wait_for_turn()) != 0:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ..core.block import Block
 from ..core.errors import InputError, first_line
+from ..core.threads import Condition
 from ..sources.containers.sigmf_writer import SigmfWriter
 
 log = logging.getLogger(__name__)
@@ -32,7 +33,7 @@ class Writer:
         self.folder, self._room, self._waits_for_disk = folder, limit_bytes, waits_for_disk
         self._jobs: deque[tuple[Callable[[], None], int]] = deque()
         self._backlog = 0
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._thread: threading.Thread | None = None
         self._warned: set[str] = set()
 

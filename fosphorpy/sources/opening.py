@@ -13,13 +13,20 @@ from .names import read_name
 from .recording import Player
 from .streams.pipe import PipeSource
 
+_WINDOWS_PIPES = "\\\\.\\pipe\\"
+
 
 def _is_url(target: PathLike) -> bool:
     return isinstance(target, str) and re.match(r"[a-zA-Z][\w+.-]+://", target) is not None
 
 
 def is_stream(target: PathLike) -> bool:
-    return _is_url(target) or target == "-" or Path(target).is_fifo() or Path(target).is_char_device()
+    if _is_url(target) or target == "-":
+        return True
+    # On Windows, even a look at a named pipe would use up its writer's one connection.
+    return (
+        os.fspath(target).lower().startswith(_WINDOWS_PIPES) or Path(target).is_fifo() or Path(target).is_char_device()
+    )
 
 
 def open_source(target: PathLike, options: Input) -> Source:

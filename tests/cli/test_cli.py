@@ -2,9 +2,7 @@
 
 import json
 import os
-import pty
 import re
-import resource
 import signal
 import subprocess
 
@@ -12,8 +10,10 @@ import numpy as np
 import oracle
 import pytest
 import support
+import systems
 from PIL import Image
 from support import cli, python, quantised
+from systems import LINUX, WINDOWS, skip_unless
 
 from fosphorpy import Summary, __version__
 
@@ -74,7 +74,9 @@ def test_info_says_where_each_value_came_from(tmp_path):
         ("x.cfile --measure 1M:2M", 2, "outside the spectrum"),
         ("x.cfile --no-window", 2, "needs a trigger"),
         ("x.cfile --trigger-band 1:2", 2, "exactly one"),
-        ("x.cfile", 1, "cannot open a window"),
+        pytest.param(
+            "x.cfile", 1, "cannot open a window", marks=pytest.mark.skipif(not LINUX, reason="it always has a display")
+        ),
     ],
 )
 def test_a_mistake_gets_one_clear_line(capture, args, status, words):
@@ -87,6 +89,7 @@ def test_a_mistake_gets_one_clear_line(capture, args, status, words):
 
 
 def test_an_unreadable_input(capture):
+    skip_unless(not WINDOWS, "Windows has no mode that forbids reading")
     capture.chmod(0)
     code = """
         import os, sys
@@ -101,6 +104,7 @@ def test_an_unreadable_input(capture):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_still_writes_the_outputs(tmp_path, number):
+    skip_unless(number == signal.SIGINT or not WINDOWS, "Windows has no SIGTERM to catch")
     command = [
         *support.COMMAND,
         "--format",
@@ -112,11 +116,13 @@ def test_a_signal_still_writes_the_outputs(tmp_path, number):
         "--events",
         "-",
     ]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **systems.OWN_CONSOLE
+    ) as process:
         process.stdin.write(quantised(oracle.scene(50_000), "cs16")[0].tobytes())
         process.stdin.flush()
         stop = json.loads(process.stdout.readline())["stop_sample"]
-        process.send_signal(number)
+        systems.press_ctrl_c(process) if number == signal.SIGINT else process.send_signal(number)
         assert process.wait() == 128 + number
         assert b"Traceback" not in process.stderr.read()
     assert Summary.load(tmp_path / "x.npz").samples >= stop
@@ -124,8 +130,7 @@ def test_a_signal_still_writes_the_outputs(tmp_path, number):
 
 def test_a_full_disk_keeps_the_old_output(capture):
     (target := capture.parent / "x.npz").write_text("older")
-    limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9000, 9000))  # noqa: E731
-    result = cli(capture, "--export", target, "--device", "fftw", preexec_fn=limit)
+    result = cli(capture, "--export", target, "--device", "fftw", **systems.with_files_up_to(9000))
     assert (result.returncode, f"{target}: File too large" in result.stderr) == (1, True)
     assert (target.read_text(), len(list(capture.parent.iterdir()))) == ("older", 2)
 
@@ -151,7 +156,8 @@ def test_a_closed_stdout_ends_quietly_with_the_export_written(capture):
 
 
 def test_a_terminal_gets_a_progress_bar(tmp_path):
-    master, terminal = pty.openpty()
+    skip_unless(not WINDOWS, "Windows has no pseudo-terminal of this kind")
+    master, terminal = os.openpty()
     command = [*support.COMMAND, "--demo", "--device", "fftw", "--export", tmp_path / "x.csv"]
     with (
         subprocess.Popen(command, stderr=terminal, env=support.HEADLESS | {"TQDM_NCOLS": "80", "TQDM_NROWS": "24"}),
@@ -166,15 +172,15 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
 
 def test_memory_does_not_grow_with_the_input(tmp_path, device):
     code = """
-        import sys, fosphorpy
+        import sys, fosphorpy, systems
         for samples in (30, 300):
-            summary = fosphorpy.analyze("/dev/zero", format="cs8", duration=f"{samples}Msamples", overlap=0, device=sys.argv[1])
+            summary = fosphorpy.analyze(systems.endless_zeros(), format="cs8", duration=f"{samples}Msamples", overlap=0, device=sys.argv[1])
             assert summary.samples == samples * 10**6
             del summary
-            print(open("/proc/self/status").read().split("VmHWM:")[1].split()[0])
+            print(systems.peak_memory_bytes())
     """
     short, long = map(int, python(code, device).stdout.split())
-    assert long - short < 60_000
+    assert long - short < 60_000_000
 
 
 def test_help_and_version():
@@ -210,6 +216,7 @@ def test_the_benchmark_reports_and_checks_itself(opencl):
 
 
 def test_the_benchmark_does_not_count_its_own_memory_as_a_files(tmp_path):
+    skip_unless(LINUX, "the benchmark measures memory only on Linux")
     code = """
         import sys, numpy as np, fosphorpy
         from fosphorpy.cli.benchmark import examining

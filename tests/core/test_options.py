@@ -12,7 +12,7 @@ from fosphorpy.core.options import ROWS
 
 def test_the_typed_keywords_are_up_to_date():
     script = runpy.run_path(ROOT / "scripts" / "write-keywords")
-    assert script["TARGET"].read_text() == script["source"](), "run scripts/write-keywords"
+    assert script["TARGET"].read_text("utf-8") == script["source"](), "run scripts/write-keywords"
 
 
 def test_every_row_with_a_flag_reaches_the_command_line():

@@ -1,7 +1,6 @@
 """Examining a stream's last seconds."""
 
 import gc
-import os
 import weakref
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ import oracle
 import pytest
 from gestures import click_on, composed, drag_box, keys, number, shown, texts, y_of
 from support import assert_same_totals, until
+from systems import NamedPipe
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.sources import look_back
@@ -41,13 +41,12 @@ def test_a_frozen_stream_is_examined_while_input_goes_on(device):
 
 
 def test_a_frozen_pipe_goes_back_to_a_burst_by_the_keys(tmp_path):
-    os.mkfifo(fifo := tmp_path / "x.cf32")
+    pipe = NamedPipe(tmp_path, "x.cf32")
     with (
-        FosphorWidget(fifo, sample_rate=RATE, speed=np.inf, waterfall_span_s=1, device="fftw") as widget,
-        open(fifo, "wb") as writer,
+        FosphorWidget(pipe.path, sample_rate=RATE, speed=np.inf, waterfall_span_s=1, device="fftw") as widget,
+        pipe.writer() as writer,
     ):
         writer.write(stream().tobytes())
-        writer.flush()
         until(lambda: widget.position_s == 8)
         composed(widget)
         keys(widget, "space")

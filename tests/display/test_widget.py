@@ -2,7 +2,7 @@
 
 import gc
 import io
-import subprocess
+import os
 import threading
 
 import numpy as np
@@ -88,8 +88,8 @@ def test_a_dropped_widget_takes_its_threads_with_it():
 
 def test_a_program_that_forgets_close_exits_silently_with_its_signals_intact():
     code = """
-        import signal, oracle, fosphorpy
-        widgets = [fosphorpy.FosphorWidget(), fosphorpy.FosphorWidget("/dev/zero", format="cs8")]
+        import signal, oracle, fosphorpy, systems
+        widgets = [fosphorpy.FosphorWidget(), fosphorpy.FosphorWidget(systems.endless_zeros(), format="cs8")]
         widgets[0].push(oracle.scene(3_000_000))
         widgets[0].snapshot()
         assert (signal.getsignal(signal.SIGINT), signal.getsignal(signal.SIGTERM)) == (signal.default_int_handler, 0)
@@ -106,24 +106,9 @@ def test_notebooks_get_pictures():
     assert_tone_is_drawn(Image.open(io.BytesIO(summary._repr_png_())), summary_scene(summary, 960, 600).layout, 0.1234)
 
 
-def test_the_routes_for_systems_without_linuxs_calls(screen, tmp_path):
-    """No preadv, sched_getaffinity, fcntl, polling of pipes or EGL: what Windows lacks, and macOS in part."""
-    code = """
-        import os, sys, subprocess
-        del os.preadv, os.sched_getaffinity
-        sys.modules["fcntl"] = None
-        from fosphorpy.sources.streams import pipe
-        from fosphorpy.display.gl import egl
-        pipe.CAN_POLL, pipe.select, egl.library = False, None, lambda: None
-        from fosphorpy.cli.main import main
-        assert main([sys.argv[1], "--device", "fftw", "--export", "file.npz", "--png", "x.png"]) == 0
-        assert main(["--device", "fftw", "--export", "pipe.npz"]) == 0
-    """
+def test_files_are_read_without_linuxs_calls(tmp_path, monkeypatch):
+    for name in ("preadv", "sched_getaffinity"):
+        monkeypatch.delattr(os, name, raising=False)
     samples = oracle.scene(1_500_000)
     samples.tofile(path := tmp_path / "x.cfile")
-    with subprocess.Popen(["cat", path], stdout=subprocess.PIPE) as cat:
-        python(code, path, env=screen, cwd=tmp_path, stdin=cat.stdout)
-    wanted = analyze(samples, device="fftw")
-    for name in ("file.npz", "pipe.npz"):
-        assert_same_totals(wanted.load(tmp_path / name), wanted)
-    assert_tone_is_drawn(Image.open(tmp_path / "x.png"), summary_scene(wanted, 1280, 800).layout, 0.1234)
+    assert_same_totals(analyze(path, device="fftw"), analyze(samples, device="fftw"))

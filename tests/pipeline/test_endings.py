@@ -4,14 +4,20 @@ import gc
 import json
 import os
 import signal
+import socket
 import subprocess
 import threading
+import time
 import weakref
+from contextlib import ExitStack
 
 import numpy as np
 import oracle
+import peers
+import psutil
 import pytest
 import support
+import systems
 from support import burst, python, until
 
 from fosphorpy import Analyzer, FosphorWidget, Summary, Trigger, analyze
@@ -53,6 +59,7 @@ def test_leaving_python_while_a_daemon_thread_works(opencl, work):
 
 
 def test_a_forked_worker_uses_fftw_once_the_parent_has_used_opencl(opencl):
+    systems.skip_unless(systems.LINUX, "only Linux forks safely")
     code = """
         import multiprocessing, sys, oracle, fosphorpy
         def work(_):
@@ -114,6 +121,7 @@ def test_any_error_in_the_recordings_writer_is_raised(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("nohup", [False, True])
 def test_a_hangup_writes_the_outputs_unless_it_is_ignored(tmp_path, nohup):
+    systems.skip_unless(not systems.WINDOWS, "Windows has no SIGHUP")
     command = [*support.COMMAND, "--export", tmp_path / "x.npz", "--trigger-level", "-30", "--events", "-"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(["nohup", *command] if nohup else command, **pipes) as process:
@@ -125,6 +133,33 @@ def test_a_hangup_writes_the_outputs_unless_it_is_ignored(tmp_path, nohup):
         process.communicate(burst().tobytes()) if nohup else process.wait()
     assert process.returncode == (0 if nohup else 128 + signal.SIGHUP)
     assert Summary.load(tmp_path / "x.npz").samples in ([18000] if nohup else range(4500, 9001))
+
+
+@pytest.mark.parametrize("kind", ["pipe", "tcp", "udp"])
+def test_ctrl_c_ends_a_run_whose_source_has_fallen_silent(tmp_path, kind):
+    samples, done, port = burst(), threading.Event(), support.free_port(socket.SOCK_DGRAM)
+    job = "--format", "cf32", "--export", tmp_path / "x.npz", "--trigger-level", "-30", "--events", "-"
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with ExitStack() as stack:
+        if kind == "tcp":
+            port = stack.enter_context(peers.serving(lambda client: (client.sendall(samples), done.wait())))
+        stack.callback(done.set)
+        command = [*support.COMMAND, "-" if kind == "pipe" else f"{kind}://127.0.0.1:{port}", *job, "--device", "fftw"]
+        process = stack.enter_context(subprocess.Popen(command, **pipes, **systems.OWN_CONSOLE))
+        stack.callback(process.kill)
+        if kind == "pipe":
+            process.stdin.write(samples.tobytes())
+            process.stdin.flush()
+        elif kind == "udp":
+            sender = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            until(lambda: port in [each.laddr.port for each in psutil.net_connections("udp4")])
+            for part in np.split(samples, 9):
+                sender.sendto(part, ("127.0.0.1", port))
+        assert b"start_sample" in process.stdout.readline()
+        time.sleep(0.5)
+        systems.press_ctrl_c(process)
+        assert process.wait(60) == 130
+    assert Summary.load(tmp_path / "x.npz").samples == len(samples)
 
 
 def test_an_event_under_way_is_kept_when_the_x_server_goes(tmp_path):

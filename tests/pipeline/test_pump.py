@@ -1,7 +1,6 @@
 """Pipes, pacing and playback."""
 
 import math
-import os
 import threading
 import time
 from contextlib import contextmanager, suppress
@@ -10,23 +9,25 @@ import numpy as np
 import oracle
 import pytest
 from support import assert_same_totals, assert_tone_is_drawn, quantised, until
+from systems import NamedPipe
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.pipeline.pacing import TICK_S, FilePace, Shedding, StreamPace
+from fosphorpy.sources.streams import pipe as pipe_source
 
 
 @contextmanager
 def fifo(folder, *pieces, name="pipe.cs16", pause_s=0.0):
     def write():
-        with suppress(BrokenPipeError), open(folder / name, "wb", buffering=0) as file:
+        with suppress(OSError), pipe.writer() as file:
             for piece in pieces:
                 file.write(piece)
                 time.sleep(pause_s)
 
-    os.mkfifo(folder / name)
+    pipe = NamedPipe(folder, name)
     writer = threading.Thread(target=write, daemon=True)
     writer.start()
-    yield folder / name
+    yield pipe.path
     writer.join()
 
 
@@ -54,8 +55,7 @@ def test_a_pipe_loses_nothing_while_nobody_draws_and_its_end_is_marked(tmp_path,
 
 
 def test_a_fifo_with_no_writer_says_so_and_closes(tmp_path):
-    os.mkfifo(tmp_path / "pipe")
-    with FosphorWidget(tmp_path / "pipe", device="fftw") as widget:
+    with FosphorWidget(NamedPipe(tmp_path, "pipe").path, device="fftw") as widget:
         until(lambda: widget._pipeline.status().silent_s)
         widget.snapshot(800, 600)
         assert any(
@@ -81,6 +81,18 @@ def test_a_pipe_that_stays_full_is_reported_and_paced(tmp_path, caplog):
     with fifo(tmp_path, bytes(40 << 20)) as path, FosphorWidget(path, sample_rate=1e6, device="fftw") as widget:
         until(lambda: "stays full" in caplog.text)
         assert widget.summary().samples <= 1.1e6 * (time.monotonic() - began) + (1 << 18)
+
+
+def test_a_writer_whose_lumps_are_larger_than_the_pipe_is_not_held_up(tmp_path, caplog, monkeypatch):
+    """As with rtl_sdr on Windows and macOS, whose pipes are small."""
+    monkeypatch.setattr(pipe_source, "_FULL_S", 0.3)
+    monkeypatch.setattr(pipe_source, "_PIPE_BYTES", 1 << 16)
+    with (
+        fifo(tmp_path, *[bytes(1 << 16)] * 10, pause_s=0.1) as path,
+        FosphorWidget(path, sample_rate=1e7, device="fftw") as widget,
+    ):
+        until(lambda: widget._pipeline.status().ended)
+    assert "stays full" not in caplog.text
 
 
 def test_a_looping_tone_has_no_splatter(tmp_path, device):

@@ -1,20 +1,23 @@
 """Recordings, read back with the sigmf library."""
 
+import collections
 import json
-import resource
+import math
+import os
 import subprocess
 import threading
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 import sigmf
 import support
+import systems
 from support import cli, quantised, read_all, until
 
 from fosphorpy import FosphorWidget, Trigger
+from fosphorpy.core import files
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.block import Block
 from fosphorpy.core.encoding import Encoding
@@ -104,11 +107,8 @@ def test_the_limit_caps_the_total(tmp_path, stored):
 
 
 def test_a_full_disk_leaves_everything_readable(tmp_path, stored):
-    def small_disk():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (120_001, 120_001))
-
     job = *JOB, "--format", "cu8", "--trigger-level", "-15", "--record", tmp_path
-    result = cli(*job, input=stored.tobytes(), preexec_fn=small_disk)
+    result = cli(*job, input=stored.tobytes(), **systems.with_files_up_to(120_001))
     assert (result.returncode, "cut short" in result.stderr) == (1, True)
     assert [meta["samples"] == 60_000 for meta in recordings(tmp_path, stored)] == [False, True, True, False]
 
@@ -156,17 +156,40 @@ def test_the_post_roll_outlasts_its_trigger(tmp_path, stored):
     assert meta["samples"] == pytest.approx(57_000, abs=1024)
 
 
-def test_a_recording_with_many_gaps_is_written_in_linear_time_and_is_always_whole(tmp_path):
-    def written_bytes():
-        return int(Path("/proc/self/io").read_text().split()[3])
-
+def test_a_recording_with_many_gaps_is_written_in_linear_time_and_is_always_whole(tmp_path, monkeypatch):
+    dumps, written = json.dumps, []
+    monkeypatch.setattr(json, "dumps", lambda *args, **more: written.append(dumps(*args, **more)) or written[-1])
     block = Block(np.zeros(128, np.uint8), Encoding.named("cu8"), Tuning(1e6), 0)
-    recording, before = SigmfWriter(tmp_path, "x", block), written_bytes()
+    recording = SigmfWriter(tmp_path, "x", block)
     for number in range(2500):
         recording.append(replace(block, position=100 * number))
     (path,) = tmp_path.glob("*.sigmf-meta")
     unfinished = json.loads(path.read_text())
     recording.close()
-    assert written_bytes() - before < 1 << 20
+    assert sum(map(len, written)) < 1 << 20
     assert unfinished == json.loads(path.read_text())
     assert [capture["core:global_index"] for capture in unfinished["captures"]] == list(range(0, 250_000, 100))
+
+
+@pytest.mark.parametrize("refusals", [3, math.inf])
+def test_the_samples_go_on_while_a_scanner_holds_the_metadata(tmp_path, stored, monkeypatch, refusals):
+    """On Windows, a file that another program has open cannot be renamed or replaced."""
+    replace_file, tries = os.replace, collections.Counter()
+
+    def replace_unless_held(source, target):
+        tries[source] += 1
+        if tries[source] <= refusals and str(target).endswith("-meta"):
+            raise PermissionError(13, "The process cannot access the file because it is being used by another process")
+        replace_file(source, target)
+
+    monkeypatch.setattr(os, "replace", replace_unless_held)
+    monkeypatch.setattr(files, "_HELD_S", 0.2)
+    block = Block(stored[:20_000], Encoding.named("cu8"), Tuning(1e6), 0)
+    recording = SigmfWriter(tmp_path, "x", block)
+    for position in (0, 10_000, 50_000):
+        recording.append(replace(block, position=position))
+    recording.close()
+    data, meta = sorted(tmp_path.iterdir())
+    assert data.read_bytes() == 3 * block.data.tobytes()
+    assert [each["core:global_index"] for each in json.loads(meta.read_text())["captures"]] == [0, 50_000]
+    assert max(tries.values()) > 3

@@ -11,7 +11,7 @@ from fosphorpy.core.options import Input
 ROUNDS = 100
 
 
-@pytest.mark.parametrize("group", [fuzz_targets.file_targets, fuzz_targets.stream_targets, fuzz_targets.text_targets])
+@pytest.mark.parametrize("group", fuzz_targets.GROUPS)
 def test_damage_gives_samples_or_a_clear_error_in_bounded_memory(tmp_path, group):
     for name, target in group(tmp_path).items():
         whole = target.open(target.parts, Input())

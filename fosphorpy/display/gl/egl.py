@@ -1,4 +1,4 @@
-"""A GL 3.3 core context with no display and no surface, through EGL."""
+"""A GL context with no display and no surface, through EGL."""
 
 import ctypes
 from collections.abc import Iterator
@@ -7,17 +7,13 @@ from ctypes import CFUNCTYPE, POINTER, byref, c_int, c_uint, c_void_p
 from functools import cache
 from typing import Any
 
-from ...core.errors import DeviceError
 from . import current
+from .features import VERSIONS
 
 _PLATFORM_DEVICE, _PLATFORM_SURFACELESS = 0x313F, 0x31DD
 _OPENGL_API, _NONE = 0x30A2, 0x3038
 _CONFIG = (0x3033, 1, 0x3040, 8, _NONE)  # SURFACE_TYPE: PBUFFER_BIT, RENDERABLE_TYPE: OPENGL_BIT
-_CORE_33 = (0x3098, 3, 0x30FB, 3, 0x30FD, 1, _NONE)  # MAJOR_VERSION, MINOR_VERSION, PROFILE_MASK: CORE
-
-
-class NoEglError(DeviceError):
-    """EGL is missing, or offers no such context."""
+_MAJOR_VERSION, _MINOR_VERSION = 0x3098, 0x30FB
 
 
 @cache
@@ -50,15 +46,24 @@ def _displays(egl: Any) -> Iterator[c_void_p]:
             yield display
 
 
+def _new_context(egl: Any, display: c_void_p, config: c_void_p) -> int | None:
+    """From 3.2 on, EGL gives the core profile unless it is asked for another."""
+    for major, minor in VERSIONS:
+        attributes = (c_int * 5)(_MAJOR_VERSION, major, _MINOR_VERSION, minor, _NONE)
+        if context := egl.eglCreateContext(display, config, None, attributes):
+            return context
+    return None
+
+
 @contextmanager
-def surfaceless(renderer: str | None = None) -> Iterator[None]:
+def windowless(renderer: str | None = None) -> Iterator[None]:
     """Makes a new context current, on the named renderer if one is given. The thread must have none."""
     egl = library()
     for display in _displays(egl) if egl else ():
         config, count = c_void_p(), c_int()
         egl.eglBindAPI(_OPENGL_API)
         egl.eglChooseConfig(display, (c_int * 5)(*_CONFIG), byref(config), 1, byref(count))
-        context = c_void_p(count.value and egl.eglCreateContext(display, config, None, (c_int * 7)(*_CORE_33)))
+        context = c_void_p(count.value and _new_context(egl, display, config))
         if not context:
             continue
         try:
@@ -71,4 +76,7 @@ def surfaceless(renderer: str | None = None) -> Iterator[None]:
             egl.eglMakeCurrent(display, None, None, None)
             egl.eglDestroyContext(display, context)
             egl.eglReleaseThread()
-    raise NoEglError("cannot draw without OpenGL 3.3; on Debian, install libegl1, libgl1 and libgl1-mesa-dri")
+    advice = "on Debian, install libegl1, libgl1 and libgl1-mesa-dri"
+    if egl and any(_displays(egl)):
+        advice = "the driver has less, and LIBGL_ALWAYS_SOFTWARE=1 draws on the CPU"
+    raise current.NoContextError(f"cannot draw without OpenGL 3.1; {advice}")

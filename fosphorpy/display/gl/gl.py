@@ -1,4 +1,4 @@
-"""OpenGL 3.3's functions and constants as attributes, straight from PyOpenGL's raw layer.
+"""OpenGL's functions and constants as attributes, straight from PyOpenGL's raw layer.
 
 Importing `OpenGL.GL` would add a quarter of a second to every start, and its wrappers slow every call.
 """

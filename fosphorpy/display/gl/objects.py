@@ -1,6 +1,7 @@
 """Thin owners of GL programs and textures."""
 
 import ctypes
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.errors import DeviceError
+from .features import check_fits, features
 from .gl import GL, delete, generate, integers
 
 _SHADERS = Path(__file__).parent / "shaders"
@@ -34,18 +36,19 @@ def text_of(query: Any, name: int) -> bytes:
 
 def _check(name: int, query: Any, status: int, log: Any) -> None:
     if not integers(query, name, status)[0]:
-        raise DeviceError(f"OpenGL 3.3 is needed; a shader was refused: {text_of(log, name)!r}")
+        raise DeviceError(f"the graphics driver refused a shader: {text_of(log, name)!r}")
 
 
 class Program:
     """shaders/NAME.vert and NAME.frag. Its `values` are on texture unit 0 and its `maps` on unit 1."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, attributes: Sequence[str] = ()) -> None:
         self.id = GL.glCreateProgram()
+        for place, attribute in enumerate(attributes):
+            GL.glBindAttribLocation(self.id, place, attribute.encode())
+        start = features().shader_header + (_SHADERS / "common.glsl").read_bytes()
         for kind, suffix in ((GL.GL_VERTEX_SHADER, "vert"), (GL.GL_FRAGMENT_SHADER, "frag")):
-            shader = new_shader(
-                kind, b"".join((_SHADERS / file).read_bytes() for file in ("common.glsl", f"{name}.{suffix}"))
-            )
+            shader = new_shader(kind, start + (_SHADERS / f"{name}.{suffix}").read_bytes())
             GL.glCompileShader(shader)
             _check(shader, GL.glGetShaderiv, GL.GL_COMPILE_STATUS, GL.glGetShaderInfoLog)
             GL.glAttachShader(self.id, shader)
@@ -73,20 +76,15 @@ class Program:
 
 
 class Texture:
-    """Every method leaves it bound to the active unit. Rows wrap, so that it can be a ring."""
+    """Every method leaves it bound to the active unit. It is never filtered, since not every GPU filters floats."""
 
     def __init__(self, kind: str = "float") -> None:
         self.id = generate("Textures")
         self.width = self.height = 0
         self._internal, self._format, self._type = _FORMATS[kind]
         self.bind()
-        for name, value in (
-            (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
-            (GL.GL_TEXTURE_MAG_FILTER, GL.GL_LINEAR),
-            (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),
-            (GL.GL_TEXTURE_WRAP_T, GL.GL_REPEAT),
-        ):
-            GL.glTexParameteri(GL.GL_TEXTURE_2D, name, value)
+        for name in (GL.GL_TEXTURE_MIN_FILTER, GL.GL_TEXTURE_MAG_FILTER):
+            GL.glTexParameteri(GL.GL_TEXTURE_2D, name, GL.GL_NEAREST)
 
     def bind(self) -> None:
         GL.glBindTexture(GL.GL_TEXTURE_2D, self.id)
@@ -94,6 +92,7 @@ class Texture:
     def resize(self, width: int, height: int) -> None:
         """Its content is undefined after a change. No unpack buffer may be bound."""
         if (width, height) != (self.width, self.height):
+            check_fits(width, height)
             self.bind()
             self.width, self.height = width, height
             # Zeros, because a NaN left in a neighbouring texel would survive a weight of zero.

@@ -1,5 +1,6 @@
 """Drawing a scene with no window."""
 
+import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,8 @@ from numpy.typing import NDArray
 
 from ...core.errors import DeviceError, InputError
 from ..view.scene import Scene
-from . import current, egl, window
+from . import cgl, current, egl, wgl, window
+from .features import check_fits
 from .gl import GL, generate
 
 T = TypeVar("T")
@@ -28,27 +30,28 @@ def render(scene: Scene) -> NDArray[np.uint8]:
     return in_context(lambda: _draw(scene))
 
 
-def check_available() -> None:
+def check_available(width: int, height: int) -> None:
     """Raises now what `render` would raise after a long run."""
-    in_context(lambda: None)
+    in_context(lambda: check_fits(width, height))
 
 
 def in_context(work: Callable[[], T]) -> T:
-    """Runs `work` with a new context current."""
+    """Runs `work` with a new context current. The caller's own stays as it is."""
+    windowless = {"win32": wgl.windowless, "darwin": cgl.windowless}.get(sys.platform, egl.windowless)
 
-    def through_egl() -> T:
-        with egl.surfaceless():
+    def without_window() -> T:
+        with windowless():
             return work()
 
     with _one_at_a_time:
         try:
             if current.find() is None:
-                return through_egl()
+                return without_window()
             with ThreadPoolExecutor(1, "fosphorpy-picture") as thread:  # a thread has only one current context
-                return thread.submit(through_egl).result()
-        except egl.NoEglError as error:
+                return thread.submit(without_window).result()
+        except current.NoContextError as error:
             try:
-                with window.hidden():  # Windows and macOS have no EGL
+                with window.hidden():  # an X server may have GLX where there is no EGL
                     return work()
             except window.NoDisplayError:
                 raise DeviceError(str(error)) from None
@@ -56,6 +59,7 @@ def in_context(work: Callable[[], T]) -> T:
 
 def bind_target(width: int, height: int) -> None:
     """A framebuffer to draw into. It goes with the context."""
+    check_fits(width, height)
     GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, generate("Framebuffers"))
     GL.glBindRenderbuffer(GL.GL_RENDERBUFFER, target := generate("Renderbuffers"))
     GL.glRenderbufferStorage(GL.GL_RENDERBUFFER, GL.GL_RGBA8, width, height)

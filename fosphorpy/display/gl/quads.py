@@ -10,10 +10,12 @@ import numpy as np
 from ...core.frame import Floats
 from ..view.canvas import GLYPH, Canvas
 from ..view.font import Font
+from .features import features
 from .gl import GL, delete, generate
 from .objects import Program, Texture
 
-_FLOATS = 12
+_ATTRIBUTES = ("ends", "detail", "tint")
+_FLOATS = 4 * len(_ATTRIBUTES)
 _ATLAS = 1024
 
 
@@ -23,15 +25,15 @@ class _FullError(Exception):
 
 class Quads:
     def __init__(self) -> None:
-        self._program, self._atlas = Program("quad"), Texture("grey")
+        self._program, self._atlas = Program("quad", _ATTRIBUTES), Texture("grey")
         self._atlas.resize(_ATLAS, _ATLAS)
         self._vertex_array, self._buffer = generate("VertexArrays"), generate("Buffers")
         GL.glBindVertexArray(self._vertex_array)
         GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._buffer)
-        for place in range(3):
+        for place in range(len(_ATTRIBUTES)):
             GL.glEnableVertexAttribArray(place)
             GL.glVertexAttribPointer(place, 4, GL.GL_FLOAT, False, 4 * _FLOATS, ctypes.c_void_p(16 * place))
-            GL.glVertexAttribDivisor(place, 1)
+            features().set_divisor(place, 1)
         self._empty_atlas()
 
     def _empty_atlas(self) -> None:

@@ -152,10 +152,9 @@ class Renderer:
         lines, rect, texture = image.lines, image.rect, self._rings[image.lines.ring].texture
         # Line numbers grow without end, and a shader has only float32.
         origin = lines.wanted.start - lines.wanted.start % lines.capacity
-        edges = image.top, image.bottom, lines.wanted.start + 0.5, lines.wanted.stop - 0.5
-        top, bottom, first, last = ((line - origin) / texture.height for line in edges)
-        source = lines.bins.start / texture.width, top, lines.bins.stop / texture.width, bottom
-        corners, limits = (rect.x, rect.y, rect.right, rect.bottom), (first, last)
+        source = lines.bins.start - 0.5, image.top - origin - 0.5, lines.bins.stop - 0.5, image.bottom - origin - 0.5
+        limits = lines.wanted.start - origin, lines.wanted.stop - 1 - origin
+        corners = rect.x, rect.y, rect.right, rect.bottom
         self._image.use(size=size, rect=corners, source=source, limits=limits, scale=image.scale, which=image.color_map)
         texture.bind()
         GL.glDrawArrays(GL.GL_TRIANGLE_STRIP, 0, 4)

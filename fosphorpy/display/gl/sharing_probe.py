@@ -23,7 +23,7 @@ LIVE_TRACE = Patch("traces", np.arange(1024, dtype=np.int32), 1, np.array([[0, 1
 
 def _answer(task: str, vendors: list[str] | None, device: str, api: str, renderer: str) -> dict[str, Any]:
     found = load(vendors)
-    with egl.surfaceless(renderer) if api == "egl" else window.hidden():
+    with egl.windowless(renderer) if api == "egl" else window.hidden():
         context = current.current()
         if (context.api, current.renderer()) != (api, renderer):
             raise DeviceError(f"cannot make a second context on {renderer} to test with")

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from .features import features
 from .gl import GL, integers
 
 _OFF = (
@@ -34,6 +35,7 @@ def borrowed() -> Iterator[None]:
     for _ in range(8):  # an error that the caller left unread would be raised as ours
         if not GL.glGetError():
             break
+    has_samplers = features().samplers
     enabled = [name for name in (*_OFF, *_TOGGLED) if GL.glIsEnabled(name)]
     unpack = {name: was for name, value in _UNPACK.items() if (was := _get(name)[0]) != value}
     calls: list[tuple[Any, list[int]]] = [
@@ -54,9 +56,10 @@ def borrowed() -> Iterator[None]:
         calls += [
             (GL.glActiveTexture, [GL.GL_TEXTURE0 + unit]),
             (GL.glBindTexture, [GL.GL_TEXTURE_2D, *_get(GL.GL_TEXTURE_BINDING_2D)]),
-            (GL.glBindSampler, [unit, *_get(GL.GL_SAMPLER_BINDING)]),
         ]
-        GL.glBindSampler(unit, 0)
+        if has_samplers:
+            calls.append((GL.glBindSampler, [unit, *_get(GL.GL_SAMPLER_BINDING)]))
+            GL.glBindSampler(unit, 0)
     calls.append((GL.glActiveTexture, active))
     try:
         for name in enabled:

@@ -1,11 +1,19 @@
-"""GLFW windows with a GL 3.3 core context."""
+"""GLFW windows with a GL context."""
 
+import os
+import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from ...core.errors import DeviceError, first_line
+from . import current
+from .features import VERSIONS
+
+_VARIANT = "PYGLFW_LIBRARY_VARIANT"
 
 
 class NoDisplayError(DeviceError):
@@ -27,55 +35,92 @@ def _glfw_errors() -> Iterator[Callable[[], NoDisplayError]]:
         yield error
 
 
-def check_display() -> None:
+def _library_variant() -> str:
+    """The glfw package has a library for each, and would choose by XDG_SESSION_TYPE alone, which is often unset."""
+    compositor = Path(os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("WAYLAND_DISPLAY", ""))
+    session, has_x = os.environ.get("XDG_SESSION_TYPE"), bool(os.environ.get("DISPLAY"))
+    if has_x:
+        return "wayland" if session != "x11" and compositor.is_socket() else "x11"
+    return "wayland" if session == "wayland" or os.environ.get("WAYLAND_DISPLAY") else "x11"
+
+
+def load_glfw() -> Any:
+    is_ours = sys.platform == "linux" and "glfw" not in sys.modules and _VARIANT not in os.environ
+    if is_ours:
+        os.environ[_VARIANT] = _library_variant()
     try:
         import glfw
     except (ImportError, OSError) as error:
         raise NoDisplayError(f"cannot open a window ({first_line(error)})") from error
+    finally:
+        if is_ours:
+            del os.environ[_VARIANT]
+    return glfw
+
+
+def system() -> str:
+    """Once GLFW is initialised: "x11", "wayland", "win32", "cocoa" or "null"."""
+    glfw, names = load_glfw(), ("x11", "wayland", "win32", "cocoa", "null")
+    if hasattr(glfw, "get_platform"):
+        return next(name for name in names if getattr(glfw, f"PLATFORM_{name.upper()}") == glfw.get_platform())
+    # GLFW 3.3, which is what a system without a wheel may have, is built for only one.
+    return next((name for name in names if hasattr(glfw, f"get_{name}_window")), "null")
+
+
+def check_display() -> None:
+    if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
+        raise NoDisplayError("cannot open a window (macOS allows that only on the main thread)")
+    glfw = load_glfw()
     with _glfw_errors() as failure:
-        if not glfw.init() or glfw.get_platform() == glfw.PLATFORM_NULL:
+        if not glfw.init() or system() == "null":
             raise failure()
 
 
-def _create(width: int, height: int, title: str, visible: bool) -> Any:
-    check_display()
-    import glfw
+def _set_hints(glfw: Any, version: tuple[int, int], visible: bool) -> None:
+    has_profiles = version >= (3, 2)
+    glfw.default_window_hints()
+    for hint, value in (
+        (glfw.CONTEXT_VERSION_MAJOR, version[0]),
+        (glfw.CONTEXT_VERSION_MINOR, version[1]),
+        (glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE if has_profiles else glfw.OPENGL_ANY_PROFILE),
+        (glfw.OPENGL_FORWARD_COMPAT, has_profiles),
+        (glfw.VISIBLE, visible),
+        (glfw.SCALE_TO_MONITOR, True),
+        (glfw.DEPTH_BITS, 0),
+        (glfw.STENCIL_BITS, 0),
+        (glfw.ALPHA_BITS, 0),
+    ):
+        glfw.window_hint(hint, value)
+    glfw.window_hint_string(glfw.X11_CLASS_NAME, "fosphorpy")
+    if system() == "wayland" and hasattr(glfw, "get_platform"):
+        glfw.window_hint_string(glfw.WAYLAND_APP_ID, "fosphorpy")
 
-    with _glfw_errors() as failure:
-        glfw.default_window_hints()
-        for hint, value in (
-            (glfw.CONTEXT_VERSION_MAJOR, 3),
-            (glfw.CONTEXT_VERSION_MINOR, 3),
-            (glfw.OPENGL_PROFILE, glfw.OPENGL_CORE_PROFILE),
-            (glfw.OPENGL_FORWARD_COMPAT, True),
-            (glfw.VISIBLE, visible),
-            (glfw.SCALE_TO_MONITOR, True),
-            (glfw.DEPTH_BITS, 0),
-            (glfw.STENCIL_BITS, 0),
-            (glfw.ALPHA_BITS, 0),
-        ):
-            glfw.window_hint(hint, value)
-        glfw.window_hint_string(glfw.X11_CLASS_NAME, "fosphorpy")
-        window = glfw.create_window(width, height, title, None, None)
-        glfw.default_window_hints()
-        if not window:
-            raise failure()
-    return window
+
+def _create(glfw: Any, width: int, height: int, title: str, visible: bool) -> Any:
+    for version in VERSIONS:
+        with _glfw_errors() as failure:
+            _set_hints(glfw, version, visible)
+            window = glfw.create_window(width, height, title, None, None)
+            glfw.default_window_hints()
+            if window:
+                return window
+    raise NoDisplayError(f"{failure()}; it needs OpenGL 3.1")
 
 
 @contextmanager
 def opened(width: int, height: int, title: str, visible: bool = True) -> Iterator[Any]:
     """A window whose context is current. GLFW stays initialised, since the caller may have windows too."""
-    window = _create(width, height, title, visible)
-    import glfw
-
-    before: Any = glfw.get_current_context()
-    glfw.make_context_current(window)
-    try:
-        yield window
-    finally:
-        glfw.make_context_current(before)
-        glfw.destroy_window(window)
+    check_display()
+    glfw = load_glfw()
+    before = glfw.get_current_context()
+    with current.set_aside():
+        window = _create(glfw, width, height, title, visible)
+        glfw.make_context_current(window)
+        try:
+            yield window
+        finally:
+            glfw.make_context_current(before)
+            glfw.destroy_window(window)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from ..gl import window
 from ..view.controlled import Host
 from ..viewer import Viewer
 from .frames import frame_interval_s
+from .keyboard import key_name, wheel_steps
 
 log = logging.getLogger(__name__)
 _NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "backspace", "escape", "f1", "f11")
@@ -35,9 +36,7 @@ def run_window(widget: Any, viewer: Viewer, width: int, height: int) -> None:
 @contextmanager
 def _ending_if_x_goes() -> Iterator[None]:
     """When its server goes away, Xlib calls a handler and then ends the process, with no exit handlers of Python's."""
-    import glfw
-
-    if glfw.get_platform() != glfw.PLATFORM_X11:
+    if window.system() != "x11":
         yield
         return
 
@@ -58,8 +57,7 @@ def _ending_if_x_goes() -> Iterator[None]:
 
 class _Window:
     def __init__(self, widget: Any, viewer: Viewer, handle: Any) -> None:
-        import glfw
-
+        glfw = window.load_glfw()
         self._glfw, self._widget, self._viewer, self._window = glfw, widget, viewer, handle
         self._events: list[tuple[str, tuple[float, float], dict[str, Any]]] = []
         viewer.host = Host(
@@ -68,13 +66,15 @@ class _Window:
         self._damaged = True
         self._windowed: tuple[int, ...] | None = None
         self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
+        self._pressed = "", False
+        """What a US keyboard has on the key that is about to type a character, and whether Shift is held."""
         self._pointer = glfw.get_cursor_pos(handle)
         glfw.set_key_callback(handle, self._on_key)
-        glfw.set_char_callback(handle, lambda _, code: self._queue("key", key="space" if code == 32 else chr(code)))
+        glfw.set_char_callback(handle, self._on_character)
         glfw.set_cursor_pos_callback(handle, self._on_move)
         glfw.set_cursor_enter_callback(handle, lambda _, entered: None if entered else self._queue("leave"))
         glfw.set_mouse_button_callback(handle, self._on_button)
-        glfw.set_scroll_callback(handle, lambda _, x, y: self._queue("wheel", steps=y, shift=self._shift()))
+        glfw.set_scroll_callback(handle, self._on_scroll)
         glfw.set_window_refresh_callback(handle, self._on_damage)
         glfw.set_framebuffer_size_callback(handle, self._on_damage)
         glfw.set_window_content_scale_callback(handle, self._on_damage)
@@ -96,8 +96,20 @@ class _Window:
         )
 
     def _on_key(self, _: Any, key: int, scancode: int, action: int, modifiers: int) -> None:
-        if action != self._glfw.RELEASE and key in self._names:
+        if action == self._glfw.RELEASE:
+            return
+        # GLFW numbers such keys as ASCII does their capitals.
+        self._pressed = chr(key).lower() if 32 < key < 127 else "", bool(modifiers & self._glfw.MOD_SHIFT)
+        if key in self._names:
             self._queue("key", key=self._names[key])
+
+    def _on_character(self, _: Any, code: int) -> None:
+        self._queue("key", key="space" if code == 32 else key_name(chr(code), *self._pressed))
+        self._pressed = "", False
+
+    def _on_scroll(self, _: Any, sideways: float, upwards: float) -> None:
+        shift = self._shift()
+        self._queue("wheel", steps=wheel_steps(sideways, upwards, shift), shift=shift)
 
     def _on_move(self, _: Any, x: float, y: float) -> None:
         self._pointer = x, y
@@ -116,7 +128,7 @@ class _Window:
             glfw.set_window_monitor(handle, None, *self._windowed, glfw.DONT_CARE)
             self._windowed = None
         elif monitors := glfw.get_monitors():
-            placed = glfw.get_platform() != glfw.PLATFORM_WAYLAND  # Wayland does not tell a window where it is
+            placed = window.system() != "wayland"  # Wayland does not tell a window where it is
             place = glfw.get_window_pos(handle) if placed else (0, 0)
             self._windowed = (*place, *glfw.get_window_size(handle))
             monitor = max(
@@ -127,7 +139,8 @@ class _Window:
 
     def run(self) -> None:
         glfw, handle, viewer, pump = self._glfw, self._window, self._viewer, self._viewer.pipeline.pump
-        glfw.swap_interval(1)
+        # Wayland never tears, and there a swap that waits for the screen waits for as long as the window is hidden.
+        glfw.swap_interval(0 if window.system() == "wayland" else 1)
         interval, due, busy_until = frame_interval_s(), 0.0, 0.0
         while not (glfw.window_should_close(handle) or pump.stopping):
             now = time.monotonic()

@@ -16,7 +16,7 @@ from typing import Any
 from . import pocl_cache
 from .device import Device
 from .traits import ask, describe
-from .verdicts import PROBE, Remembered, Verdict, run_child
+from .verdicts import PROBE, Remembered, Verdict, run_child, show_log
 
 log = logging.getLogger(__name__)
 _ENVIRONMENT = ("OCL_", "OPENCL_", "POCL_", "RUSTICL_", "CUDA_VISIBLE", "LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -103,13 +103,17 @@ def try_loading() -> Verdict:
     good = [file for file, error in errors.items() if error is None]
     faults = [f"the OpenCL driver {file} is left out: it {error}" for file, error in errors.items() if error]
     if good and faults and (len(good) == 1 or run_child(PROBE, "load", vendors=good)["error"] is None):
-        return {"error": "; ".join(faults), "vendors": good}
-    return {"error": f"OpenCL is left out: loading its drivers {together['error']}", "vendors": []}
+        return {"error": "; ".join(faults), "vendors": good, "log": together.get("log", "")}
+    return {
+        "error": f"OpenCL is left out: loading its drivers {together['error']}",
+        "vendors": [],
+        "log": together.get("log", ""),
+    }
 
 
 def survey(retry: bool = False) -> Survey:
     """The devices of this machine. A process can load drivers only once, so the first answer stands."""
-    remembered = Remembered("load", _fingerprint())
+    remembered = Remembered.of("load", _fingerprint())
     with _lock:
         if retry and not remembered.get(failures=False):
             remembered.forget()
@@ -119,11 +123,12 @@ def survey(retry: bool = False) -> Survey:
 @cache
 def _survey() -> Survey:
     pocl_cache.prepare()
-    remembered = Remembered("load", _fingerprint())
+    remembered = Remembered.of("load", _fingerprint())
     remembered.forget_if_fatal()  # a driver may have changed unseen
     verdict = remembered.get() or remembered.put(try_loading())
     if verdict["error"]:
         log.warning("%s", verdict["error"])
+        show_log(verdict)
     with remembered.relied_on():
         return Survey([]) if verdict["vendors"] == [] else load(verdict["vendors"])
 

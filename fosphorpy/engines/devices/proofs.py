@@ -7,11 +7,10 @@ from functools import cache
 from typing import Any
 
 from ...core.encoding import CF32, Encoding
-from ...core.errors import printable
 from ...core.resources import KERNELS, PACKAGE
 from .device import Device
 from .drivers import survey
-from .verdicts import PROBE, Remembered, Verdict, run_child
+from .verdicts import PROBE, Remembered, Verdict, run_child, show_log
 
 log = logging.getLogger(__name__)
 _STEADY_TRAITS = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
@@ -30,7 +29,7 @@ def _kernel_version() -> str:
 
 def _remembered(device: Device, task: str, details: dict[str, Any]) -> Remembered:
     identity = device.id, device.platform, device.name, [device.traits.get(trait) for trait in _STEADY_TRAITS]
-    return Remembered(task, identity, _kernel_version(), details)
+    return Remembered.of(task, identity, _kernel_version(), details)
 
 
 def verdict_on(device: Device, module: str, task: str, retry: bool, subject: str = "", **details: Any) -> Verdict:
@@ -44,8 +43,7 @@ def verdict_on(device: Device, module: str, task: str, retry: bool, subject: str
                 found = run_child(module, task, vendors=survey().vendors, device=device.id, **details)
                 _asked[remembered.path] = remembered.put(found)
         verdict = _asked[remembered.path]
-    for line in verdict.get("log", "").splitlines():
-        log.debug("%s", printable(line.expandtabs()))
+    show_log(verdict)
     return verdict
 
 

@@ -28,15 +28,17 @@ def _seconds(work: Callable[[], object]) -> float:
 
 def timely_points(seconds_for: Callable[[int], float], most: int) -> int:
     """The power of two that takes at most BATCH_S. It works up from a few, so that it stalls nothing itself."""
-    points, fixed_s = min(_LEAST_POINTS, most), None
+
+    def least_of_some(points: int) -> float:
+        return min(seconds_for(points) for _ in range(4))
+
+    points, launch_s = min(_LEAST_POINTS, most), least_of_some(1)
     while True:
-        seconds = min(seconds_for(points) for _ in range(4))
-        fixed_s = fixed_s or seconds  # on a fast GPU, all that so few points take is the launch and the wait
-        if seconds > 4 * BATCH_S or points >= most:
-            break
+        seconds = least_of_some(points)
+        busy_s = max(seconds - launch_s, seconds / 8)  # on a fast GPU the difference is mostly noise
+        if busy_s > 2 * BATCH_S or points >= most:
+            return max(_LEAST_POINTS, floor_power_of_two(points * BATCH_S / busy_s))
         points *= 2
-    busy_s = seconds if seconds > BATCH_S else max(seconds - fixed_s, seconds / 2)
-    return max(_LEAST_POINTS, floor_power_of_two(points * BATCH_S / busy_s))
 
 
 def time_kernels(backend: Backend) -> int:
@@ -47,7 +49,7 @@ def time_kernels(backend: Backend) -> int:
         backend.run(Batch(0, size, spectra, backend.slice_length(spectra), 0, Cursor(), Cursor()), None)
         backend.take_bad_samples()
 
-    return timely_points(lambda points: _seconds(lambda: run(points // size)), backend.batch_spectra * size)
+    return timely_points(lambda points: _seconds(lambda: run(max(1, points // size))), backend.batch_spectra * size)
 
 
 def time_filters(make_filters: MakeFilters, encoding: Encoding) -> int:

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -17,6 +18,7 @@ from ...core.errors import first_line, printable
 from ...core.files import write_whole
 from ...core.resources import PACKAGE, cache_folder
 
+log = logging.getLogger(__name__)
 PROBE = f"{__package__}.probe"
 TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "filters": 90.0, "share": 45.0, "look": 45.0}
 _FAILURE_KEPT_S = 86400
@@ -76,6 +78,12 @@ def _verdict(lines: list[str], status: int) -> Verdict:
     return {"error": error, "log": "\n".join(lines)[-_LOG_CHARACTERS:]}
 
 
+def show_log(verdict: Verdict) -> None:
+    """For --verbose."""
+    for line in verdict.get("log", "").splitlines():
+        log.debug("%s", printable(line.expandtabs()))
+
+
 def report(answer: Callable[..., dict[str, Any]]) -> None:
     """In the child: answers the parent's question, and ends the process."""
     if sys.platform == "win32":
@@ -97,9 +105,13 @@ def report(answer: Callable[..., dict[str, Any]]) -> None:
 class Remembered:
     """One cached verdict, in a file of its own. Without a usable cache the question is just asked again."""
 
-    def __init__(self, *key: object) -> None:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    def of(cls, *key: object) -> "Remembered":
         digest = hashlib.sha256(json.dumps(key, default=str).encode()).hexdigest()[:32]
-        self.path = cache_folder() / f"{digest}.json"
+        return cls(cache_folder() / f"{digest}.json")
 
     def get(self, failures: bool = True) -> Verdict | None:
         try:
@@ -142,6 +154,14 @@ class Remembered:
         finally:
             with contextlib.suppress(OSError):
                 mark.unlink()
+
+
+def forget_failures() -> None:
+    """The user may have mended their cause."""
+    with contextlib.suppress(OSError):
+        for remembered in map(Remembered, cache_folder().glob("*.json")):
+            if not remembered.get(failures=False):
+                remembered.forget()
 
 
 def _is_abandoned(mark: Path) -> bool:

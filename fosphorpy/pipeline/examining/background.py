@@ -5,6 +5,8 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Generic, TypeVar
 
+from ...core.threads import Condition
+
 Q = TypeVar("Q")
 A = TypeVar("A")
 Steps = Generator[A | None, None, None]
@@ -16,7 +18,7 @@ class Background(Generic[Q, A]):
 
     def __init__(self, name: str, work: Callable[[Q], Steps[A]]) -> None:
         self._name, self._work = name, work
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._question: Q | None = None
         self._finished = self._closed = False
         self._thread: threading.Thread | None = None

@@ -2,11 +2,12 @@
 
 import json
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from ...core.block import Block
-from ...core.files import claim_name, write_whole
+from ...core.files import claim_name, once_free, write_whole
 from ...core.units import format_utc
 from .sigmf import DATA, META
 
@@ -34,7 +35,7 @@ class SigmfWriter:
         self._path = Path()
         self._captures: list[Segment] = []
         self._next: tuple[int, object] | None = None
-        self._samples = 0
+        self._samples = self._stored_captures = 0
         self._failed = False
 
     def accepts(self, block: Block) -> bool:
@@ -47,7 +48,7 @@ class SigmfWriter:
         self._failed = True
         if self._file is None:
             self._path = claim_name(self._folder, self._stem, DATA, META)
-            self._file = open(self._path, "wb", buffering=0)  # noqa: SIM115
+            self._file = once_free(lambda: open(self._path, "wb", buffering=0))  # noqa: SIM115
         if block.gap or self._next != (block.position, block.tuning):
             self._add_capture(block)  # the metadata goes first, so that no kill can leave samples without it
         view = block.with_i_first().data.data
@@ -57,19 +58,26 @@ class SigmfWriter:
         self._failed = False
 
     def _add_capture(self, block: Block) -> None:
-        """Later captures are added in place, or a recording with many gaps would write its list again for each."""
         self._captures.append(Segment(self._samples, block.emptied()))
-        if len(self._captures) == 1:
+        # On Windows another program may be holding the file. The samples go on, and the metadata catches up.
+        with suppress(PermissionError):
+            self._store_captures()
+
+    def _store_captures(self) -> None:
+        """They are added in place, or a recording with many gaps would write its list again for each."""
+        if not self._stored_captures:
             with write_whole(self._path.with_suffix(META), durable=False) as file:
                 file.write(json.dumps(self._meta()).encode())
-            return
-        text = b", " + json.dumps(self._captures[-1].as_json()).encode() + _META_END
-        with open(self._path.with_suffix(META), "r+b") as file:
-            end = file.seek(0, os.SEEK_END)
-            file.write(b" " * (len(text) - len(_META_END)))  # a full disk stops this, and the JSON is still valid
-            file.flush()
-            file.seek(end - len(_META_END))
-            file.write(text)
+        else:
+            added = [json.dumps(each.as_json()).encode() for each in self._captures[self._stored_captures :]]
+            text = b", " + b", ".join(added) + _META_END
+            with open(self._path.with_suffix(META), "r+b") as file:
+                end = file.seek(0, os.SEEK_END)
+                file.write(b" " * (len(text) - len(_META_END)))  # a full disk stops this, and the JSON is still valid
+                file.flush()
+                file.seek(end - len(_META_END))
+                file.write(text)
+        self._stored_captures = len(self._captures)
 
     def close(self) -> None:
         if self._file is None:
@@ -80,11 +88,18 @@ class SigmfWriter:
             file.truncate(self._samples * width)  # a full disk can stop in mid-sample
             os.fsync(file.fileno())
         if self._samples:
-            with write_whole(self._path.with_suffix(META)) as file:
-                file.write(json.dumps(self._meta(), indent=1).encode())
+            self._store_last_meta()
         else:
             self._path.unlink()
             self._path.with_suffix(META).unlink(missing_ok=True)
+
+    def _store_last_meta(self) -> None:
+        path, text = self._path.with_suffix(META), json.dumps(self._meta(), indent=1).encode()
+        try:
+            with write_whole(path) as file:
+                file.write(text)
+        except PermissionError:  # most programs that keep a file from being replaced still let it be written
+            path.write_bytes(text)
 
     def _meta(self) -> dict[str, Any]:
         return meta_of(self._first, self._captures, self._samples, [self.note] if self.note else [])

@@ -3,7 +3,6 @@
 import logging
 import math
 import os
-import select
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -21,13 +20,13 @@ from ..base import POLL_S, Source
 from ..containers import wav
 from ..containers.open_file import START_BYTES
 from ..header import Header, resolve
+from .readable import is_readable
 from .start_check import StartCheck
 
 log = logging.getLogger(__name__)
-CAN_POLL = sys.platform != "win32"
 _GATHER_S = 0.01
 """How long a read goes on for more, once it has something."""
-_PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 16
+_PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 12 if sys.platform == "win32" else 1 << 16
 _FULL_S = 2.0
 
 
@@ -37,18 +36,23 @@ class ByteStream:
     def __init__(self, path: Path | int, stopped: Callable[[], bool]) -> None:
         self._stopped = stopped
         self._ahead = b""
-        # Elsewhere than on Linux, a FIFO with no writer yet looks like one that has ended.
-        self._awaits_writer = isinstance(path, Path) and sys.platform != "linux" and path.is_fifo()
+        # On macOS and the BSDs, a FIFO with no writer yet looks like one that has ended.
+        self._awaits_writer = isinstance(path, Path) and sys.platform not in ("linux", "win32") and path.is_fifo()
         # Without O_NONBLOCK, opening a FIFO waits for its writer.
-        flags = os.O_RDONLY | (os.O_NONBLOCK if CAN_POLL else 0) | getattr(os, "O_BINARY", 0)
+        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
         descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
         self.capacity = _USUAL_PIPE_BYTES
-        with suppress(ImportError, AttributeError, OSError):
+        if sys.platform == "linux":
             import fcntl
 
-            fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
-            self.capacity = _PIPE_BYTES
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
+                self.capacity = _PIPE_BYTES
+
+    @property
+    def has_bytes(self) -> bool:
+        return bool(self._ahead) or is_readable(self._file, 0)
 
     def read_into(self, buffer: memoryview, timeout_s: float | None = None) -> int:
         """Some bytes; 0 at the end, or after `timeout_s`."""
@@ -56,8 +60,8 @@ class ByteStream:
             count = min(len(buffer), len(self._ahead))
             buffer[:count], self._ahead = self._ahead[:count], self._ahead[count:]
             return count
-        while not self._stopped() and (CAN_POLL or timeout_s is None):
-            if not CAN_POLL or select.select([self._file], [], [], POLL_S if timeout_s is None else timeout_s)[0]:
+        while not self._stopped():
+            if is_readable(self._file, POLL_S if timeout_s is None else timeout_s):
                 got = self._file.readinto(buffer)
                 if got or (got == 0 and not self._awaits_writer):
                     self._awaits_writer = False
@@ -155,11 +159,14 @@ class PipeSource(Source):
             if timeout_s is not None and timeout_s <= 0:
                 break
             self._left = self._left or next(self._runs, 0)
+            # One lump from the writer can fill a small pipe, but only a pipe that is not waited for holds it up.
+            was_waiting = filled < frame and self._stream.has_bytes
             got = self._left and self._stream.read_into(stored[filled : filled + self._left].data, timeout_s)
             if not got:
                 break
             if filled < frame:
-                self._watch_fullness(got >= min(len(stored) - filled, self._left, self._stream.capacity * 0.9))
+                most = min(len(stored) - filled, self._left, self._stream.capacity * 0.9)
+                self._watch_fullness(was_waiting and got >= most)
             filled, self._left = filled + got, self._left - got
         whole = filled - filled % frame
         self._spare = stored[whole:filled].tobytes()

@@ -9,6 +9,7 @@ import numpy as np
 
 from ...core.block import Block, Info
 from ...core.encoding import Bytes
+from ...core.threads import Condition
 from ..base import Source
 
 _PIECE_BYTES = 4 << 20
@@ -33,7 +34,7 @@ class BlockQueue(Source):
         self._chunk: Bytes = np.empty(0, np.uint8)
         self._filled = 0
         self._blocks: deque[Block | Change] = deque()
-        self._changed = threading.Condition()
+        self._changed = Condition()
         self._reader_waits = True
         self._ended = False
         self._error: BaseException | None = None

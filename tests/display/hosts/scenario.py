@@ -1,14 +1,13 @@
 """One run of a user's actions, played on any host: python scenario.py glfw|qt|offscreen."""
 
 import os
-import subprocess
 import sys
 import threading
 import traceback
 
 import numpy as np
 import oracle
-from PIL import ImageGrab
+import users
 from support import until
 
 import fosphorpy
@@ -22,8 +21,8 @@ class Offscreen:
     def __init__(self, widget):
         self.widget = widget
 
-    def picture(self):
-        return self.widget.snapshot(*SIZE)
+    def picture(self, size):
+        return self.widget.snapshot(*size)
 
     def key(self, name):
         self.widget.handle("key", key=name.lower())
@@ -36,34 +35,9 @@ class Offscreen:
         self.widget.handle("wheel", *place, steps=1)
 
 
-class OnScreen:
-    """A real window, worked through the X server."""
-
-    def __init__(self):
-        self.window = self.do("search", "--sync", "--onlyvisible", "--name", "fosphorpy").split()[0]
-        self.do("windowmove", "--sync", self.window, 0, 0, "windowfocus", "--sync", self.window, "mousemove", 1, 1)
-
-    def do(self, *args):
-        return subprocess.run(
-            ["xdotool", *map(str, args)], check=True, capture_output=True, text=True, timeout=30
-        ).stdout
-
-    def picture(self):
-        return np.asarray(ImageGrab.grab((0, 0, *SIZE)))
-
-    def key(self, name):
-        self.do("key", name)
-
-    def drag(self, start, stop, button=1):
-        self.do("mousemove", *map(int, start), "mousedown", button, "mousemove", *map(int, stop), "mouseup", button)
-
-    def wheel(self, place):
-        self.do("mousemove", *map(int, place), "click", 4)
-
-
 def play(widget, user):
     def tone_is_at(x):
-        row = user.picture()[330, 70:720].astype(int).sum(axis=1)
+        row = user.picture(SIZE)[330, 70:720].astype(int).sum(axis=1)
         lit = np.flatnonzero(row > 250)
         return len(lit) and abs(70 + (lit[0] + lit[-1] + 1) / 2 - x) < 1.5
 
@@ -71,7 +45,7 @@ def play(widget, user):
     x = 56 + 682 * (768.5 / 1024)
     until(lambda: tone_is_at(x))
     assert abs(widget.hz_to_x(100.25e6) - x) < 0.01
-    top = np.flatnonzero(user.picture()[60:250, round(x) - 1 : round(x) + 1].min(axis=2).max(axis=1) > 120)[0] + 60
+    top = np.flatnonzero(user.picture(SIZE)[60:250, round(x) - 1 : round(x) + 1].min(axis=2).max(axis=1) > 120)[0] + 60
     assert abs(top - widget.db_to_y(-20)) < 2.5
 
     for key, name, value in (
@@ -136,12 +110,12 @@ def main(host):
         done, timer = threading.Event(), QtCore.QTimer()
         timer.timeout.connect(lambda: done.is_set() and app.quit())
         timer.start(50)
-        beside(lambda: play(widget.fosphor, OnScreen()), done.set)
+        beside(lambda: play(widget.fosphor, users.at_window(os.environ)), done.set)
         app.exec()
         return
     with fosphorpy.FosphorWidget(on_click=CLICKS.append, on_band=lambda *band: BANDS.append(band), **OPTIONS) as widget:
         if host == "glfw":
-            beside(lambda: play(widget, OnScreen()))
+            beside(lambda: play(widget, users.at_window(os.environ)))
             widget.show(*SIZE)
         else:
             play(widget, Offscreen(widget))

@@ -1,4 +1,4 @@
-"""Examining in the command's own window, worked through the X server."""
+"""Examining in the command's own window."""
 
 import json
 import subprocess
@@ -7,7 +7,7 @@ import numpy as np
 import oracle
 import pytest
 import support
-from PIL import ImageGrab
+import users
 from support import until
 
 from fosphorpy import read
@@ -15,12 +15,10 @@ from fosphorpy import read
 
 @pytest.mark.parametrize("piped", [False, True])
 def test_a_user_stops_finds_a_burst_zooms_boxes_it_and_cuts_it_out(screen, tmp_path, piped):
-    def xdotool(*args):
-        command = ["xdotool", *map(str, args)]
-        return subprocess.run(command, env=screen, check=True, capture_output=True, text=True, timeout=90).stdout
+    users.check_possible()
 
     def brightness():
-        return np.asarray(ImageGrab.grab((0, 0, 1280, 800), xdisplay=screen["DISPLAY"]), int).sum(axis=2)
+        return user.picture((1280, 800)).astype(int).sum(axis=2)
 
     def has_drawn_the_end():
         """The max hold then has the last samples' tone."""
@@ -40,17 +38,16 @@ def test_a_user_stops_finds_a_burst_zooms_boxes_it_and_cuts_it_out(screen, tmp_p
         try:
             process.stdin.write(samples.tobytes() if piped else b"")
             process.stdin.close()
-            window = xdotool("search", "--sync", "--onlyvisible", "--name", "fosphorpy").split()[0]
-            xdotool("windowmove", "--sync", window, 0, 0, "windowfocus", "--sync", window, "mousemove", 1, 1)
+            user = users.at_window(screen)
             until(lambda: len(burst_heights()) and has_drawn_the_end())
-            xdotool("key", "space" if piped else "p", "key", "A")
+            user.key("space" if piped else "p", "A")
             until(lambda: len(found := burst_heights()) in range(2, 6) and abs(found.mean() - 577) < 3)
-            xdotool("mousemove", 20, 577, "click", "--repeat", 15, "--delay", 30, 4)
+            user.wheel((20, 577), 15)
             heights = until(lambda: len(found := burst_heights()) > 85 and found.tolist())
-            xdotool("mousemove", 880, heights[0], "mousedown", 3, "mousemove", 976, heights[-1], "mouseup", 3)
-            xdotool("key", "C")
+            user.drag((880, heights[0]), (976, heights[-1]), button=3)
+            user.key("C")
             meta = until(lambda: next((each for each in tmp_path.glob("*-meta") if each.stat().st_size), None))
-            xdotool("key", "Escape")
+            user.key("Escape")
             assert process.wait(60) == 0
         finally:
             process.kill()

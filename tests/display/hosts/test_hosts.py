@@ -1,30 +1,24 @@
 """The widget in real windows, each in a process of its own."""
 
-import signal
 import subprocess
-import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import oracle
 import pytest
 import support
-from PIL import ImageGrab
-from support import python, quantised, until
+import systems
+import users
+from support import BINDINGS, python, quantised, until, with_qt
 
 SCENARIO = Path(__file__).with_name("scenario.py").read_text()
-BINDINGS = ["pyside6", "pyqt6", "pyqt5"]
-
-
-def with_qt(code, binding, screen, *args, **env):
-    interpreter = support.system_python() if binding == "pyqt5" else sys.executable
-    return python(
-        code, *args, env=screen | {"QT_API": binding, "QT_QPA_PLATFORM": "xcb"} | env, interpreter=interpreter
-    )
 
 
 @pytest.mark.parametrize("host", ["offscreen", "glfw", *BINDINGS])
 def test_one_scenario_on_every_host(host, screen):
+    if host != "offscreen":
+        users.check_possible()
     if host in BINDINGS:
         result = with_qt(SCENARIO, host, screen, "qt")
     else:
@@ -35,30 +29,30 @@ def test_one_scenario_on_every_host(host, screen):
 @pytest.mark.parametrize("ending", ["Escape", "Ctrl-C"])
 @pytest.mark.parametrize("piped", [False, True])
 def test_the_command_in_a_real_window(screen, tmp_path, piped, ending):
-    def xdotool(*args):
-        return subprocess.run(
-            ["xdotool", *args], env=screen, check=True, capture_output=True, text=True, timeout=90
-        ).stdout
+    users.check_possible()
 
     def tone_is_at(x):
-        row = np.asarray(ImageGrab.grab((70, 460, 1200, 461), xdisplay=screen["DISPLAY"]), int)[0].sum(axis=1)
+        row = user.picture((1200, 461))[460, 70:].astype(int).sum(axis=1)
         return row.max() > 300 and abs(70 + np.flatnonzero(row > 300).mean() + 0.5 - x) < 1.5
 
     stored = quantised(oracle.noise(2_000_000) + oracle.tone(2_000_000, -0.25), "cu8")[0]
     stored.tofile(path := tmp_path / "x.cu8")
     command = [*support.COMMAND, "--format", "cu8", "--rate", "2M", *([] if piped else ["--input", path])]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=screen) as process:
+    with subprocess.Popen(
+        command, stdin=subprocess.PIPE, stderr=subprocess.PIPE, env=screen, **systems.OWN_CONSOLE
+    ) as process:
         try:
             if piped:
                 process.stdin.write(stored.tobytes())
                 process.stdin.close() if ending == "Escape" else process.stdin.flush()
-            window = xdotool("search", "--sync", "--onlyvisible", "--name", "fosphorpy").split()[0]
-            xdotool("windowmove", "--sync", window, "0", "0", "windowfocus", "--sync", window, "mousemove", "1", "1")
+            user = users.at_window(screen)
             until(lambda: tone_is_at(56 + 1162 * 256.5 / 1024))
-            xdotool("key", "s")
+            user.key("s")
             until(lambda: not tone_is_at(56 + 1162 * 256.5 / 1024))
-            xdotool("key", "0", "f", "sleep", "0.3", "key", "f")
-            xdotool("key", "Escape") if ending == "Escape" else process.send_signal(signal.SIGINT)
+            user.key("0", "f")
+            time.sleep(0.3)
+            user.key("f")
+            user.key("Escape") if ending == "Escape" else systems.press_ctrl_c(process)
             assert process.wait(60) == (0 if ending == "Escape" else 130)
         finally:
             process.kill()
@@ -159,12 +153,15 @@ with window.opened(1000, 700, "four"):
 
 def test_200_widgets_leak_nothing(screen):
     code = """
+import psutil
+
 def census():
     gc.collect()
     tests = GL.glIsTexture, GL.glIsBuffer, GL.glIsProgram, GL.glIsShader, GL.glIsVertexArray
     objects = sum(bool(test(name)) for name in range(1, 3000) for test in tests)
-    megabytes = int(open("/proc/self/statm").read().split()[1]) // 256
-    return len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd")), objects, megabytes
+    process = psutil.Process()
+    files = process.num_handles() if sys.platform == "win32" else process.num_fds()
+    return process.num_threads(), files, objects, process.memory_info().rss >> 20
 
 samples = oracle.scene(9000)
 with window.opened(200, 150, "leaks"):

@@ -11,7 +11,10 @@ from pathlib import Path
 import oracle
 import pytest
 import support
+import systems
 from support import cli, python
+
+from fosphorpy import Summary
 
 POCL = Path("/etc/OpenCL/vendors/pocl.icd")
 SHORT_LIMITS = """
@@ -23,6 +26,10 @@ sys.exit(main(sys.argv[2:]))
 """
 
 
+def only_on_linux():
+    systems.skip_unless(systems.LINUX, "only Linux names its OpenCL drivers in a folder")
+
+
 class Machine:
     def __init__(self, folder):
         self.folder, self.vendors, self.cache = folder, folder / "vendors", folder / "cache"
@@ -30,17 +37,26 @@ class Machine:
         pocl_cache = support.HEADLESS.get("POCL_CACHE_DIR", str(support.CACHE / "pocl" / "kcache"))
         self.env = support.HEADLESS | {
             "OCL_ICD_VENDORS": str(self.vendors),
-            "XDG_CACHE_HOME": str(self.cache),
+            **systems.with_cache_in(self.cache),
             "POCL_CACHE_DIR": pocl_cache,
         }
         oracle.scene(5000).tofile(folder / "x.cf32")
         self.job = (folder / "x.cf32", "--export", folder / "x.npz")
 
+    def any_driver(self):
+        if systems.LINUX:
+            self.pocl()
+        else:
+            support.best_opencl()
+            del self.env["OCL_ICD_VENDORS"]
+
     def pocl(self):
+        only_on_linux()
         support.require(POCL.exists(), "PoCL is not installed")
         shutil.copy(POCL, self.vendors)
 
     def fake(self, mode):
+        only_on_linux()
         support.require(shutil.which("gcc"), "there is no C compiler")
         library, source = self.folder / "libfake.so", Path(__file__).with_name("fake_driver.c")
         subprocess.run(
@@ -48,8 +64,18 @@ class Machine:
         )
         (self.vendors / "fake.icd").write_text(f"{library}\n")
 
+    def miscompile(self, changes):
+        """A run here then finds a copy of the package, with these changes to its kernels."""
+        shutil.copytree(support.ROOT / "fosphorpy", self.folder / "fosphorpy")
+        shutil.copytree(support.ROOT / "assets", self.folder / "assets")
+        kernels = shutil.copytree(support.ROOT / "kernels", self.folder / "kernels")
+        for name, (right, wrong) in changes.items():
+            text = (kernels / name).read_text()
+            assert right in text
+            (kernels / name).write_text(text.replace(right, wrong))
+
     def run(self, *args, **env):
-        return cli(*self.job, *args, env=self.env | env)
+        return cli(*self.job, *args, env=self.env | env, cwd=self.folder)
 
     def devices(self):
         return json.loads(cli("--list-devices", "--json", env=self.env).stdout)
@@ -62,6 +88,7 @@ def machine(tmp_path):
 
 @pytest.mark.parametrize("empty_platform", [False, True])
 def test_with_no_device_fftw_runs_and_a_hint_is_given(machine, empty_platform):
+    only_on_linux()
     if empty_platform:
         machine.fake(6)
     result = machine.run()
@@ -104,6 +131,15 @@ def test_a_bad_driver_is_passed_over_with_one_line(machine, mode, task, complain
     assert "testing" not in again
 
 
+def test_the_doctor_outlives_bad_drivers_and_says_what_to_do(machine):
+    machine.fake(3)
+    report = json.loads(cli("--doctor", "--json", env=machine.env | {"FOSPHOR_CL_DEV": "fake"}).stdout)
+    checks = {check["name"]: check for check in report["checks"]}
+    assert [name for name in checks if checks[name]["status"] == "failed"] == ["OpenCL 0:0", "engine"]
+    assert re.match("Fake GPU .*ended the test process", checks["OpenCL 0:0"]["detail"])
+    assert all(check["advice"] for check in checks.values() if check["status"] == "failed")
+
+
 def test_a_device_that_was_named_fails_loudly(machine):
     machine.fake(3)
     result = machine.run(FOSPHOR_CL_DEV="fake")
@@ -116,18 +152,31 @@ def test_a_device_that_was_named_fails_loudly(machine):
     assert re.search(r"clock_mhz +unknown", cli("--list-devices", "--verbose", env=machine.env).stdout)
 
 
-@pytest.mark.parametrize(
-    ("broken", "reason"), [("syntax error", "BUILD_PROGRAM_FAILURE"), ("#define FULL_SCALE_CODE 25900.0f", "wrongly")]
-)
-def test_a_device_that_cannot_build_or_computes_wrongly(machine, broken, reason):
-    machine.pocl()
-    shutil.copytree(support.ROOT / "fosphorpy", machine.folder / "fosphorpy")
-    kernels = shutil.copytree(support.ROOT / "kernels", machine.folder / "kernels")
-    common = kernels / "common.cl"
-    common.write_text(common.read_text().replace("#define FULL_SCALE_CODE 25600.0f", broken))
-    result = python(SHORT_LIMITS, "share", *machine.job, env=machine.env, cwd=machine.folder)
-    assert re.search(f"cannot be used: .*{reason}", result.stderr)
-    assert "using FFTW" in result.stderr
+def test_a_device_that_cannot_build_shows_its_compilers_words_when_asked(machine):
+    machine.any_driver()
+    machine.miscompile({"common.cl": ("#define STRIPE 32", "#error of the kind that a compiler finds")})
+    plain, verbose = (machine.run(*more).stderr for more in ((), ("--verbose",)))
+    assert re.search("cannot be used: .*BUILD_PROGRAM_FAILURE", plain)
+    assert "using FFTW" in plain
+    assert ["that a compiler finds" in text for text in (plain, verbose)] == [False, True]
+
+
+def test_a_kernel_that_is_wrong_only_for_some_runs_costs_those_a_line(machine):
+    machine.any_driver()
+    machine.miscompile(
+        {"samples.cl": ("second -= zero;", "second += zero;"), "down_convert.cl": ("= four.lo + four.hi", "= four.lo")}
+    )
+    stored, worth = support.quantised(oracle.scene(5000), "cu8")
+    stored.tofile(machine.job[0])
+    (complaint,) = re.findall(".*failed.*", machine.run("--format", "cu8").stderr)
+    assert re.search("1024 points of cu8: computes a spectrum wrongly; carrying on with", complaint)
+    oracle.assert_agrees(Summary.load(machine.job[2]), oracle.spectra_db(worth))
+    if support.best_opencl().type == "cpu":  # the line that was changed is the CPU form's
+        oracle.tone(50_000, 0.125).tofile(machine.job[0])
+        result = machine.run("--span", "0.1:0.15")
+        assert re.fullmatch(".*computes a span wrongly; filtering with numpy", *re.findall(".*failed.*", result.stderr))
+        assert "using FFTW" not in result.stderr
+        assert Summary.load(machine.job[2]).peak() == pytest.approx((0.125, -20), abs=0.02)
 
 
 @pytest.mark.parametrize("spec", ["banana", "9:9"])
@@ -139,7 +188,7 @@ def test_a_bad_spec_is_exit_2_with_the_list(opencl, spec):
 
 
 def test_a_damaged_or_unwritable_cache_is_harmless(machine):
-    machine.pocl()
+    machine.any_driver()
     assert "testing" in machine.run().stderr
     files = list(machine.cache.rglob("*.json"))
     assert len(files) == 2
@@ -152,12 +201,12 @@ def test_a_damaged_or_unwritable_cache_is_harmless(machine):
 
 
 def test_fftw_never_loads_opencl_and_a_script_needs_no_main_guard(machine, tmp_path):
-    machine.pocl()
+    machine.any_driver()
     script = tmp_path / "script.py"
     script.write_text(
         "import sys, numpy, fosphorpy\n"
         "print('ran', fosphorpy.analyze(numpy.ones(2000, complex), device='fftw').device, 'pyopencl' in sys.modules)\n"
-        "print(fosphorpy.analyze(numpy.ones(2000, complex), device='pocl').spectra)\n"
+        "print(fosphorpy.analyze(numpy.ones(2000, complex), device=None).spectra)\n"
     )
     result = python("import runpy, sys; runpy.run_path(sys.argv[1])", script, env=machine.env)
     assert (result.stdout, result.stderr) == ("ran FFTW False\n4\n", "")
@@ -218,7 +267,7 @@ def test_a_process_that_starts_while_another_loads_the_drivers_does_not_test_the
         drivers.load = lambda vendors: subprocess.run([sys.executable, "-c", other], check=True)
         drivers.survey()
     """
-    machine.pocl()
+    machine.any_driver()
     machine.run()
     python(code, env=machine.env)
 

@@ -11,6 +11,7 @@ import pytest
 import scipy.io.wavfile
 import sigmf
 import support
+import systems
 from specimens import blue, chunk, perseus, sdriq, siq_header, wav, write_with_gnu_radio
 from support import cli, quantised, read_all, write_sigmf
 
@@ -170,13 +171,15 @@ def test_sidecars_as_people_save_them(tmp_path, codec):
 def test_nothing_leads_out_of_its_folder(tmp_path):
     (inside := tmp_path / "inside").mkdir()
     STORED.tofile(tmp_path / "secret")
-    (inside / "link").symlink_to(tmp_path / "secret")
-    for dataset in ("../secret", str(tmp_path / "secret"), "..\\secret", "link"):
+    links = ["link"] if systems.make_link(inside / "link", tmp_path / "secret") else []
+    for dataset in ("../secret", str(tmp_path / "secret"), "..\\secret", *links):
         with pytest.raises(InputError, match="folder"):
             read_all(write_sigmf(inside / "x", b"", dataset=dataset))
     with tarfile.open(inside / "a.sigmf", "w") as archive:
         archive.add(write_sigmf(inside / "x", b""), "../x.sigmf-meta")
-        archive.add(inside / "link", "../x.sigmf-data")
+        link = tarfile.TarInfo("../x.sigmf-data")
+        link.type, link.linkname = tarfile.SYMTYPE, str(tmp_path / "secret")
+        archive.addfile(link)
     with pytest.raises(InputError, match="lacks its samples"):
         read_all(inside / "a.sigmf")
     assert sorted(path.name for path in tmp_path.iterdir()) == ["inside", "secret"]

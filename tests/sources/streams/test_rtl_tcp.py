@@ -1,6 +1,7 @@
 """rtl_tcp: the real server over a fake dongle, and servers that only imitate it."""
 
 import os
+import select
 import shutil
 import signal
 import socket
@@ -43,8 +44,8 @@ class RtlTcpServer:
                 client.sendall(struct.pack(">4sII", b"RTL0", 5, 29))
                 state, heard, phase = {1: 90e6, 2: 2.048e6}, b"", 1
                 while self.running and not self.hang_up.is_set():
-                    with suppress(BlockingIOError):
-                        heard += client.recv(100, socket.MSG_DONTWAIT)
+                    if select.select([client], [], [], 0)[0]:
+                        heard += client.recv(100)
                     while len(heard) >= 5:
                         self.commands.append(struct.unpack(">BI", heard[:5]))
                         state.update(self.commands[-1:])

@@ -1,5 +1,5 @@
-#version 330 core
-// Put before every shader. Positions are in pixels from the widget's top left.
+// Put before every shader, after the #version line. All must be valid as both GLSL 140 and 330.
+// Positions are in pixels from the widget's top left.
 
 uniform vec2 size;
 uniform sampler2D maps;  // two rows: the density's colours and the waterfall's

@@ -1,7 +1,7 @@
 // A rectangle of density or waterfall.
 
 uniform vec4 rect;    // left, top, right, bottom
-uniform vec4 source;  // the same edges in the texture
+uniform vec4 source;  // the same edges in texels, from the middle of the first
 out vec2 at;
 
 void main() {

@@ -1,8 +1,8 @@
 // One instance for each shape of view/canvas.py, and for each glyph.
 
-layout(location = 0) in vec4 ends;    // two corners, or a line's two ends
-layout(location = 1) in vec4 detail;  // the kind; a radius, half width or colour map; a glyph's place in the atlas
-layout(location = 2) in vec4 tint;
+in vec4 ends;    // two corners, or a line's two ends
+in vec4 detail;  // the kind; a radius, half width or colour map; a glyph's place in the atlas
+in vec4 tint;
 out vec2 local;
 flat out vec2 extent;
 flat out vec4 shape;

@@ -1,0 +1,165 @@
+"""That the self-test sees every kernel, and what follows when it fails."""
+
+import re
+from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import oracle
+import pytest
+
+import fosphorpy
+from fosphorpy.core.encoding import CF32, Encoding
+from fosphorpy.core.errors import DeviceError
+from fosphorpy.core.options import Settings
+from fosphorpy.core.resources import KERNELS
+from fosphorpy.engines.backend import Job
+from fosphorpy.engines.devices import builders, timing
+from fosphorpy.engines.devices.builders import limits_of, plain_context
+from fosphorpy.engines.devices.self_test import check_filters, check_kernels
+from fosphorpy.engines.fftw import FftwBackend
+from fosphorpy.engines.opencl import binaries
+from fosphorpy.engines.opencl.backend import OpenClBackend
+from fosphorpy.engines.opencl.filters import OpenClFilters
+from fosphorpy.engines.opencl.program import Program
+from fosphorpy.engines.opencl.runtime import cl
+from fosphorpy.engines.opencl.shape import Limits, choose_shape
+
+ALL = {name for file in KERNELS.glob("*.cl") for name in re.findall(r"__kernel[^{;]*?void (\w+)", file.read_text())}
+SMALL_GPU = {"vector_unit": False, "work_group": 32, "local_bytes": 16384}
+"""It splits a transform of 2,048 points."""
+
+
+def check_all(device, size=2048, **changes):
+    limits, context = replace(limits_of(device), **changes), plain_context(device.id)
+    check_kernels(OpenClBackend(context, "", limits, Job(Settings(size), CF32, True), lasting=True))
+    check_filters(partial(OpenClFilters, context, limits, id), CF32, 40_000)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # from whatever lay in the memory
+@pytest.mark.parametrize("kernel", [None, *sorted(ALL)])
+def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kernel):
+    launch, launched = Program.launch, set()
+
+    def launch_too_few(program, name, items, group, *args, **more):
+        launched.add(name)
+        if name != kernel:
+            return launch(program, name, items, group, *args, **more)
+        if (groups := -(-items[0] // group[0])) == 1:
+            return cl.enqueue_marker(program._queue)
+        return launch(program, name, (groups // 2 * group[0], *items[1:]), group, *args, **more)
+
+    monkeypatch.setattr(Program, "launch", launch_too_few)
+    if kernel is None:
+        check_all(opencl, **SMALL_GPU)
+        assert (launched, len(ALL)) == (ALL, 13)
+    else:
+        with pytest.raises(DeviceError, match="wrongly"):
+            check_all(opencl, **SMALL_GPU)
+
+
+@pytest.mark.parametrize("size", [64, 512, 4096])
+def test_it_passes_the_other_engine_in_every_format(size):
+    for name in ("cf32", "cs16", "cs8", "cu8", "rf32", "rs16", "rs8", "ru8"):
+        for swap in {False, name[0] == "c"}:
+            check_kernels(FftwBackend(Job(Settings(size), Encoding.named(name).adjusted(None, swap), True)))
+
+
+def test_no_kernel_gets_a_larger_group_than_it_allows_and_tables_are_waited_for(opencl, monkeypatch):
+    launch, ask, launches = Program.launch, cl.Kernel.get_work_group_info, {}
+    free = ALL - {"transform", "tally"}
+
+    def noting(program, name, items, group, *args, after=None):
+        launches[name] = np.prod(group), after
+        return launch(program, name, items, group, *args, after=after)
+
+    monkeypatch.setattr(Program, "launch", noting)
+    monkeypatch.setattr(
+        cl.Kernel, "get_work_group_info", lambda k, *args: 20 if k.function_name in free else ask(k, *args)
+    )
+    check_all(opencl, **SMALL_GPU)
+    assert {name: launches[name][0] for name in free} == dict.fromkeys(free, 16)
+    assert all(isinstance(launches[name][1], cl.Event) for name in ("present_density", "present_levels"))
+
+
+@pytest.fixture
+def wrong_at_256(opencl, monkeypatch):
+    verdict = builders.kernels_verdict
+    wrong = {"error": "computes a spectrum wrongly"}
+    monkeypatch.setattr(
+        builders, "kernels_verdict", lambda on, size, *rest: wrong if size == 256 else verdict(on, size, *rest)
+    )
+    return opencl.id
+
+
+def test_a_change_to_kernels_that_fail_goes_on_with_the_next_engine(wrong_at_256, caplog):
+    samples = oracle.scene(9000)
+    with fosphorpy.FosphorWidget(device=wrong_at_256) as widget:
+        widget.configure(fft_size=256)
+        widget.push(samples)
+        oracle.assert_agrees(summary := widget.summary(), oracle.spectra_db(samples, 256, 64))
+    assert (summary.device, caplog.text.count("256 points of cf32: computes a spectrum wrongly")) == ("FFTW", 1)
+    with pytest.raises(DeviceError, match="wrongly"):
+        fosphorpy.analyze(samples, fft_size=256, device=wrong_at_256)
+
+
+def test_examining_with_kernels_that_fail_does_so_too(wrong_at_256, tmp_path, caplog):
+    oracle.tone(100_000, 0.25).tofile(path := tmp_path / "x.cf32")
+    with fosphorpy.FosphorWidget(path, sample_rate=1e6, loop=False, speed=np.inf, device=wrong_at_256) as widget:
+        widget.wait()
+        widget.configure(time_range=(0.02, 0.04), fft_size=256)
+        widget.snapshot(400, 300)
+        traces_db = widget._viewer.last_scene.frame.traces_db
+    assert (traces_db.shape[1], traces_db[1].max()) == (256, pytest.approx(-20, abs=0.02))
+    assert "carrying on with FFTW" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("points_per_s", "launch_s", "wanted"),
+    [(1e8, 1e-4, 2**18), (2e9, 3e-4, 2**23), (2e9, 0.02, 2**22), (2e11, 1e-4, 2**29), (1e6, 1e-4, 2**17)],
+)
+def test_a_batch_is_sized_by_its_time(points_per_s, launch_s, wanted):
+    taken = []
+
+    def seconds_for(points):
+        taken.append(points / points_per_s)
+        return launch_s + taken[-1]
+
+    assert timing.timely_points(seconds_for, 2**22) == wanted
+    assert max(taken) <= max(0.02, 2**17 / points_per_s)
+
+
+def test_the_measured_batch_is_used_whatever_the_count_of_units(opencl, monkeypatch):
+    iris_xe, rx_6600 = (Limits(False, units, 1, 256, 65536, 8 << 30, 4 << 30, 2**21) for units in (96, 14))
+    assert [choose_shape(each, 1024, 8).batch_points for each in (iris_xe, rx_6600)] == [2**21] * 2
+    assert choose_shape(iris_xe, 1024, 8).block_bytes == 8 << 20
+    small, job = replace(limits_of(opencl), **SMALL_GPU, timely_points=2**18), Job(Settings(2048), CF32, False)
+    assert timing.time_kernels(OpenClBackend(plain_context(opencl.id), "", small, job, lasting=True)) >= 2**17
+    monkeypatch.setattr(builders, "limits_of", lambda device: small)
+    monkeypatch.setattr(builders, "kernels_verdict", lambda *_: {"error": None, "timely_points": 2**19})
+    assert builders.backend_for(opencl)(job).batch_spectra == 2**19 // 2048
+
+
+def test_a_program_is_kept_for_a_driver_that_keeps_none(opencl, tmp_path, monkeypatch):
+    def answer():
+        program, found = binaries.build(context, source, ("-w", "-DANSWER=42")), np.zeros(1, np.int32)
+        buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, 4)
+        program.answer(queue, (1,), None, buffer)
+        cl.enqueue_copy(queue, found, buffer)
+        return found[0], len(from_source)
+
+    def noting(*args):
+        if isinstance(args[1], str):
+            from_source.append(args[1])
+        return program_type(*args)
+
+    context, program_type, from_source = plain_context(opencl.id), cl.Program, []
+    source, queue = "__kernel void answer(__global int *out) { *out = ANSWER; }", cl.CommandQueue(context)
+    monkeypatch.setattr(binaries, "_KEEP_THEIR_OWN", ())
+    monkeypatch.setattr(binaries, "cache_folder", lambda: tmp_path)
+    monkeypatch.setattr(binaries, "cl", SimpleNamespace(Program=noting, Error=cl.Error))
+    assert [answer(), answer()] == [(42, 1), (42, 1)]
+    (kept,) = tmp_path.iterdir()
+    kept.write_bytes(kept.read_bytes()[:-100])
+    assert [answer(), answer()] == [(42, 2), (42, 2)]
