@@ -85,11 +85,17 @@ def vita_packets(bits=16):
     return [peers.vita_context(bits), *data[:6], peers.vita_context(bits, center_hz=2e8, sample=240), *data[7:]]
 
 
-def gnu_radio_targets(folder):
+def written_by_gnu_radio(folder):
     (theirs := folder / "gnuradio").mkdir(exist_ok=True)
-    written = {path.name: path.read_bytes() for path in made.write_with_gnu_radio(theirs, SIGNAL).iterdir()}
-    target = partial(file_target, folder)
+    return {path.name: path.read_bytes() for path in made.write_with_gnu_radio(theirs, SIGNAL).iterdir()}
+
+
+def gnu_radio_targets(folder):
+    target, written = partial(file_target, folder), written_by_gnu_radio(folder)
+    tags, samples = [written["tags.bin"], *[bytes(8)] * 5], SIGNAL[:16].tobytes()
+    messages = [struct.pack("<HBQ", 0x5FF0, 1, 16 * n) + each + samples for n, each in enumerate(tags)]
     return {
+        "zmq": Target(messages, lambda parts, options: checked_samples(ZmqWithoutSocket(parts, options))),
         "rf64": target(written["rf64-PCM_24.wav"], "x.wav"),
         "gr-inline": target(written["inline.dat"], "x.dat"),
         "gr-detached": target(written["detached.dat.hdr"], "x.dat.hdr", {"x.dat": SIGNAL.tobytes()}, opened="x.dat"),
@@ -209,14 +215,11 @@ def stream_targets(folder):
             return checked_samples(PipeSource("stdin", file.fileno(), options))
 
     samples = SIGNAL[:16].tobytes()
-    tags = [written_by_gnu_radio(folder)["tags.bin"], *[bytes(8)] * 5]
-    messages = [struct.pack("<HBQ", 0x5FF0, 1, 16 * n) + each + samples for n, each in enumerate(tags)]
     greeting = b"RTL0" + struct.pack(">II", 5, 29) + b"RSP0" + struct.pack(">5I", 1, 0, 0, 1, 2) + bytes(21)
     return {
         "wav-pipe": Target([made.perseus(STORED)], open_pipe),
         "udp-vita": Target(vita_packets(12), open_udp),
         "udp-numbered": Target([struct.pack("<QH6x", n, 144) + samples for n in range(14)], open_udp),
-        "zmq": Target(messages, lambda parts, options: checked_samples(ZmqWithoutSocket(parts, options))),
         "rtl-tcp": Target([greeting, *[STORED.tobytes()] * 4], open_rtl_tcp),
     }
 

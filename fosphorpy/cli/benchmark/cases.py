@@ -18,9 +18,9 @@ from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
 from ...core.options import FFT_SIZES, Options
 from ...engines.backend import Job
-from ...engines.devices.builders import backend_for
+from ...engines.devices.builders import backend_for, prove
 from ...engines.devices.device import FFTW, Device
-from ...engines.opencl.shape import Limits, choose_shape
+from ...engines.opencl.shape import choose_shape
 from ...pipeline.pipeline import Pipeline
 from ...sources.base import Source
 from ...sources.streams.pipe import PipeSource
@@ -112,7 +112,8 @@ class _Bench:
         self.options = Options().changed(keywords | {"device": device.id, "trigger": trigger})
         self._encoding, self._count = Encoding.named(case.format), 1 << 23
         if self._gpu:
-            shape = choose_shape(Limits.of(device.type, device.traits), case.fft_size, self._encoding.sample_bytes)
+            limits = prove(device, Job(self.options.settings, self._encoding, display=True), retry=False)
+            shape = choose_shape(limits, case.fft_size, self._encoding.sample_bytes)
             block = shape.block_bytes // self._encoding.sample_bytes
             self._count = {"device": shape.batch_points, "pinned": block}.get(case.route, 4 * block)
         self._data = signal_bytes(case.signal, case.format, self._count)
