@@ -1,3 +1,4 @@
+import ctypes
 import os
 import shutil
 import tempfile
@@ -6,13 +7,16 @@ from pathlib import Path
 import pytest
 import support
 from hypothesis import HealthCheck, settings
-from systems import LINUX, skip_unless
+from systems import LINUX, WINDOWS, skip_unless
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=40, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 os.environ.pop("FOSPHOR_CL_DEV", None)
+if WINDOWS:
+    # Wine starts its desktop for the first process that needs it, and the desktop then holds that one's pipes open.
+    ctypes.windll.user32.GetDesktopWindow()
 
 
 @pytest.fixture(scope="session")

@@ -1,8 +1,7 @@
 """The definitions of docs/measuring.md, in float64 with scipy, and signals to try them on."""
 
 import numpy as np
-import scipy.fft
-import scipy.signal
+import scipy  # which loads its parts when they are used; most of the tests' processes need none
 
 SCIPY_NAMES = {"blackman-harris": "blackmanharris", "rectangular": "boxcar", "kaiser": ("kaiser", 6.76)}
 TOLERANCE_DB = 0.02
