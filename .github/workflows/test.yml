@@ -32,15 +32,10 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
-      # The runner has only OpenGL 1.1, so Mesa's software renderer goes beside each python.exe. It has no OpenCL.
-      - shell: pwsh
-        run: |
-          & "$env:CONDA\Scripts\conda.exe" create -y -q -p mesa --override-channels -c conda-forge mesalib
-          Move-Item mesa $env:RUNNER_TEMP
-          scripts\environment.cmd "[test]"
-          Copy-Item "$env:RUNNER_TEMP\mesa\Library\bin\*.dll" .venv\Scripts
-          Copy-Item "$env:RUNNER_TEMP\mesa\Library\bin\*.dll" $env:pythonLocation
-          Set-DisplayResolution -Width 1920 -Height 1080 -Force
+      # The runner has only OpenGL 1.1, a small screen, and no OpenCL.
+      - uses: ssciwr/setup-mesa-dist-win@v3
+      - run: Set-DisplayResolution -Width 1920 -Height 1080 -Force
+        shell: powershell
       - run: scripts\run.cmd --doctor
         shell: cmd
       - run: scripts\test.cmd

@@ -69,9 +69,14 @@ class Stages:
             self._stages.pop().close()
 
 
+def filtered_encoding(settings: Settings, encoding: Encoding) -> Encoding:
+    """What goes into a down-converter among those stages."""
+    return encoding.as_float() if settings.remove_dc else encoding
+
+
 def staged_encoding(settings: Settings, encoding: Encoding) -> Encoding:
     """What comes out of those stages."""
-    return CF32 if settings.span else encoding.as_float() if settings.remove_dc else encoding
+    return CF32 if settings.span else filtered_encoding(settings, encoding)
 
 
 class DcRemover:

@@ -7,7 +7,7 @@ from typing import Any
 from ..core.encoding import Encoding
 from ..core.errors import DeviceError, SharingError, first_line
 from ..engines.backend import Backend, Job
-from ..engines.devices.builders import backend_for, filters_for, prove
+from ..engines.devices.builders import backend_for, filters_for, prove, prove_filters
 from ..engines.devices.choose import candidates, spec_in_force
 from ..engines.devices.device import FFTW
 from ..engines.down_converter import MakeFilters
@@ -40,11 +40,13 @@ class Failover:
         self.keep_spare(None)
         return backend_for(self.device, self.context, retry=self._named)(job)
 
-    def prove(self, job: Job) -> None:
-        """Gets a test over with, which `make_backend` would wait for. It needs no lock."""
+    def prove(self, job: Job, filtered: Encoding) -> None:
+        """Gets the tests over with that building would wait for. It needs no lock."""
         if (device := self.device).id != FFTW.id:
             with suppress(DeviceError):
                 prove(device, job, retry=self._named)
+                if job.settings.span:
+                    prove_filters(device, self._named, filtered)
 
     def make_filters(self, encoding: Encoding) -> MakeFilters:
         return filters_for(self.device, (encoding,), retry=self._named)

@@ -20,7 +20,7 @@ from ..core.threads import FairLock
 from ..engines.backend import Job
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
-from ..engines.stages import Stages, staged_encoding
+from ..engines.stages import Stages, filtered_encoding, staged_encoding
 from ..sources.base import Source
 from ..sources.look_back import LookBack
 from ..sources.recording import Recording
@@ -98,7 +98,7 @@ class Processor:
         while True:
             try:
                 engine = self._build(settings, tuning)
-                filtered = self._encoding.as_float() if settings.remove_dc else self._encoding
+                filtered = filtered_encoding(settings, self._encoding)
                 stages = stages or Stages(settings, tuning, self.failover.make_filters(filtered))
                 break
             except Exception as error:
@@ -334,9 +334,8 @@ class Processor:
 
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
         """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""
-        self.failover.prove(
-            Job.of(settings.sized_for(tuning), staged_encoding(settings, self._encoding), self._display)
-        )
+        job = Job.of(settings.sized_for(tuning), staged_encoding(settings, self._encoding), self._display)
+        self.failover.prove(job, filtered_encoding(settings, self._encoding))
         with self._lock:
             self.check_open()
             try:

@@ -31,6 +31,9 @@ def test_it_checks_everything_and_names_no_user(screen, opencl, tmp_path):
         (r"C:\USERS\JOHNSM~1\AppData\x.cl:3", r"C:\USERS\USER\AppData\x.cl:3"),
         (r"'C:\\Users\\John Smith\\a.dll'", r"'C:\\Users\\USER\\a.dll'"),
         ("/srv/pi/pocl: a pipe on a Raspberry Pi", "/srv/USER/pocl: a pipe on a Raspberry Pi"),
+        (r"d:\PI\sdr, /tmp/pi2/x and /tmp/pipes", r"d:\USER\sdr, /tmp/USER/x and /tmp/pipes"),
+        ("/home/bob is full", "/home/USER is full"),
+        ("/data/margaret.hami\N{HORIZONTAL ELLIPSIS}", "/data/\N{HORIZONTAL ELLIPSIS}"),
     ],
 )
 def test_names_are_taken_out_however_they_are_spelt(monkeypatch, text, wanted):

@@ -12,7 +12,7 @@ from ...engines.devices.device import FFTW, Device
 from ...engines.devices.drivers import try_loading
 from ...engines.devices.proofs import kernel_details
 from ...engines.devices.score import raced, scored, unusable
-from ...engines.devices.verdicts import PROBE, Verdict, forget_failures, run_child
+from ...engines.devices.verdicts import PROBE, Verdict, forget_verdicts, run_child
 from . import advice
 
 _LOOK = f"{__package__}.look"
@@ -52,7 +52,7 @@ class Checks:
         self._context: Verdict | None = None
 
     def __iter__(self) -> Iterator[Check]:
-        forget_failures()
+        forget_verdicts(passes_too=True)
         yield from self._opencl()
         yield self._choice()
         yield from self._opengl()
@@ -65,8 +65,7 @@ class Checks:
         self._vendors = loading["vendors"]
         if loading["error"]:
             yield _failed("OpenCL drivers", loading, advice.for_bad_driver())
-        listed = [] if self._vendors == [] else run_child(PROBE, "load", vendors=self._vendors).get("devices", [])
-        yield from (self._device(scored(Device(**fields))) for fields in listed)
+        yield from (self._device(scored(Device(**fields))) for fields in loading.get("devices", []))
         kinds, makers = {each.type for each in self._devices}, advice.gpu_makers()
         if "gpu" not in kinds and (makers or "cpu" not in kinds):
             what = "no GPU" if "cpu" in kinds else "no device"

@@ -27,21 +27,29 @@ _VARIABLES = (
     "QT_QPA_PLATFORM",
     "XDG_SESSION_TYPE",
 )
-_HOMES = re.compile(r"([\\/](?:home|Users)[\\/]+)[^\\/\n]+", re.IGNORECASE)
+_HOMES = re.compile(r"([\\/](?:home|Users)[\\/]+)([^\\/\n]{1,40}(?=[\\/])|[^\\/\s]+)", re.IGNORECASE)
+_CUT_SHORT = re.compile(r"(?<=[\\/])[^\\/]*…")
 _NAME_WIDTH, _LOG_LINES = 15, 20
 
 
-def anonymous(text: str) -> str:
+def _user_names() -> set[str]:
     names = {os.environ.get("SUDO_USER", "")}
     with suppress(KeyError, OSError, ImportError):  # a user may have no entry in the system's list
         names.add(getpass.getuser())
     with suppress(RuntimeError):
-        home = Path.home()
-        names.add(home.name)
-        text = text.replace(f"{home}{os.sep}", f"~{os.sep}") if home.name else text
-    text = _HOMES.sub(r"\1USER", text)
-    for name in filter(None, names):
-        text = re.sub(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", "USER", text)
+        names.add(Path.home().name)
+    as_bytes = {ascii(os.fsencode(name))[2:-1] for name in names}
+    return (names | as_bytes) - {""}
+
+
+def anonymous(text: str) -> str:
+    """The name goes wherever it is a word. In a path, so does any part that starts with it, in any case."""
+    with suppress(RuntimeError):
+        text = text.replace(f"{Path.home()}{os.sep}", f"~{os.sep}") if Path.home().name else text
+    text = _HOMES.sub(r"\1USER", _CUT_SHORT.sub("…", text))
+    for name in map(re.escape, _user_names()):
+        text = re.sub(rf"(?<![^\W_]){name}(?![^\W_])", "USER", text)
+        text = re.sub(rf"(?<=[\\/]){name}(?![^\W\d_])[^\\/\s]*", "USER", text, flags=re.IGNORECASE)
     return text
 
 
@@ -62,7 +70,7 @@ def _system() -> dict[str, str]:
         "system": anonymous(f"{name}, {platform.machine()}"),
         "python": f"{platform.python_implementation()} {platform.python_version()}",
         "packages": ", ".join(f"{package} {_version_of(package)}" for package in _REQUIRED),
-        "environment": anonymous(" ".join(settings)),
+        "environment": " ".join(map(anonymous, settings)),
     }
 
 

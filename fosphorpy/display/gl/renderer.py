@@ -44,7 +44,13 @@ class Renderer:
     def __init__(self) -> None:
         self.sharing: Sharing | None = None
         self._image, self._trace, self._quads = Program("image"), Program("trace"), Quads()
-        self._no_vertices = generate("VertexArrays")
+        self._no_vertices, self._unread = generate("VertexArrays"), generate("Buffers")
+        # The shaders work out their own corners, but a compatibility context may draw nothing without attribute 0.
+        GL.glBindVertexArray(self._no_vertices)
+        GL.glBindBuffer(GL.GL_ARRAY_BUFFER, self._unread)
+        GL.glBufferData(GL.GL_ARRAY_BUFFER, 16, None, GL.GL_STATIC_DRAW)
+        GL.glEnableVertexAttribArray(0)
+        GL.glVertexAttribPointer(0, 1, GL.GL_FLOAT, False, 0, None)
         self._maps, self._colormap = Texture("rgb"), ""
         self._maps.resize(256, 2)
         self._rings: defaultdict[object, _Ring] = defaultdict(_Ring)
@@ -177,6 +183,7 @@ class Renderer:
             owner.delete()
         delete("VertexArrays", self._no_vertices)
         delete("Buffers", self._staging)
+        delete("Buffers", self._unread)
         GL.glDeleteShader(self._mark)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from .current import NoContextError, handle_from, libraries
 
-_WS_POPUP = ctypes.c_uint32(0x80000000)
+_STYLE = ctypes.c_uint32(0x86000000)  # WS_POPUP, WS_CLIPSIBLINGS and WS_CLIPCHILDREN
+_CORE_33 = (0x2091, 3, 0x2092, 3, 0)  # WGL_CONTEXT_MAJOR_VERSION_ARB and _MINOR_; the profile is then the core one
 _DOUBLE_BUFFER, _DRAW_TO_WINDOW, _SUPPORT_OPENGL = 0x1, 0x4, 0x20
 # A PIXELFORMATDESCRIPTOR: its size, its version, flags, RGBA, and the bits of colour.
 _PIXEL_FORMAT = struct.pack("<HHIBB30x", 40, 1, _DOUBLE_BUFFER | _DRAW_TO_WINDOW | _SUPPORT_OPENGL, 0, 24)
@@ -16,12 +17,12 @@ _PIXEL_FORMAT = struct.pack("<HHIBB30x", 40, 1, _DOUBLE_BUFFER | _DRAW_TO_WINDOW
 
 @contextmanager
 def windowless() -> Iterator[None]:
-    """Makes a new context current, of the highest version that the driver has. The thread must have none."""
+    """Makes a new context current. The thread must have none."""
     opengl: Any = libraries().get("wgl")
     user, gdi = ctypes.CDLL("user32.dll"), ctypes.CDLL("gdi32.dll")
     with ExitStack() as undo:
         place, no_relatives = (0, 0, 16, 16), [None] * 4
-        window = handle_from(user.CreateWindowExW, 0, "STATIC", "fosphorpy", _WS_POPUP, *place, *no_relatives)
+        window = handle_from(user.CreateWindowExW, 0, "STATIC", "fosphorpy", _STYLE, *place, *no_relatives)
         _require(opengl and window)
         undo.callback(user.DestroyWindow, window)
         device = handle_from(user.GetDC, window)
@@ -31,8 +32,20 @@ def windowless() -> Iterator[None]:
         _require(context)
         undo.callback(opengl.wglDeleteContext, context)
         _require(opengl.wglMakeCurrent(device, context))
+        if core := _core_context(opengl, device):
+            undo.callback(opengl.wglDeleteContext, core)
+            opengl.wglMakeCurrent(device, core)
         undo.callback(opengl.wglMakeCurrent, None, None)
         yield
+
+
+def _core_context(opengl: Any, device: ctypes.c_void_p) -> ctypes.c_void_p:
+    """Only an older kind of context, once current, can make one. It is null if the driver has none."""
+    address = handle_from(opengl.wglGetProcAddress, b"wglCreateContextAttribsARB").value
+    if not address:
+        return ctypes.c_void_p()
+    create = ctypes.CFUNCTYPE(*[ctypes.c_void_p] * 4)(address)
+    return ctypes.c_void_p(create(device, None, (ctypes.c_int * len(_CORE_33))(*_CORE_33)))
 
 
 def _require(success: object) -> None:

@@ -1,6 +1,7 @@
 """From what a key types to its name in the table of keys, whatever the layout, and with Caps Lock on or off."""
 
 import sys
+import unicodedata
 
 _PC_ROWS = {2: "1234567890-=", 16: "qwertyuiop[]", 30: "asdfghjkl;'", 44: "zxcvbnm,./"}
 _PC_PLACES = {first + number: place for first, row in _PC_ROWS.items() for number, place in enumerate(row)}
@@ -22,7 +23,8 @@ def place_of(scan_code: int, virtual_key: int) -> str:
 def key_name(typed: str, place: str, shift: bool) -> str:
     """A Latin letter counts as itself, and a letter of another script by its `place`. Only Shift makes a capital."""
     is_greek_question_mark = place == "q" and typed in (";", ":")
-    if place and (typed >= _FIRST_NOT_LATIN or is_greek_question_mark):
+    is_other_script = typed >= _FIRST_NOT_LATIN and unicodedata.category(typed[0])[0] in "LM"  # letters and marks
+    if place and (is_other_script or is_greek_question_mark):
         return _SHIFTED.get(place, place.upper()) if shift else place
     if place and typed.isalpha():
         return typed.upper() if shift else typed.lower()

@@ -70,19 +70,32 @@ def filters_for(device: Device, expected: tuple[Encoding, ...] = (CF32,), retry:
     return NumpyFilters if device.id == FFTW.id else partial(_make_filters, device, expected, retry)
 
 
+def prove_filters(device: Device, retry: bool, encoding: Encoding) -> "Limits":
+    """Raises unless an OpenCL device gets a span of such samples right."""
+    read_as = encoding if encoding.native else encoding.as_float()
+    return _as_measured(limits_of(device), filters_verdict(device, read_as, retry), f"a span of {read_as.name}")
+
+
 def _make_filters(device: Device, expected: tuple[Encoding, ...], retry: bool, filters: tuple[Filter, ...]) -> Filters:
     from ..opencl.filters import OpenClFilters
 
-    def prove_for(encoding: Encoding) -> "Limits":
-        read_as = encoding if encoding.native else encoding.as_float()
-        return _as_measured(limits_of(device), filters_verdict(device, read_as, retry), f"a span of {read_as.name}")
-
     try:
-        limits = min(map(prove_for, expected), key=lambda each: each.timely_points)
+        limits = min((prove_filters(device, retry, each) for each in expected), key=lambda each: each.timely_points)
     except SelfTestError as error:
         _warn_once(f"{device.name} [{device.id}] failed: {error}; filtering with numpy")
         return NumpyFilters(filters)
-    return OpenClFilters(plain_context(device.id), limits, prove_for, filters)
+    return OpenClFilters(plain_context(device.id), limits, partial(_readable, device, retry), filters)
+
+
+def _readable(device: Device, retry: bool, encoding: Encoding) -> Encoding:
+    """For a format that turns up in mid-run: itself, or floats if only those are filtered rightly."""
+    try:
+        prove_filters(device, retry, encoding)
+    except SelfTestError as error:
+        prove_filters(device, retry, encoding.as_float())
+        _warn_once(f"{device.name} [{device.id}] failed: {error}; giving it floats")
+        return encoding.as_float()
+    return encoding
 
 
 @cache

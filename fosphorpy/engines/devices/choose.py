@@ -13,7 +13,7 @@ from .device import FFTW, Device
 from .drivers import inherited, survey
 from .proofs import device_verdict
 from .score import raced, ranked, scored, unusable
-from .verdicts import forget_failures
+from .verdicts import forget_verdicts
 
 log = logging.getLogger(__name__)
 INSTALL_HINT = "no OpenCL device found; for more speed install your GPU's OpenCL driver" + (
@@ -85,7 +85,7 @@ def candidates(spec: str | None) -> Iterator[Device]:
 def list_devices(spec: str | None = None) -> list[Device]:
     """Every device, or those that match `spec`, each tested and scored. `selected` marks the one that would be used."""
     in_force, asked = spec_in_force(spec), bool(filters.terms(spec or ""))
-    forget_failures()
+    forget_verdicts(passes_too=False)
     devices = _known(in_force if asked else "", retry=True)
     matching = {device.id for device in _matches(in_force, devices)}
     devices = [_proved(device, retry=True) for device in devices if device.id in matching or not asked]

@@ -95,20 +95,18 @@ def without_twins(devices: list[Device]) -> list[Device]:
 
 
 def try_loading() -> Verdict:
-    """In child processes. The verdict's "vendors" is what `load` may safely be given."""
+    """In child processes. The verdict's "vendors" is what `load` may safely be given, and then finds "devices"."""
     together = run_child(PROBE, "load", vendors=None)
     if together["error"] is None:
-        return {"error": None, "vendors": None}
-    errors = {str(file): run_child(PROBE, "load", vendors=[str(file)])["error"] for file in _icd_files()}
-    good = [file for file, error in errors.items() if error is None]
-    faults = [f"the OpenCL driver {file} is left out: it {error}" for file, error in errors.items() if error]
-    if good and faults and (len(good) == 1 or run_child(PROBE, "load", vendors=good)["error"] is None):
-        return {"error": "; ".join(faults), "vendors": good, "log": together.get("log", "")}
-    return {
-        "error": f"OpenCL is left out: loading its drivers {together['error']}",
-        "vendors": [],
-        "log": together.get("log", ""),
-    }
+        return together | {"vendors": None}
+    alone = {str(file): run_child(PROBE, "load", vendors=[str(file)]) for file in _icd_files()}
+    good = [file for file, verdict in alone.items() if verdict["error"] is None]
+    faults = [f"the OpenCL driver {file} is left out: it {alone[file]['error']}" for file in alone if file not in good]
+    if good and faults:
+        rest = alone[good[0]] if len(good) == 1 else run_child(PROBE, "load", vendors=good)
+        if rest["error"] is None:
+            return together | rest | {"error": "; ".join(faults), "vendors": good}
+    return together | {"error": f"OpenCL is left out: loading its drivers {together['error']}", "vendors": []}
 
 
 def survey(retry: bool = False) -> Survey:

@@ -1,6 +1,6 @@
 """The child process that takes the risks: it loads drivers and runs the real kernels."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ from ..backend import Job
 from . import timing
 from .device import Device
 from .drivers import load
-from .self_test import LONG_SLICE, check_filters, check_kernels
+from .self_test import check_filters, check_kernels
 from .verdicts import report
 
 
@@ -31,9 +31,10 @@ def _test_kernels(
     from ..opencl.backend import OpenClBackend
     from ..opencl.shape import Limits
 
-    make_backend = partial(OpenClBackend, context, device.name, Limits.of(device.type, device.traits), lasting=True)
+    limits = replace(Limits.of(device.type, device.traits), timely_points=2**24)  # room for the long slice
+    make_backend = partial(OpenClBackend, context, device.name, limits, lasting=True)
     backend = make_backend(Job(Settings(size), encoding, display))
-    check_kernels(backend, 2 if device.type == "simulator" else LONG_SLICE)  # it would take minutes over more
+    check_kernels(backend, 2 if device.type == "simulator" else backend.long_slice)  # it would take minutes over more
     if device.type in ("gpu", "accelerator"):
         return {"timely_points": timing.time_kernels(backend)}
     if not race:
@@ -47,7 +48,7 @@ def _test_filters(device: Device, context: Any, encoding: Encoding) -> dict[str,
     from ..opencl.filters import OpenClFilters
     from ..opencl.shape import Limits
 
-    make_filters = partial(OpenClFilters, context, Limits.of(device.type, device.traits), lambda encoding: None)
+    make_filters = partial(OpenClFilters, context, Limits.of(device.type, device.traits), lambda given: given)
     check_filters(make_filters, encoding, 4000 if device.type == "simulator" else 40_000)
     if device.type in ("gpu", "accelerator"):
         return {"timely_points": timing.time_filters(make_filters, encoding)}

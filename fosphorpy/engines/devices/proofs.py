@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import re
 import threading
 from functools import cache
 from typing import Any
@@ -41,7 +42,9 @@ def verdict_on(device: Device, module: str, task: str, retry: bool, subject: str
             if remembered.path not in _asked:
                 log.info("testing %s%s, which is done once", device.name, subject)
                 found = run_child(module, task, vendors=survey().vendors, device=device.id, **details)
-                _asked[remembered.path] = remembered.put(found)
+                # In mid-run, the child may have lacked memory only because this process has it.
+                may_pass_later = subject and re.search("OUT_OF_|ALLOCATION", found["error"] or "")
+                _asked[remembered.path] = found if may_pass_later else remembered.put(found)
         verdict = _asked[remembered.path]
     show_log(verdict)
     return verdict

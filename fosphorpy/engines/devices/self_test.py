@@ -1,5 +1,6 @@
 """A known signal through every kernel of a program, against numpy in float64."""
 
+from collections.abc import Callable
 from contextlib import closing
 from dataclasses import replace
 from typing import Any
@@ -14,16 +15,17 @@ from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
 from ...core.frame import TRACES, Patch, present_arrays
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, to_db
-from ..backend import LEAST, PEAK, SUM, Backend, Batch, Cursor, Matches, Step, Zone, level_code
+from ..backend import LEAST, PEAK, SUM, SUM_ERROR, Backend, Batch, Cursor, Job, Matches, Step, Zone, level_code
 from ..down_converter import DownConverter, MakeFilters
 from ..numpy_filters import NumpyFilters
 from ..running import empty_trace
 from ..tally import Tally
 
 Powers = NDArray[np.float64]
-LONG_SLICE = 64
-"""So many spectra take the GPU form's `tally` along its other path."""
-_SHORT_SLICE, _SHORT_SLICES = 2, 2
+_SHORT = Batch(0, 0, spectra=13, length=2, phase=1, overview=Cursor(), history=Cursor())
+"""Seven slices. They finish the last row but one of a ring of four, and go on round its end."""
+_RING_ROWS, _FIRST_ROW = 4, 2
+_CODE_SLACK = 5
 _STEP = Step(spectra=0, keep={"": 0.25}, fade=0.5, share=0.5, hold=0.5)
 
 
@@ -55,26 +57,32 @@ def _require_powers(what: str, found: NDArray[Any], wanted: Any) -> None:
     _require(what, (found >= lowest) & (found <= highest))
 
 
-def check_kernels(backend: Backend, long_slice: int = LONG_SLICE) -> None:
-    """Raises unless a new backend gets all of this right. It is then good for nothing but `present`."""
+def check_kernels(backend: Backend, long_slice: int) -> None:
+    """Raises unless a new backend gets all of this right. It is then good for nothing but `present`.
+
+    One slice of `long_slice` spectra goes into a row of maxima, with a trigger. Short ones then go into rows of means.
+    """
     job, size = backend.job, backend.job.settings.fft_size
     hop, long_slice = size // 4 + 1, min(long_slice, backend.batch_spectra)
-    short = _SHORT_SLICE * _SHORT_SLICES
-    data = known_signal(job.encoding, (long_slice + short - 1) * hop + size)
-    samples = job.encoding.floats(data) * np.float64(job.encoding.full_scale)
-    powers = np.abs(np.fft.fft(sliding_window_view(samples, size)[::hop] * job.window().astype(np.float64))) ** 2
-    if job.encoding.real:
-        powers[:, :: size // 2] /= 4
+    data = known_signal(job.encoding, (long_slice + _SHORT.spectra - 1) * hop + size)
+    powers = _true_powers(job, data, hop)
     first, second = powers[:long_slice], powers[long_slice:]
+    waterfalls = ("overview", "history") if job.display else ("overview",)
     Tally(backend, hop)  # this empties the totals
     if job.display:
         backend.write("traces", np.stack([empty_trace(name, size) for name in TRACES]))
+    for name in waterfalls:
+        backend.write(name, 3 * first.mean(axis=0, keepdims=True).astype(np.float32), _FIRST_ROW)
     backend.load(data)
 
-    # One long slice fills a row of maxima, with a trigger. Short slices then fill rows of means.
-    _set_waterfall_mode(backend, "max")
-    row, zone = Cursor(rows=8, shift=long_slice.bit_length() - 1), _zone_for(first)
-    matches = backend.run(Batch(0, hop, long_slice, long_slice, 0, row, row if job.display else Cursor()), zone)
+    def run(batch: Batch, mode: str, shift: int, zone: Zone | None) -> Callable[[], Matches] | None:
+        _set_waterfall_mode(backend, mode)
+        row = Cursor(_RING_ROWS, _FIRST_ROW, shift, batch.phase, filled=1)
+        return backend.run(batch._replace(hop=hop, overview=row, history=row if job.display else Cursor()), zone)
+
+    shift, top_db = long_slice.bit_length(), to_db(first.max())
+    zone = Zone(np.full(size, level_code(top_db - 7), np.int32), int(level_code(top_db - 1)))
+    matches = run(_SHORT._replace(spectra=long_slice, length=1 << shift, phase=0), "max", shift, zone)
     _require_powers("a spectrum", backend.read("totals")()[PEAK], first.max(axis=0))
     assert matches
     _check_matches(matches(), first, zone)
@@ -82,65 +90,85 @@ def check_kernels(backend: Backend, long_slice: int = LONG_SLICE) -> None:
     if job.display:
         backend.step(_STEP._replace(spectra=long_slice, keep={"": 0.0}, share=1.0))
 
-    _set_waterfall_mode(backend, "mean")
-    row = Cursor(rows=8, row=1, shift=_SHORT_SLICE.bit_length() - 1)
-    backend.run(Batch(long_slice * hop, hop, short, _SHORT_SLICE, 0, row, row if job.display else Cursor()), None)
+    short = _SHORT._replace(first_sample=long_slice * hop, hop=hop)
+    run(short, "mean", 2, None)
     totals = backend.read("totals")()[[PEAK, LEAST, SUM]]
     _require_powers("the totals", totals, [powers.max(axis=0), powers.min(axis=0), powers.sum(axis=0)])
     _require("the count of bad samples", backend.take_bad_samples() == (job.encoding.dtype.kind == "f"))
     second_hits = _checked_hits(backend, powers) - first_hits
-    rows = np.vstack([first.max(axis=0), second.reshape(-1, _SHORT_SLICE, size).mean(axis=1)])
-    _check_waterfalls(backend, rows)
+    maxima = np.maximum(first.max(axis=0), 3 * first.mean(axis=0))
+    rows = [part.mean(axis=0) for part in np.split(np.vstack([maxima, second]), [4, 8, 12])]
+    _check_waterfalls(backend, waterfalls, np.roll(rows, _FIRST_ROW, axis=0))
     if job.display:
-        backend.step(_STEP._replace(spectra=short))
+        backend.step(_STEP._replace(spectra=_SHORT.spectra))
         _check_persistence(backend, first_hits, second_hits)
         _check_traces(backend, first, second)
         _check_presenting(backend)
+    _check_long_sum(backend, short, second.sum(axis=0))
+
+
+def _true_powers(job: Job, data: Bytes, hop: int) -> Powers:
+    size, window = job.settings.fft_size, job.window().astype(np.float64) * job.encoding.full_scale
+    frames = sliding_window_view(job.encoding.floats(data), size)[::hop]
+    powers = np.array([np.abs(np.fft.fft(frame * window)) ** 2 for frame in frames])
+    if job.encoding.real:
+        powers[:, :: size // 2] /= 4
+    return powers
 
 
 def _set_waterfall_mode(backend: Backend, mode: str) -> None:
     backend.job = replace(backend.job, settings=replace(backend.job.settings, waterfall_mode=mode))
 
 
-def _zone_for(powers: Powers) -> Zone:
-    """It begins in the widest gap among the highest levels, so that rounding takes no cell across."""
-    highest_db = np.sort(to_db(powers).ravel())[-max(32, 2 * len(powers)) :]
-    below = int(np.diff(highest_db).argmax())
-    return Zone(np.full(powers.shape[1], level_code(highest_db[below : below + 2].mean()), np.int32), 2**17)
-
-
 def _check_matches(matches: Matches, powers: Powers, zone: Zone) -> None:
-    codes = (to_db(powers) - FLOOR_DB) * CODES_PER_DB
-    inside = codes >= zone.lower
-    _require("a trigger", sorted(matches[:, 0].tolist()) == np.flatnonzero(inside.any(axis=1)).tolist())
-    for spectrum, count, peak, edges in matches.tolist():
-        bins, (peak_code, peak_bin) = np.flatnonzero(inside[spectrum]), divmod(peak, 1 << 16)
-        _require("a trigger", (count, divmod(edges, 1 << 16)) == (len(bins), (bins[0], bins[-1])) and peak_bin in bins)
-        _require("a trigger", np.abs(np.array([codes[spectrum].max(), codes[spectrum, peak_bin]]) - peak_code) <= 5)
+    """A level at the zone's edge may count or not."""
+    found = {spectrum: rest for spectrum, *rest in matches.tolist()}
+    _require("a trigger", len(found) == len(matches) and set(found) <= set(range(len(powers))))
+    for spectrum, spectrum_powers in enumerate(powers):
+        codes = (to_db(spectrum_powers) - FLOOR_DB) * CODES_PER_DB
+        depth = np.minimum(codes - zone.lower, zone.upper - codes)
+        sure, possible = np.flatnonzero(depth > _CODE_SLACK), np.flatnonzero(depth > -_CODE_SLACK)
+        count, peak, edges = found.get(spectrum, (0, 0, 0))
+        _require("a trigger", len(sure) <= count <= len(possible))
+        if count:
+            (peak_code, peak_bin), (lowest, highest) = divmod(peak, 1 << 16), divmod(edges, 1 << 16)
+            _require("a trigger", np.isin([peak_bin, lowest, highest], possible))
+            _require("a trigger", abs(codes[peak_bin] - peak_code) < _CODE_SLACK)
+            _require("a trigger", (lowest <= sure) & (sure <= highest) & (codes[sure] < peak_code + _CODE_SLACK))
 
 
-def _checked_hits(backend: Backend, powers: Powers) -> NDArray[np.uint8]:
+def _checked_hits(backend: Backend, powers: Powers) -> NDArray[np.uint16]:
     """A level near an edge may fall in either row, so each bin's sum of row numbers has a range."""
     hits, grid = backend.read("hits")(), Grid()
     _require("the histogram", hits.sum(axis=0) == len(powers))
     rows = [np.clip((to_db(each) - grid.bottom_db) // grid.step_db, 0, LEVELS - 1) for each in _bounds(powers)]
     found = sum(number * line.astype(np.int64) for number, line in enumerate(hits))
     _require("the histogram", (found >= rows[0].sum(axis=0)) & (found <= rows[1].sum(axis=0)))
-    return hits.astype(np.uint8)
+    return hits.astype(np.uint16)
 
 
-def _check_waterfalls(backend: Backend, rows: Powers) -> None:
-    for name in ("overview", "history") if backend.job.display else ("overview",):
+def _check_waterfalls(backend: Backend, names: tuple[str, ...], rows: Powers) -> None:
+    for name in names:
         _require_powers("the waterfall", backend.read(name, len(rows))(), rows)
     backend.halve_overview()
-    halved = np.array([(rows[0] + rows[1]) / 2, rows[2] / 2])
+    halved = (rows[::2] + rows[1::2]) / 2
     _require_powers("the waterfall", backend.read("overview", 2)(), halved)
     _set_waterfall_mode(backend, "max")
     backend.halve_overview()
     _require_powers("the waterfall", backend.read("overview", 1)(), halved.max(axis=0))
 
 
-def _check_persistence(backend: Backend, first: NDArray[np.uint8], second: NDArray[np.uint8]) -> None:
+def _check_long_sum(backend: Backend, batch: Batch, added: Powers) -> None:
+    """After hours, what a batch adds is below the sum's rounding. A compiler that reorders sums would lose it."""
+    totals = backend.read("totals")()
+    totals[SUM], totals[SUM_ERROR] = 2.0**26 * added, 0
+    backend.write("totals", totals)
+    backend.run(batch, None)
+    after = backend.read("totals")().astype(np.float64)
+    _require_powers("a long sum", after[SUM] - totals[SUM] + after[SUM_ERROR], added)
+
+
+def _check_persistence(backend: Backend, first: NDArray[np.uint16], second: NDArray[np.uint16]) -> None:
     """A row at a time, since at 65,536 points each array has 128 MiB."""
     keep = _STEP.keep[""]
     weights = keep / int(first[:, 0].sum()), (1 - keep) / int(second[:, 0].sum())

@@ -17,7 +17,7 @@ from .self_test import known_signal
 
 BATCH_S = 0.005
 """Many GPUs draw nothing while a kernel runs. A third of a frame leaves the desktop smooth."""
-_LEAST_POINTS = 1 << 17
+_LEAST_POINTS, _MOST_POINTS = 1 << 17, 1 << 22
 
 
 def _seconds(work: Callable[[], object]) -> float:
@@ -43,13 +43,14 @@ def timely_points(seconds_for: Callable[[int], float], most: int) -> int:
 
 def time_kernels(backend: Backend) -> int:
     size = backend.job.settings.fft_size
-    backend.load(np.tile(known_signal(backend.job.encoding, size, with_bad=False), backend.batch_spectra))
+    most = min(backend.batch_spectra, _MOST_POINTS // size)
+    backend.load(np.tile(known_signal(backend.job.encoding, size, with_bad=False), most))
 
     def run(spectra: int) -> None:
         backend.run(Batch(0, size, spectra, backend.slice_length(spectra), 0, Cursor(), Cursor()), None)
         backend.take_bad_samples()
 
-    return timely_points(lambda points: _seconds(lambda: run(max(1, points // size))), backend.batch_spectra * size)
+    return timely_points(lambda points: _seconds(lambda: run(max(1, points // size))), most * size)
 
 
 def time_filters(make_filters: MakeFilters, encoding: Encoding) -> int:

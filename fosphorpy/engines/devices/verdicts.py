@@ -35,6 +35,7 @@ def run_child(module: str, task: str, **details: Any) -> Verdict:
     if not sys.executable or getattr(sys, "frozen", False):
         return {"error": "cannot be tested, because there is no Python interpreter to start"}
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
+    environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
     command = [sys.executable, "-P", "-m", module, json.dumps({"task": task, **details})]
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
@@ -156,11 +157,11 @@ class Remembered:
                 mark.unlink()
 
 
-def forget_failures() -> None:
-    """The user may have mended their cause."""
+def forget_verdicts(passes_too: bool) -> None:
+    """The user may have mended a failure's cause, and a pass may have been timed on a busy GPU."""
     with contextlib.suppress(OSError):
         for remembered in map(Remembered, cache_folder().glob("*.json")):
-            if not remembered.get(failures=False):
+            if passes_too or not remembered.get(failures=False):
                 remembered.forget()
 
 

@@ -44,6 +44,7 @@ class OpenClBackend:
         self._build(limits, lasting)
         shape, defines = self._shape, self._shape.defines
         self.block_bytes = shape.block_bytes
+        self.long_slice = shape.long_slice
         self.batch_spectra = shape.batch_points // size
         self.batch_slices = max(32, 2**19 // size, 4 * shape.slices_wanted)
         self._transfer = Transfer(self._queue, in_place=limits.vector_unit)

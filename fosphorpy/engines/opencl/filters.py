@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,10 +35,10 @@ class OpenClFilters:
     """`Filters` in a context that lasts as long as the process. One thread at a time may call it."""
 
     def __init__(
-        self, context: Any, limits: Limits, prove: Callable[[Encoding], object], filters: tuple[Filter, ...]
+        self, context: Any, limits: Limits, readable: Callable[[Encoding], Encoding], filters: tuple[Filter, ...]
     ) -> None:
-        """`prove` raises unless the kernels for a sample format can be trusted."""
-        self._limits, self._prove = limits, prove
+        """`readable` says what the kernels can be trusted with: a sample format itself, or its floats."""
+        self._limits, self._readable = limits, cache(readable)
         self._context, self._queue, self._filters = context, cl.CommandQueue(context), filters
         self._form = _form(limits)
         self._cpu_form = self._form is _CPU_FORM
@@ -101,6 +102,9 @@ class OpenClFilters:
     def run(
         self, data: Bytes, encoding: Encoding, mixing: Mixing, passes: Sequence[Pass], is_loaded: bool
     ) -> tuple[Bytes, int]:
+        if (read_as := self._readable(encoding)) != encoding:
+            mixing = mixing._replace(gain=mixing.gain * encoding.full_scale / read_as.full_scale)
+            data, encoding = encoding.decode(data).view(np.uint8), read_as
         try:
             self._slot = self._slot if is_loaded else self._transfer.load(data)
             self._launch(self._slot, len(data) // encoding.sample_bytes, encoding, mixing, passes)
@@ -110,7 +114,6 @@ class OpenClFilters:
 
     def _launch(self, slot: Slot, count: int, encoding: Encoding, mixing: Mixing, passes: Sequence[Pass]) -> None:
         if encoding not in self._programs:
-            self._prove(encoding)
             self._programs[encoding] = Program(self._queue, filters_recipe(self._limits, encoding), lasting=True)
         program, run = self._programs[encoding], self._form["RUN"]
         group = (program.group("mix_down", self._group),)

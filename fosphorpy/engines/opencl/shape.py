@@ -15,6 +15,8 @@ from ..backend import CELL_ARRAYS, Job, floor_power_of_two
 from .recipe import Recipe
 
 STRIPE = 32
+_AHEAD = 8
+"""As in kernels/tally_gpu.cl."""
 _GPU_PASSES = {
     64: (8, 8, 1),
     128: (16, 8, 1),
@@ -87,6 +89,13 @@ class Shape:
         shortest, longest = self.slice_lengths
         return min(longest, max(shortest, floor_power_of_two(spectra / self.slices_wanted)))
 
+    @property
+    def long_slice(self) -> int:
+        """So many spectra take `tally` along all its paths, and, if they are not large, twice round its main loop."""
+        if not self.gpu_form:
+            return 19
+        return max(64, _AHEAD * self.defines["DEPTH"] * (2 if self.size <= 8192 else 1)) + 3
+
     def column_bins(self) -> NDArray[np.intp]:
         """The bin of each column of codes."""
         return np.arange(self.size).reshape(-1, self.defines["SPLIT"]).T.ravel()
@@ -149,5 +158,6 @@ def _cpu_shape(limits: Limits, size: int, sample_bytes: int) -> Shape:
     head, radix = ((8, 8), (16, 8), (4, 8))[passes % 3]
     defines = {"W": width, "SPLIT": 1, "HEAD": head, "RADIX": radix}
     workers = min(limits.compute_units * 4, 256)
-    batch_points = floor_power_of_two(min(max(workers << 18, 64 * size), 2**24, limits.allocation_bytes / 8))
+    wanted = max(workers << 18, 64 * size) if limits.vector_unit else max(limits.timely_points, size)
+    batch_points = floor_power_of_two(min(wanted, 2**24, limits.allocation_bytes / 8))
     return Shape(size, defines, batch_points, batch_points * sample_bytes, workers, (1, 1024))

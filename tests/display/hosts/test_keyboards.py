@@ -78,3 +78,7 @@ def test_other_systems_codes_for_a_russian_keyboard(monkeypatch, system, codes):
         "r",
         "[",
     ]
+
+
+def test_a_sign_typed_with_altgr_is_no_letter():
+    assert key_name("\N{EURO SIGN}", "e", False) == "\N{EURO SIGN}"

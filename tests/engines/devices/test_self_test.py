@@ -1,6 +1,7 @@
 """That the self-test sees every kernel, and what follows when it fails."""
 
 import re
+import threading
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -8,6 +9,7 @@ from types import SimpleNamespace
 import numpy as np
 import oracle
 import pytest
+from support import quantised
 
 import fosphorpy
 from fosphorpy.core.encoding import CF32, Encoding
@@ -23,6 +25,7 @@ from fosphorpy.engines.opencl import binaries
 from fosphorpy.engines.opencl.backend import OpenClBackend
 from fosphorpy.engines.opencl.filters import OpenClFilters
 from fosphorpy.engines.opencl.program import Program
+from fosphorpy.engines.opencl.recipe import Recipe
 from fosphorpy.engines.opencl.runtime import cl
 from fosphorpy.engines.opencl.shape import Limits, choose_shape
 
@@ -33,8 +36,9 @@ SMALL_GPU = {"vector_unit": False, "work_group": 32, "local_bytes": 16384}
 
 def check_all(device, size=2048, **changes):
     limits, context = replace(limits_of(device), **changes), plain_context(device.id)
-    check_kernels(OpenClBackend(context, "", limits, Job(Settings(size), CF32, True), lasting=True))
-    check_filters(partial(OpenClFilters, context, limits, id), CF32, 40_000)
+    backend = OpenClBackend(context, "", limits, Job(Settings(size), CF32, True), lasting=True)
+    check_kernels(backend, backend.long_slice)
+    check_filters(partial(OpenClFilters, context, limits, lambda given: given), CF32, 40_000)
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")  # from whatever lay in the memory
@@ -59,11 +63,32 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
             check_all(opencl, **SMALL_GPU)
 
 
+SLIPS = {
+    "the main loop of tally": ("NOTE(code[i]);", "NOTE(code[i] + 9);"),
+    "later slices": ("all_sum += sum[i];", "all_sum += first ? 2 * sum[i] : sum[i];"),
+    "the phase": ("(length) - (phase), 0", "(length) + (phase), 0"),
+    "a row begun before": ("pen->filled = at.filled;", "pen->filled = 0;"),
+    "the ring's end": ("== at.rows ? 0 :", "== at.rows ? 1 :"),
+    "the sum's error": ("(old - (total - taken)) + (added - taken)", "0"),
+    "a zone's top": (" & code < upper;", ";"),
+}
+
+
+@pytest.mark.parametrize("slip", SLIPS)
+def test_it_notices_a_slip_in_a_path_that_only_some_batches_take(opencl, monkeypatch, slip):
+    limits = replace(limits_of(opencl), vector_unit=False, work_group=256, local_bytes=32768)
+    source = Recipe.source.fget
+    monkeypatch.setattr(Recipe, "source", property(lambda recipe: source(recipe).replace(*SLIPS[slip])))
+    backend = OpenClBackend(plain_context(opencl.id), "", limits, Job(Settings(64), CF32, False))
+    with pytest.raises(DeviceError, match="wrongly"):
+        check_kernels(backend, backend.long_slice)
+
+
 @pytest.mark.parametrize("size", [64, 512, 4096])
 def test_it_passes_the_other_engine_in_every_format(size):
     for name in ("cf32", "cs16", "cs8", "cu8", "rf32", "rs16", "rs8", "ru8"):
         for swap in {False, name[0] == "c"}:
-            check_kernels(FftwBackend(Job(Settings(size), Encoding.named(name).adjusted(None, swap), True)))
+            check_kernels(FftwBackend(Job(Settings(size), Encoding.named(name).adjusted(None, swap), True)), 67)
 
 
 def test_no_kernel_gets_a_larger_group_than_it_allows_and_tables_are_waited_for(opencl, monkeypatch):
@@ -102,6 +127,38 @@ def test_a_change_to_kernels_that_fail_goes_on_with_the_next_engine(wrong_at_256
     assert (summary.device, caplog.text.count("256 points of cf32: computes a spectrum wrongly")) == ("FFTW", 1)
     with pytest.raises(DeviceError, match="wrongly"):
         fosphorpy.analyze(samples, fft_size=256, device=wrong_at_256)
+
+
+def test_a_format_whose_span_fails_in_mid_run_is_filtered_as_floats(opencl, monkeypatch, caplog):
+    verdict, (stored, worth) = builders.filters_verdict, quantised(oracle.scene(90_000), "cs16")
+    wrong = {"error": "computes a span wrongly"}
+    monkeypatch.setattr(
+        builders, "filters_verdict", lambda on, kind, retry: wrong if kind.name == "cs16" else verdict(on, kind, retry)
+    )
+    with fosphorpy.Analyzer(span=(0.1, 0.15), device=opencl.id) as analyzer:
+        analyzer.feed(worth[:30_000].astype(np.complex64))
+        analyzer.feed(stored[60_000:], "cs16")
+        summary = analyzer.summary()
+    assert (summary.device, summary.samples, caplog.text.count("giving it floats")) == (opencl.name, 90_000, 1)
+    np.testing.assert_allclose(
+        summary.mean_db, fosphorpy.analyze(worth, span=(0.1, 0.15), device="fftw").mean_db, atol=0.02
+    )
+
+
+def test_no_test_of_new_settings_keeps_the_samples_waiting(opencl, monkeypatch):
+    def noting(verdict):
+        def first_asked(*args):
+            held.setdefault(verdict.__name__, lock._owner == threading.get_ident())
+            return verdict(*args)
+
+        return first_asked
+
+    with fosphorpy.FosphorWidget(device=opencl.id) as widget:
+        held, lock = {}, widget._pipeline._processor._lock
+        for name in ("kernels_verdict", "filters_verdict"):
+            monkeypatch.setattr(builders, name, noting(getattr(builders, name)))
+        widget.configure(span=(0.1, 0.15))
+    assert held == {"kernels_verdict": False, "filters_verdict": False}
 
 
 def test_examining_with_kernels_that_fail_does_so_too(wrong_at_256, tmp_path, caplog):
