@@ -50,8 +50,8 @@ def best_opencl():
 
 def cli(*args, env=HEADLESS, **options):
     """Runs the command. Its output comes back as text, and never holds a traceback."""
-    if "input" not in options:
-        options.setdefault("stdin", subprocess.DEVNULL)
+    if "stdin" not in options:
+        options.setdefault("input", b"")  # not DEVNULL, which Windows calls a terminal
     result = subprocess.run([*COMMAND, *map(str, args)], env=env, capture_output=True, timeout=180, **options)
     code_page = env.get("PYTHONIOENCODING", locale.getencoding())
     result.stdout, result.stderr = (

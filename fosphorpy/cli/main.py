@@ -63,13 +63,13 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _explain(error: Exception) -> int:
     if isinstance(error, OSError):
+        is_quiet = isinstance(error, BrokenPipeError)
         try:
             print(end="", flush=True)
-        except OSError:  # or Python would fail to flush it again on its way out
+        except OSError as again:  # or Python would fail to flush it again on its way out
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        # Windows has no other word than "invalid argument" for a pipe whose reader has gone.
-        on_windows_pipe = sys.platform == "win32" and error.errno == errno.EINVAL and not error.filename
-        if not (isinstance(error, BrokenPipeError) or on_windows_pipe):
+            is_quiet |= again.errno == error.errno == errno.EINVAL  # Windows' word for a pipe whose reader has gone
+        if not is_quiet:
             print_message(f"{error.filename}: {first_line(error)}" if error.filename else first_line(error))
     elif isinstance(error, InputError | DeviceError):
         print_message(error)

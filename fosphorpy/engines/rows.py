@@ -80,7 +80,9 @@ class History:
         offsets = hop * _row_starts(index, count, self.shift, self._filled)
         if len(offsets):
             places = np.arange(self._opened, self._opened + len(offsets)) % self._capacity
-            self._starts[:, places] = self._starts[:, places + self._capacity] = offsets + np.array([[clock], [sample]])
+            self._starts[:, places] = self._starts[:, places + self._capacity] = offsets + np.array(
+                [[clock], [sample]], np.int64
+            )
         self._opened += len(offsets)
         self._filled = min((index + count) % period, self._filled + count)
         self.stop_clock = clock + count * hop

@@ -60,7 +60,7 @@ class DemoRecording(Recording):
         self._slot = lru_cache(maxsize=8)(self._make)
 
     def _make(self, slot: int) -> Samples:
-        n = slot * _SLOT + np.arange(_SLOT)
+        n = slot * _SLOT + np.arange(_SLOT, dtype=np.int64)
         t, rng = n / _RATE, np.random.default_rng(slot)
         samples = self._noise.take(n % len(self._noise))
         samples += _carrier(-0.56e6 * t, -63)

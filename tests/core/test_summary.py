@@ -82,5 +82,6 @@ def test_a_flipped_bit_in_an_export_is_refused_or_harmless(tmp_path):
 
 def test_saving_over_a_file_keeps_its_mode(tmp_path):
     (path := tmp_path / "x.npz").touch(0o600)
+    mode = path.stat().st_mode
     analyze(ON, device="fftw").save(path)
-    assert (path.stat().st_mode & 0o777, Summary.load(path).samples) == (0o600, len(ON))
+    assert (path.stat().st_mode, Summary.load(path).samples) == (mode, len(ON))

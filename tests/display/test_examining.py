@@ -9,7 +9,7 @@ import numpy as np
 import oracle
 import pytest
 from gestures import composed, drag, keys, number, shown, texts, y_of
-from support import assert_same_totals, quantised, until, write_sigmf, write_visits
+from support import assert_same_totals, assert_tone_is_drawn, quantised, until, write_sigmf, write_visits
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.core.block import Stretch
@@ -18,6 +18,7 @@ from fosphorpy.core.measure import find_peaks
 from fosphorpy.display.view.compose import compose
 from fosphorpy.pipeline.examining import stretch, whole
 from fosphorpy.sources.file import FileRecording
+from fosphorpy.sources.storage import Storage
 
 RATE = 1e6
 
@@ -356,3 +357,24 @@ def test_the_reference_trace_and_saved_traces_are_the_stretchs(widget, tmp_path,
     np.testing.assert_allclose(
         table["average_db"], oracle.mean_db(oracle.spectra_db(signal()[1_500_000:1_510_000])), atol=0.02
     )
+
+
+def test_places_past_32_bits_are_examined(tmp_path, monkeypatch):
+    """Where numpy's plain integers have only so many. The file pretends to repeat for 2^33 samples."""
+    oracle.tone(1 << 16, 0.25).tofile(path := tmp_path / "x.cf32")
+    open_file, read_some = Storage.__init__, Storage._read_some
+
+    def open_as_long(storage, *args):
+        open_file(storage, *args)
+        storage.size = 8 << 33
+
+    monkeypatch.setattr(Storage, "__init__", open_as_long)
+    monkeypatch.setattr(Storage, "_read_some", lambda self, offset, into: read_some(self, offset % (8 << 16), into))
+    with FosphorWidget(path, sample_rate=1e6, paused=True, device="fftw") as widget:
+        for seconds in ((2147.4, 2147.6), (8000, 8000.1)):
+            widget.configure(time_range=seconds)
+            assert_tone_is_drawn(widget.snapshot(400, 300), widget._viewer.last_scene.layout, 250e3, down=0.5)
+        widget.configure(time_range=(0, 8500))
+        rows = until(lambda: (rows := widget._viewer.scene((400, 300, 1)).frame.rows).stop_clock > 8.4e9 and rows)
+        assert (np.diff(rows.start_sample) > 0).all()
+        assert until(lambda: widget._viewer.examination.examiner.whole.answer)

@@ -147,7 +147,8 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, limits):
 
         platform, = cl.get_platforms()
         assert platform.name == "Oclgrind"
-        make = partial(OpenClFilters, cl.Context(platform.get_devices()), Limits({limits}, 1 << 30, 1 << 26), lambda given: given)
+        context = cl.Context(platform.get_devices())
+        make = partial(OpenClFilters, context, Limits({limits}, 1 << 30, 1 << 26), lambda given: given)
         samples = oracle.scene(1500)
         samples[7] = np.nan
         whole = Block(samples.view(np.uint8), CF32, Tuning(), 1000)

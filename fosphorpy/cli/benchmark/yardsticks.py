@@ -84,7 +84,7 @@ def gnu_radio_filter(stride: int) -> float | None:
 
     It usually belongs to the system's Python, so it runs in a process of its own. None without it.
     """
-    for python in (sys.executable, "/usr/bin/python3"):
+    for python in [sys.executable, "/usr/bin/python3"] if sys.platform == "linux" else [sys.executable]:
         with suppress(OSError, ValueError, subprocess.SubprocessError):
             command = [python, "-c", _TRANSLATING_FILTERS, str(stride)]
             return float(subprocess.run(command, capture_output=True, check=True, timeout=60).stdout.split()[-1])

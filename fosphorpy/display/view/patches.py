@@ -119,7 +119,7 @@ class TimeLines:
 
     def spans(self, first: int, stop: int) -> NDArray[np.int32]:
         """Every line takes as many rows, sharing one with its neighbour at times, or noise would show stripes."""
-        rows, ends = self._rows, np.arange(first + 1, stop + 1) * self.length
+        rows, ends = self._rows, np.arange(first + 1, stop + 1, dtype=np.int64) * self.length
         reach = math.ceil(self.length / rows.usual_length - 1e-9) * rows.usual_length
         last = np.maximum(np.searchsorted(rows.start_clock, np.ceil(ends).astype(np.int64)) - 1, 0)
         start = np.minimum(np.searchsorted(rows.start_clock, np.ceil(ends - reach - 1e-3).astype(np.int64)), last)
@@ -136,6 +136,6 @@ def still_spans(rows: Rows, time: TimeScale) -> NDArray[np.int32]:
     # Every pixel takes as many rows, or noise would show stripes.
     first = last + 1 - math.ceil(time.span / pixels / rows.usual_length - 1e-9)
     first = np.clip(np.maximum(first, np.searchsorted(starts, edges[:-1] - rows.usual_length) - 1), 0, last)
-    begins, ends = np.array(rows.covered).T
+    begins, ends = np.array(rows.covered, np.int64).T
     lit = np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
     return np.stack((rows.first + first, (last + 1 - first) * lit), axis=1).astype(np.int32)

@@ -115,7 +115,7 @@ def _rough(reader: Reader, question: Question) -> tuple[Frame, dict[str, NDArray
     recording, stretch, tuning, settings = question
     size, encoding = settings.fft_size, recording.info.encoding
     count = min(_ROUGH_ROWS, _ROUGH_POINTS // size)
-    places = stretch.start + (stretch.length - size) // count * np.arange(count)
+    places = stretch.start + (stretch.length - size) // count * np.arange(count, dtype=np.int64)
     found = [b for b in scattered(recording, places, size) if (b.tuning, b.encoding) == (tuning, encoding)]
     if not found:
         return None
@@ -123,7 +123,7 @@ def _rough(reader: Reader, question: Question) -> tuple[Frame, dict[str, NDArray
     for _ in reader.run(replace(settings, overlap=0), tuning, encoding, lambda buffer_for: [joined]):
         pass
     frame, layers = _frame(reader.engine, _utc_offset_s(found[0]))
-    starts = np.array([block.position for block in found])
+    starts = np.array([block.position for block in found], np.int64)
     return (
         replace(frame, hop=settings.hop),
         layers,

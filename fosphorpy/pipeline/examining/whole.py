@@ -48,7 +48,7 @@ def _picture(extent: Stretch, columns: Floats, exact: float) -> WholePicture:
 def _rough(recording: Recording, count: int) -> Floats:
     """With numpy, which has no kernel to wait for."""
     extent, size, real = recording.extent, SETTINGS.fft_size, recording.info.encoding.real
-    places = extent.start + max(0, extent.length - size) * np.arange(count) // count
+    places = extent.start + max(0, extent.length - size) * np.arange(count, dtype=np.int64) // count
     found = [block for block in scattered(recording, places, size) if block.encoding.real == real]
     if not found:
         return np.zeros((_BANDS, _COLUMNS), np.float32)
@@ -60,7 +60,7 @@ def _rough(recording: Recording, count: int) -> Floats:
 
 def _exact(engine: Engine, extent: Stretch, covered: list[Stretch]) -> Floats:
     """Where samples were lost it is dark."""
-    (starts, _, powers), (begins, ends) = engine.overview(), np.array(covered).T
+    (starts, _, powers), (begins, ends) = engine.overview(), np.array(covered, np.int64).T
     edges = np.linspace(*extent, _COLUMNS + 1)
     lit = np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
     return _columns(extent, starts + SETTINGS.hop // 2, _bands(powers)) * lit

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 from types import SimpleNamespace
@@ -41,7 +42,6 @@ def check_all(device, size=2048, **changes):
     check_filters(partial(OpenClFilters, context, limits, lambda given: given), CF32, 40_000)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")  # from whatever lay in the memory
 @pytest.mark.parametrize("kernel", [None, *sorted(ALL)])
 def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kernel):
     launch, launched = Program.launch, set()
@@ -55,6 +55,8 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
         return launch(program, name, (groups // 2 * group[0], *items[1:]), group, *args, **more)
 
     monkeypatch.setattr(Program, "launch", launch_too_few)
+    allocate = OpenClBackend._allocate  # all zeroed, or new memory may hold the right answers of the test before
+    monkeypatch.setattr(OpenClBackend, "_allocate", lambda backend, size, zeroed=True: allocate(backend, size))
     if kernel is None:
         check_all(opencl, **SMALL_GPU)
         assert (launched, len(ALL)) == (ALL, 13)
@@ -64,6 +66,7 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
 
 
 SLIPS = {
+    None: ("", ""),
     "the main loop of tally": ("NOTE(code[i]);", "NOTE(code[i] + 9);"),
     "later slices": ("all_sum += sum[i];", "all_sum += first ? 2 * sum[i] : sum[i];"),
     "the phase": ("(length) - (phase), 0", "(length) + (phase), 0"),
@@ -80,7 +83,7 @@ def test_it_notices_a_slip_in_a_path_that_only_some_batches_take(opencl, monkeyp
     source = Recipe.source.fget
     monkeypatch.setattr(Recipe, "source", property(lambda recipe: source(recipe).replace(*SLIPS[slip])))
     backend = OpenClBackend(plain_context(opencl.id), "", limits, Job(Settings(64), CF32, False))
-    with pytest.raises(DeviceError, match="wrongly"):
+    with pytest.raises(DeviceError, match="wrongly") if slip else nullcontext():
         check_kernels(backend, backend.long_slice)
 
 

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 import numpy as np
 import oracle
 import pytest
+import systems
 from peers import T0, assert_counts_up, blocks_of, counting, flowgraph, vita_context, vita_data
 from support import decoded, free_port, quantised
 
@@ -210,9 +211,10 @@ def test_an_overflow_before_the_run_is_not_part_of_it_and_a_later_one_says_what_
         with repeating(port, numbered(range(9000, 9010))):
             first = next(blocks)
         assert (first.position, first.dropped, first.data.any(), caplog.text) == (0, 0, True, "")
-        send(port, flood)
-        with repeating(port, numbered(range(10))):
-            next(block for block in blocks if "rmem_max" in caplog.text)
+        if systems.LINUX:  # no other system tells
+            send(port, flood)
+            with repeating(port, numbered(range(10))):
+                next(block for block in blocks if "rmem_max" in caplog.text)
 
 
 def test_silence_is_reported_once(monkeypatch, caplog):
