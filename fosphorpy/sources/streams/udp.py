@@ -20,9 +20,7 @@ from .senders import Received, Senders
 
 log = logging.getLogger(__name__)
 _RECEIVE_BYTES = 32 << 20
-_GATHER_S, _GATHER_DATAGRAMS = 0.01, 512
-_LEAST_ROOM_BYTES = 256
-"""Of the system's buffer, for a datagram however small."""
+_GATHER_S, _GATHER_DATAGRAMS, _DRAIN_S = 0.01, 512, 0.5
 _BATCH_DATAGRAMS = 64
 """How many are dealt with before the socket is emptied again."""
 _CONTEXT_WAIT_S, _IDENTIFY_S = 1.5, 2.5
@@ -65,10 +63,9 @@ class Listener:
         return found
 
     def drain(self) -> None:
-        """Throws away what is waiting, but no more than the socket can hold, since more may keep coming."""
-        room = self.socket.getsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF)
-        while room > 0 and (found := self.waiting(_GATHER_DATAGRAMS)):
-            room -= sum(max(len(data), _LEAST_ROOM_BYTES) for data, _ in found)
+        deadline = time.monotonic() + _DRAIN_S
+        while len(self.waiting(_GATHER_DATAGRAMS)) == _GATHER_DATAGRAMS and time.monotonic() < deadline:
+            pass
 
     def overflows(self) -> int:
         """How many datagrams the system has had no room for. Only Linux tells."""

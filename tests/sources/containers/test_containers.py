@@ -159,10 +159,9 @@ def test_sidecars_as_people_save_them(tmp_path, codec):
     meta = write_sigmf(
         tmp_path / "x", STORED.tobytes(), captures=[{"sample_start": 0, "frequency": 433.92e6}], sample_rate=5e5
     )
-    (tmp_path / "X.SIGMF-META").write_bytes(
-        json.dumps(json.loads(meta.read_text()), indent=1).replace("\n", "\r\n").encode(codec)
-    )
+    text = json.dumps(json.loads(meta.read_text()), indent=1).replace("\n", "\r\n")
     meta.unlink()
+    (tmp_path / "X.SIGMF-META").write_bytes(text.encode(codec))
     for name in ("Q.C16", "x.sigmf-data", "X.SIGMF-META"):
         tuning = read_all(tmp_path / name)[0].tuning
         assert (tuning.sample_rate, tuning.center_hz) == (5e5, 433.92e6)

@@ -204,6 +204,7 @@ def test_analyze_takes_seconds_and_hertz_from_the_context():
 
 
 def test_an_overflow_before_the_run_is_not_part_of_it_and_a_later_one_says_what_helps(caplog):
+    systems.skip_unless(systems.LINUX, "only Linux tells of an overflow")
     port, flood = free_port(socket.SOCK_DGRAM), [struct.pack("<Q", n) + bytes(8000) for n in range(9000)]
     with closing(open_source(f"udp://:{port}?header=seq", Input())) as source:
         send(port, flood)
@@ -211,10 +212,9 @@ def test_an_overflow_before_the_run_is_not_part_of_it_and_a_later_one_says_what_
         with repeating(port, numbered(range(9000, 9010))):
             first = next(blocks)
         assert (first.position, first.dropped, first.data.any(), caplog.text) == (0, 0, True, "")
-        if systems.LINUX:  # no other system tells
-            send(port, flood)
-            with repeating(port, numbered(range(10))):
-                next(block for block in blocks if "rmem_max" in caplog.text)
+        send(port, flood)
+        with repeating(port, numbered(range(10))):
+            next(block for block in blocks if "rmem_max" in caplog.text)
 
 
 def test_silence_is_reported_once(monkeypatch, caplog):
