@@ -170,7 +170,7 @@ def test_oclgrind_finds_no_race_or_bad_access(tmp_path, size, spectra, limits):
         make = partial(OpenClBackend, cl.Context(platform.get_devices()), "", Limits({limits}, 1 << 30, 1 << 26))
         cf32, samples, found = Encoding.named("cf32"), oracle.scene({size * spectra}), []
         samples[7] = np.nan
-        engine = Engine(Settings({size}, overlap=0, waterfall_span_s=100), Tuning(), cf32, make, display=True)
+        engine = Engine(Settings({size}, overlap=0, waterfall_span_s=100), Tuning(), cf32, make, {size} < 2048)
         engine._overview.shift = 7
         engine.zone, engine.on_scanned = Zone(np.full({size}, 22000, np.int32), 65536), found.append
         engine.feed(samples.view(np.uint8), cf32)

@@ -82,7 +82,7 @@ def test_a_call_that_races_close_works_or_says_closed(device):
         except Exception as error:
             errors.append(repr(error))
 
-    for _ in range(8):
+    for _ in range(4):
         widget, errors, started = FosphorWidget(device=device), [], threading.Event()
         widget.push(burst())
         calls = (

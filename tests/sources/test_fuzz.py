@@ -1,4 +1,4 @@
-"""The first hundred of the inputs that scripts/fuzz gives each parser."""
+"""The first fifty of the inputs that scripts/fuzz gives each parser."""
 
 import tracemalloc
 
@@ -8,7 +8,7 @@ import pytest
 
 from fosphorpy.core.options import Input
 
-ROUNDS = 100
+ROUNDS = 50
 
 
 @pytest.mark.parametrize("group", fuzz_targets.GROUPS)

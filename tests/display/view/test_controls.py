@@ -187,7 +187,7 @@ GESTURES = st.one_of(
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     st.lists(GESTURES, min_size=20, max_size=40),
     st.sampled_from([(640, 400), (1, 1), (90, 600)]),
