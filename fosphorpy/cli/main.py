@@ -109,7 +109,7 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
     if "doctor" in given:
         from .doctor.report import run_doctor
 
-        run_doctor("json" in given)
+        run_doctor(given.get("device"), "json" in given)
         return
     if "benchmark" in given:
         run_benchmark(given.get("device"), "json" in given, "verbose" in given)

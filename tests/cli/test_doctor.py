@@ -56,6 +56,7 @@ def test_the_advice_is_for_this_system(monkeypatch, system, release, makers, wor
     monkeypatch.setattr(advice, "distribution", lambda: release)
     monkeypatch.setattr(advice, "gpu_makers", lambda: makers)
     monkeypatch.setattr(checks, "try_loading", lambda: {"error": None, "vendors": []})
+    monkeypatch.setattr(checks, "icd_files", list)
     monkeypatch.setattr(advice, "sys", SimpleNamespace(platform=system))
     (check,) = checks.Checks()._opencl()
     assert (check.status, words in check.advice) == ("absent", True)

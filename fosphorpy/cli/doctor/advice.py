@@ -74,8 +74,12 @@ def for_bad_device() -> str:
     return f"it is passed over; {for_bad_driver()}. If it still fails, please report this"
 
 
-def for_gl() -> str:
-    linux = f"{_install('gl')}. If the GPU has less than OpenGL 3.1, set LIBGL_ALWAYS_SOFTWARE=1"
+def for_gl(error: str) -> str:
+    linux = (
+        _install("gl")
+        if "install" in error
+        else "set LIBGL_ALWAYS_SOFTWARE=1 to draw on the CPU; glxinfo -B shows the driver"
+    )
     windows = f"{_MAKERS_DRIVER}. A virtual machine or a remote desktop may offer only OpenGL 1.1"
     return _by_system(linux, windows, "run it while someone is logged in to the desktop")
 
@@ -84,8 +88,8 @@ def for_window(error: str) -> str:
     if "shared library" in error:
         return _by_system(_install("glfw"), for_python("glfw"), for_python("glfw"))
     if "OpenGL" in error or sys.platform != "linux":
-        return for_gl()
-    return "check that DISPLAY or WAYLAND_DISPLAY names your desktop; --png and --export need none"
+        return for_gl(error)
+    return "check that DISPLAY or WAYLAND_DISPLAY names a desktop with a keyboard; --png and --export need none"
 
 
 def for_qt() -> str:
@@ -97,11 +101,11 @@ def for_python(names: str) -> str:
     if Path(sys.prefix, "pipx_metadata.json").exists():
         return f"pipx inject fosphorpy {names}"
     if Path(sys.prefix, "uv-receipt.toml").exists():
-        return f"repeat uv tool install with --with {' --with '.join(names.split())}"
+        return f"install fosphorpy again, adding this to the command: --with {','.join(names.split())}"
     return f"pip install {names}"
 
 
 def for_radio_package(module: str) -> str:
-    linux = f"{_install(module)}, then install fosphorpy in a venv of the system's Python with --system-site-packages"
+    linux = f"{_install(module)}, then install fosphorpy by pipx with: --python /usr/bin/python3 --system-site-packages"
     conda = "install fosphorpy in the Python that has it, such as radioconda's"
     return _by_system(linux, conda, conda)

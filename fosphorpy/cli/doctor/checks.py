@@ -9,7 +9,7 @@ from ...display.painter import SHARING_PROBE
 from ...engines.devices import filters, pocl_cache
 from ...engines.devices.choose import spec_in_force
 from ...engines.devices.device import FFTW, Device
-from ...engines.devices.drivers import try_loading
+from ...engines.devices.drivers import icd_files, try_loading
 from ...engines.devices.proofs import kernel_details
 from ...engines.devices.score import raced, scored, unusable
 from ...engines.devices.verdicts import PROBE, Verdict, forget_verdicts, run_child
@@ -43,10 +43,18 @@ def _has_display() -> bool:
     return sys.platform in ("win32", "darwin") or bool(os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY"))
 
 
+def _unloadable_drivers() -> Iterator[Check]:
+    """OpenCL's loader passes over them without a word."""
+    for file in icd_files():
+        if error := run_child(_LOOK, "look", at="driver", icd=str(file)).get("unloadable"):
+            yield Check("OpenCL drivers", "failed", f"{file}: {error}", advice.for_bad_driver())
+
+
 class Checks:
     """Each is given as soon as it is done."""
 
-    def __init__(self) -> None:
+    def __init__(self, spec: str | None = None) -> None:
+        self._spec = spec
         self._vendors: list[str] | None = None
         self._devices: list[Device] = []
         self._context: Verdict | None = None
@@ -65,6 +73,7 @@ class Checks:
         self._vendors = loading["vendors"]
         if loading["error"]:
             yield _failed("OpenCL drivers", loading, advice.for_bad_driver())
+        yield from _unloadable_drivers()
         yield from (self._device(scored(Device(**fields))) for fields in loading.get("devices", []))
         kinds, makers = {each.type for each in self._devices}, advice.gpu_makers()
         if "gpu" not in kinds and (makers or "cpu" not in kinds):
@@ -88,10 +97,12 @@ class Checks:
         return Check(name, "ok", what)
 
     def _choice(self) -> Check:
-        spec = spec_in_force(None)
+        spec = spec_in_force(self._spec)
         chosen = filters.chain(filters.parse(spec), filters.usable, filters.best)([*self._devices, scored(FFTW)])
         if not chosen:
-            return Check("engine", "failed", f"no usable device matches '{spec}'", "unset FOSPHOR_CL_DEV, or change it")
+            choices = " or ".join(each.id for each in filters.usable([*self._devices, FFTW]))
+            what_to_do = f"leave out --device and FOSPHOR_CL_DEV, or give {choices}"
+            return Check("engine", "failed", f"no usable device matches '{spec}'", what_to_do)
         return Check("engine", "ok", f"{chosen[0].name} [{chosen[0].id}] will be used")
 
     def _opengl(self) -> Iterator[Check]:
@@ -102,7 +113,9 @@ class Checks:
                 continue
             found = run_child(_LOOK, "look", at=at)
             if found["error"]:
-                yield _failed(name, found, advice.for_window(found["error"]) if at == "window" else advice.for_gl())
+                yield _failed(
+                    name, found, advice.for_window(found["error"]) if at == "window" else advice.for_gl(found["error"])
+                )
                 continue
             self._context = found
             route = " ".join(filter(None, [found.get("system"), found["api"].upper()]))

@@ -1,6 +1,8 @@
-"""The child process that tries OpenGL or an optional package."""
+"""The child process that tries OpenGL, a driver's library or an optional package."""
 
+import ctypes
 import importlib
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -70,7 +72,17 @@ def _package(name: str, has_display: bool) -> dict[str, Any]:
     return {"version": tell() if tell else getattr(module, "__version__", "")}
 
 
-def _answer(task: str, at: str, has_display: bool = False) -> dict[str, Any]:
+def _driver(icd: Path) -> dict[str, Any]:
+    try:
+        ctypes.CDLL(icd.read_text().strip())
+    except OSError as error:
+        return {"unloadable": str(error)}
+    return {}
+
+
+def _answer(task: str, at: str, has_display: bool = False, icd: str = "") -> dict[str, Any]:
+    if at == "driver":
+        return _driver(Path(icd))
     if at == "picture":
         return _picture()
     return _window() if at == "window" else _package(at, has_display)

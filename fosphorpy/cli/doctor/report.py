@@ -84,9 +84,9 @@ def _print_check(check: Check) -> None:
     print(end="", flush=True)
 
 
-def run_doctor(as_json: bool) -> None:
+def run_doctor(spec: str | None, as_json: bool) -> None:
     system = _system()
-    checks = (each._replace(detail=anonymous(each.detail), log=anonymous(each.log)) for each in Checks())
+    checks = (each._replace(detail=anonymous(each.detail), log=anonymous(each.log)) for each in Checks(spec))
     if as_json:
         print_json(system | {"checks": [check._asdict() for check in checks]})
         return

@@ -6,11 +6,10 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 from ...core.errors import DeviceError, first_line
-from . import current
+from . import current, wayland
 from .features import VERSIONS
 
 _VARIANT = "PYGLFW_LIBRARY_VARIANT"
@@ -37,10 +36,9 @@ def _glfw_errors() -> Iterator[Callable[[], NoDisplayError]]:
 
 def _library_variant() -> str:
     """The glfw package has a library for each, and would choose by XDG_SESSION_TYPE alone, which is often unset."""
-    compositor = Path(os.environ.get("XDG_RUNTIME_DIR", ""), os.environ.get("WAYLAND_DISPLAY", ""))
     session, has_x = os.environ.get("XDG_SESSION_TYPE"), bool(os.environ.get("DISPLAY"))
     if has_x:
-        return "wayland" if session != "x11" and compositor.is_socket() else "x11"
+        return "wayland" if session != "x11" and wayland.compositor() and not wayland.lacks_seat() else "x11"
     return "wayland" if session == "wayland" or os.environ.get("WAYLAND_DISPLAY") else "x11"
 
 
@@ -71,6 +69,8 @@ def check_display() -> None:
     if sys.platform == "darwin" and threading.current_thread() is not threading.main_thread():
         raise NoDisplayError("cannot open a window (macOS allows that only on the main thread)")
     glfw = load_glfw()
+    if hasattr(glfw, "get_wayland_window") and not hasattr(glfw, "get_x11_window") and wayland.lacks_seat():
+        raise NoDisplayError("cannot open a window (the Wayland compositor has no keyboard or mouse, which GLFW needs)")
     with _glfw_errors() as failure:
         if not glfw.init() or system() == "null":
             raise failure()
@@ -104,7 +104,8 @@ def _create(glfw: Any, width: int, height: int, title: str, visible: bool) -> An
             glfw.default_window_hints()
             if window:
                 return window
-    raise NoDisplayError(f"{failure()}; it needs OpenGL 3.1")
+    hint = ", which LIBGL_ALWAYS_SOFTWARE=1 gives on the CPU" if sys.platform == "linux" else ""
+    raise NoDisplayError(f"{failure()}; it needs OpenGL 3.1{hint}")
 
 
 @contextmanager

@@ -35,7 +35,7 @@ class Survey:
         return next(device for device in self.devices if device.id == device_id)
 
 
-def _icd_files() -> list[Path]:
+def icd_files() -> list[Path]:
     chosen = os.environ.get("OCL_ICD_VENDORS") or os.environ.get("OPENCL_VENDOR_PATH")
     places = [Path(chosen)] if chosen else [Path("/etc/OpenCL/vendors"), Path(sys.prefix, "etc/OpenCL/vendors")]
     return [file for place in places for file in ([place] if place.is_file() else sorted(place.glob("*.icd")))]
@@ -49,7 +49,7 @@ def _fingerprint() -> list[object]:
         sorted(i for i in os.environ.items() if i[0].startswith(_ENVIRONMENT) and i[0] != "POCL_CACHE_DIR"),
     ]
     files = [Path("/etc/ld.so.cache")]
-    for icd in _icd_files():
+    for icd in icd_files():
         with contextlib.suppress(OSError, ValueError):
             files += [icd, Path(icd.read_text().strip())]
     for file in files:
@@ -99,7 +99,7 @@ def try_loading() -> Verdict:
     together = run_child(PROBE, "load", vendors=None)
     if together["error"] is None:
         return together | {"vendors": None}
-    alone = {str(file): run_child(PROBE, "load", vendors=[str(file)]) for file in _icd_files()}
+    alone = {str(file): run_child(PROBE, "load", vendors=[str(file)]) for file in icd_files()}
     good = [file for file, verdict in alone.items() if verdict["error"] is None]
     faults = [f"the OpenCL driver {file} is left out: it {alone[file]['error']}" for file in alone if file not in good]
     if good and faults:

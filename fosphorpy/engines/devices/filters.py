@@ -70,6 +70,6 @@ def parse(spec: str) -> Filter:
 def _term(term: str) -> Filter:
     if match := re.fullmatch(r"(\d{1,9})(?:\s*:\s*(\d{1,9}))?", term):
         return with_id(f"{int(match[1])}:{int(match[2])}") if match[2] else same_platform(with_id(f"{int(term)}:0"))
-    if term == FFTW.id:
-        return with_id(term)
+    if term in (FFTW.id, "numpy"):
+        return with_id(FFTW.id)
     return of_type(term) if term in ("gpu", "cpu", "accelerator", "simulator") else named(term)

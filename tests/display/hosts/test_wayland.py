@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -93,3 +94,15 @@ def test_the_display_is_chosen_by_what_is_there(wayland):
         (wayland | {"XDG_SESSION_TYPE": "wayland", "WAYLAND_DISPLAY": "gone"}, "x11"),
     ):
         assert python(code, env=env).stdout == f"{wanted}\n"
+
+
+def test_a_compositor_with_no_seat_gets_a_message_and_no_crash(wayland):
+    env = support.HEADLESS | {"XDG_RUNTIME_DIR": wayland["XDG_RUNTIME_DIR"], "WAYLAND_DISPLAY": "bare"}
+    command = ["weston", "--backend=headless-backend.so", "--socket=bare"]
+    with subprocess.Popen(command, env=env, stderr=subprocess.DEVNULL) as compositor:
+        try:
+            until(Path(env["XDG_RUNTIME_DIR"], "bare").exists)
+            result = support.cli("--demo", "--device", "numpy", env=env)
+        finally:
+            compositor.terminate()
+    assert (result.returncode, "no keyboard or mouse" in result.stderr) == (1, True)

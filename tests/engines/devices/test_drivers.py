@@ -133,9 +133,11 @@ def test_a_bad_driver_is_passed_over_with_one_line(machine, mode, task, complain
 
 def test_the_doctor_outlives_bad_drivers_and_says_what_to_do(machine):
     machine.fake(3)
-    report = json.loads(cli("--doctor", "--json", env=machine.env | {"FOSPHOR_CL_DEV": "fake"}).stdout)
+    (machine.vendors / "gone.icd").write_text("libgone.so\n")
+    report = json.loads(cli("--doctor", "--json", "--device", "fake", env=machine.env).stdout)
     checks = {check["name"]: check for check in report["checks"]}
-    assert [name for name in checks if checks[name]["status"] == "failed"] == ["OpenCL 0:0", "engine"]
+    assert [name for name in checks if checks[name]["status"] == "failed"] == ["OpenCL drivers", "OpenCL 0:0", "engine"]
+    assert re.search("gone.icd: libgone.so", checks["OpenCL drivers"]["detail"])
     assert re.match("Fake GPU .*ended the test process", checks["OpenCL 0:0"]["detail"])
     assert all(check["advice"] for check in checks.values() if check["status"] == "failed")
 
