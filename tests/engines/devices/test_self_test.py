@@ -44,7 +44,13 @@ def check_all(device, size=2048, **changes):
 
 @pytest.mark.parametrize("kernel", [None, *sorted(ALL)])
 def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kernel):
-    launch, launched = Program.launch, set()
+    launch, allocate, launched = Program.launch, OpenClBackend._allocate, set()
+
+    def allocate_zeroed(backend, size, zeroed=True):
+        """New memory may hold the right answers of the test before. Another queue may be the next to write it."""
+        buffer = allocate(backend, size)
+        backend._queue.finish()
+        return buffer
 
     def launch_too_few(program, name, items, group, *args, **more):
         launched.add(name)
@@ -55,8 +61,7 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
         return launch(program, name, (groups // 2 * group[0], *items[1:]), group, *args, **more)
 
     monkeypatch.setattr(Program, "launch", launch_too_few)
-    allocate = OpenClBackend._allocate  # all zeroed, or new memory may hold the right answers of the test before
-    monkeypatch.setattr(OpenClBackend, "_allocate", lambda backend, size, zeroed=True: allocate(backend, size))
+    monkeypatch.setattr(OpenClBackend, "_allocate", allocate_zeroed)
     if kernel is None:
         check_all(opencl, **SMALL_GPU)
         assert (launched, len(ALL)) == (ALL, 13)
