@@ -40,5 +40,5 @@ def test_mypy_takes_right_keywords_and_rejects_wrong_ones(tmp_path):
     (tmp_path / "program.py").write_text("\n".join(right + wrong))
     command = [sys.executable, "-m", "mypy", tmp_path / "program.py"]
     lines = subprocess.run(command, cwd=ROOT, capture_output=True, text=True).stdout.splitlines()
-    refused = {int(line.split(":")[1]) for line in lines if ": error:" in line}
+    refused = {int(line.partition(": error:")[0].rpartition(":")[2]) for line in lines if ": error:" in line}
     assert refused == set(range(len(right) + 1, len(right + wrong) + 1)), lines
