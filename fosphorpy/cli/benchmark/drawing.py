@@ -1,6 +1,7 @@
 """What a frame costs, with everything switched on."""
 
 import statistics
+import sys
 import time
 from typing import Any
 
@@ -26,6 +27,8 @@ _EVERYTHING: ConfigureKeywords = {
     "channels": ((434.2e6, 434.25e6, "channel 1"),),
     "trigger": Trigger(mask=((433e6, -20), (434e6, -10), (435e6, -35))),
 }
+_own_time = time.perf_counter if sys.platform == "win32" else time.thread_time
+"""Windows counts a thread's time only in ticks that are longer than a frame's work."""
 
 
 def measure(device: str) -> dict[str, Any]:
@@ -49,9 +52,9 @@ def _measure(device: str) -> dict[str, Any]:
             if frame == 1:
                 widget.handle("key", key="t")
             with _DriverClock(GL) as inside:
-                start, spent = time.perf_counter(), time.thread_time()
+                start, spent = time.perf_counter(), _own_time()
                 widget.paint(_WIDTH, _HEIGHT)
-                python.append(time.thread_time() - spent - inside.seconds)
+                python.append(_own_time() - spent - inside.seconds)
             GL.glFinish()
             whole.append(time.perf_counter() - start)
     # Means, because the readouts are made only in some frames.
@@ -72,9 +75,9 @@ class _DriverClock:
         for name in self._CALLS:
 
             def timed(*args: object, name: str = name) -> None:
-                start = time.thread_time()
+                start = _own_time()
                 self._real[name](*args)
-                self.seconds += time.thread_time() - start
+                self.seconds += _own_time() - start
 
             setattr(self._module, name, timed)
         return self
