@@ -5,16 +5,30 @@ import os
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 
 _LEAST_PART_BYTES = 2 << 20
 _PIECES_EACH, _PAGE_BYTES = 4, 4096
 _SIGNALS_S = 0.1
+_alone = ContextVar("alone", default=False)
+
+
+@contextmanager
+def on_one_core() -> Iterator[None]:
+    """What this thread builds inside works with no further threads, as suits one of many workers."""
+    token = _alone.set(True)
+    try:
+        yield
+    finally:
+        _alone.reset(token)
 
 
 def cores() -> int:
+    if _alone.get():
+        return 1
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 

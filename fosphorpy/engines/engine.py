@@ -93,6 +93,10 @@ class Engine:
             backend.set_grid(cells, None)
         self.picture = RunningPicture(self.tally, self.settings, self.axis) if backend.job.display else None
 
+    def lengthen_rows(self, shift: int) -> None:
+        """Before the first spectrum: starts the overview with rows of 2^shift spectra."""
+        self._overview.shift = shift
+
     def retune(self, tuning: Tuning) -> None:
         """Clears everything, the reference trace too."""
         self.axis = replace(self.axis, tuning=tuning)

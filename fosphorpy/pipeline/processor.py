@@ -59,7 +59,7 @@ class Processor:
         failover: Failover | None = None,
     ) -> None:
         # A cycle would hold the device's memory and the caller's array until a collection.
-        self.watch = Watch(partial(Processor._raised, weakref.proxy(self)))
+        self.watch = Watch(partial(Processor._raised, weakref.proxy(self)), None if display else source.time_at)
         self.recorder, self._on_event = recorder, options.events.on_event
         self.keeps: Keeps = lambda number: True
         self.listeners: list[Callable[[Event], object]] = []

@@ -46,6 +46,10 @@ class Source(ABC):
     def interrupt(self) -> None:
         self.interrupted.set()
 
+    def time_at(self, position: int) -> float | None:
+        """The Unix time of a sample, where the source can tell it without a block."""
+        return None
+
     def forget_played(self) -> None:  # noqa: B027 (only a file plays anything twice)
         """Makes what follows a first pass again. Any thread may call it."""
 

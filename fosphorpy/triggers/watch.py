@@ -44,7 +44,8 @@ def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
 class Watch:
     """Turns what the engine finds in `zone` into events. Only one thread at a time may call it."""
 
-    def __init__(self, on_event: Callable[[Event], None]) -> None:
+    def __init__(self, on_event: Callable[[Event], None], clock: Callable[[int], float | None] | None) -> None:
+        self._clock = clock
         self.count = 0
         self.recent: tuple[Event, ...] = ()
         self.kept: deque[Event] = deque(maxlen=_KEPT_EVENTS)
