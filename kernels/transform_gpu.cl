@@ -3,9 +3,10 @@
  * A team of M / POINTS work-items owns one transform, each item holding POINTS points in registers:
  * at every stage, item t has points t, t + TEAM, t + 2 TEAM ... so that all global access coalesces.
  * There are two or three passes, of radix POINTS, SECOND and THIRD (1 when absent). Between passes
- * the team trades points through local memory, the real parts and then the imaginary ones.
+ * the team trades points through local memory, the real parts and then the imaginary ones,
+ * each in ROUNDS parts where they do not fit at once.
  *
- * Set with -D: POINTS, SECOND, THIRD, and TEAMS, the transforms in a work-group.
+ * Set with -D: POINTS, SECOND, THIRD, ROUNDS, and TEAMS, the transforms in a work-group.
  * `twiddles` holds, for the second pass and then the third, [input][position] factors.
  */
 #include "butterfly.cl"
@@ -13,6 +14,7 @@
 
 #define M (N / SPLIT)
 #define TEAM (M / POINTS)
+#define PART (M / ROUNDS)
 /* One spare float in every POINTS spreads a team's writes over the banks. */
 #define PADDED(index) ((index) + (index) / POINTS)
 
@@ -29,17 +31,26 @@
 /* After a pass of radix `from`, when earlier passes have built transforms of `built` points. */
 INLINE void trade(TRADED *shared, float *values, uint t, int from, int built, int to)
 {
+    float taken[POINTS];
 #pragma unroll
-    for (int slot = 0; slot < POINTS; slot++) {
-        uint j = t + slot / from * TEAM;
-        uint base = j / built * built * from + j % built, offset = reversed(slot % from, from) * built;
-        shared[PADDED(base) + PADDED(offset)] = values[slot];
+    for (int part = 0; part < ROUNDS; part++) {
+#pragma unroll
+        for (int slot = 0; slot < POINTS; slot++) {
+            uint j = t + slot / from * TEAM;
+            uint base = j / built * built * from + j % built, offset = reversed(slot % from, from) * built;
+            if (ROUNDS == 1 || base / PART == part)
+                shared[PADDED(base - part * PART) + PADDED(offset)] = values[slot];
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+        for (int slot = 0; slot < POINTS; slot++)
+            if (SLOT_POINT(slot, to) * TEAM / PART == part)
+                taken[slot] = shared[PADDED(t) + PADDED(SLOT_POINT(slot, to) * TEAM % PART)];
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
-    barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int slot = 0; slot < POINTS; slot++)
-        values[slot] = shared[PADDED(t) + PADDED(SLOT_POINT(slot, to) * TEAM)];
-    barrier(CLK_LOCAL_MEM_FENCE);
+        values[slot] = taken[slot];
 }
 
 INLINE void twiddle(float *re, float *im, __global const float2 *turns, uint t, int radix, int built)
@@ -57,8 +68,8 @@ void transform(__global const COMPONENT *restrict samples, int first, int hop, i
                __global const float *restrict window, __global const float2 *restrict twiddles,
                __global ushort *restrict codes, __global uint *bad, __global const float2 *restrict scratch)
 {
-    __local float all_shared[TEAMS * PADDED(M)];
-    __local float *shared = all_shared + get_local_id(0) / TEAM * PADDED(M);
+    __local float all_shared[TEAMS * PADDED(PART)];
+    __local float *shared = all_shared + get_local_id(0) / TEAM * PADDED(PART);
     uint t = get_local_id(0) % TEAM, wanted = get_global_id(0) / TEAM;
     /* Teams past the end must still reach the barriers, so they repeat the last transform. */
     uint job = min(wanted, (uint)spectra * SPLIT - 1);
@@ -66,11 +77,30 @@ void transform(__global const COMPONENT *restrict samples, int first, int hop, i
 
 #if SPLIT == 1
     samples += (first + (size_t)job * hop) * COMPONENTS;
-    int any_bad = 0;
+    /* Bad samples are rare, so the usual path only watches for them. */
+    float energy = 0.0f;
 #pragma unroll
     for (int i = 0; i < POINTS; i++)
-        any_bad |= read_windowed(samples + t * COMPONENTS + i * TEAM * COMPONENTS, zero, (window + t)[i * TEAM],
-                                 re + i, im + i);
+        read_samples(samples + t * COMPONENTS + i * TEAM * COMPONENTS, zero, re + i, im + i);
+#pragma unroll
+    for (int i = 0; i < POINTS; i++)
+        energy = fma(re[i], re[i], fma(im[i], im[i], energy));
+    if (BITS == 32 && !(energy <= LARGEST * LARGEST)) {
+#pragma unroll
+        for (int i = 0; i < POINTS; i++) {
+            bool good = is_good(re[i], im[i]);
+            re[i] = good ? re[i] : 0.0f;
+            im[i] = good ? im[i] : 0.0f;
+        }
+        if (job == wanted)
+            count_bad(samples, t, TEAM, hop, bad);
+    }
+#pragma unroll
+    for (int i = 0; i < POINTS; i++) {
+        float weight = (window + t)[i * TEAM];
+        re[i] *= weight;
+        im[i] *= weight;
+    }
 #else
 #pragma unroll
     for (int i = 0; i < POINTS; i++) {
@@ -111,8 +141,4 @@ void transform(__global const COMPONENT *restrict samples, int first, int hop, i
         float code = native_log2(fmax(power, FLOOR_POWER)) * CODES_PER_OCTAVE + (FULL_SCALE_CODE + 0x1p23f);
         codes[offset] = (ushort)as_uint(code);
     }
-#if SPLIT == 1
-    if (any_bad)
-        count_bad(samples, t, TEAM, hop, bad);
-#endif
 }

@@ -1,6 +1,7 @@
 """The table of sample formats, and their conversion to floats on the host."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,7 @@ class Encoding:
     def sigmf_name(self) -> str:
         return self.name.replace("s", "i") + ("_le" if self.dtype.str[0] == "<" else "")
 
-    @property
+    @cached_property
     def sample_bytes(self) -> int:
         return self.dtype.itemsize * (1 if self.real else 2)
 
@@ -79,6 +80,10 @@ class Encoding:
     def as_float(self) -> "Encoding":
         """The encoding of what `decode` returns. It never enlarges a value, which could make a good sample bad."""
         return Encoding(np.dtype("<f4"), self.real, 0.0, min(1.0, self.full_scale))
+
+    def for_engine(self) -> "Encoding":
+        """Samples that no engine reads as they are get to it as floats."""
+        return self if self.native else self.as_float()
 
     def bad(self, raw: Bytes) -> NDArray[np.bool_] | None:
         """Which samples are bad; None if all are good."""

@@ -1,6 +1,5 @@
 """Thread helpers: a pool for work that releases the GIL, a lock that takes turns, and waits that Ctrl-C can end."""
 
-import math
 import os
 import sys
 import threading
@@ -9,9 +8,14 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from functools import lru_cache
+from itertools import pairwise
 
-_LEAST_PART_BYTES = 2 << 20
-_PIECES_EACH, _PAGE_BYTES = 4, 4096
+import numpy as np
+
+from .encoding import Bytes
+
+_LEAST_PART_BYTES, _PAGE_BYTES = 1 << 20, 4096
 _SIGNALS_S = 0.1
 _alone = ContextVar("alone", default=False)
 
@@ -46,6 +50,9 @@ class ThreadGroup:
 
     def run(self, job: Callable[[int], object], parts: int) -> None:
         """Calls job(0) to job(parts - 1) side by side."""
+        if parts == 1:
+            job(0)
+            return
         futures = []
         with suppress(RuntimeError):  # once the main thread has returned, a pool takes no more work
             for part in range(1, parts):
@@ -61,18 +68,33 @@ class ThreadGroup:
     def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
         """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
         threads = max(1, min(int(self.size * share), count // _LEAST_PART_BYTES))
-        pages = math.ceil(count / (_PIECES_EACH * threads * _PAGE_BYTES))
-        piece = max(1, count) if threads == 1 else max(_LEAST_PART_BYTES, pages * _PAGE_BYTES)
-        starts = iter(range(0, count, piece))  # shared, so that a thread that starts late takes less
+        parts = iter(_parts(count, threads))  # shared, so that a thread that starts late takes less
 
         def work(_: int) -> None:
-            for start in starts:
-                job(start, min(start + piece, count))
+            for start, stop in parts:
+                job(start, stop)
 
         self.run(work, threads)
 
+    def copy(self, source: Bytes, target: Bytes) -> None:
+        """To the start of `target`."""
+        if len(source) < 2 * _LEAST_PART_BYTES:
+            target[: len(source)] = source
+        else:
+            self.over_bytes(lambda start, stop: np.copyto(target[start:stop], source[start:stop]), len(source))
+
     def close(self) -> None:
         self._pool.shutdown()
+
+
+@lru_cache(maxsize=16)
+def _parts(count: int, threads: int) -> list[tuple[int, int]]:
+    """They shrink towards the end, so that few are needed and yet all threads finish together."""
+    edges = [0]
+    while (left := count - edges[-1]) > 0:
+        size = left if threads == 1 else max(_LEAST_PART_BYTES, left // (2 * threads * _PAGE_BYTES) * _PAGE_BYTES)
+        edges.append(edges[-1] + min(size, left))
+    return list(pairwise(edges))
 
 
 class Condition(threading.Condition):

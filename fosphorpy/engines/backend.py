@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.encoding import Bytes, Encoding
 from ..core.frame import TRACES, Floats, Patch
 from ..core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
+from ..core.memory import MemoryPool
 from ..core.options import Settings
 from ..core.summary import overview_rows
 from ..core.windows import window_values
@@ -32,8 +33,7 @@ class Job:
 
     @classmethod
     def of(cls, settings: Settings, encoding: Encoding, display: bool) -> "Job":
-        """Samples that no backend reads as they are get to it as floats."""
-        return cls(settings, encoding if encoding.native else encoding.as_float(), display)
+        return cls(settings, encoding.for_engine(), display)
 
     def arrays(self) -> dict[str, tuple[int, type]]:
         """The rows and type of every array of state. All have `fft_size` columns, and hold powers or counts."""
@@ -114,12 +114,16 @@ class Backend(Protocol):
 
     job: Job
     name: str
-    block_bytes: int
-    """The block that is worth loading at once."""
+    memory: MemoryPool
+    """What `load` takes with neither a copy nor a wait. It must not be changed once it is loaded."""
     batch_spectra: int
     batch_slices: int
     grids: dict[str, Grid]
     """Each has its own CELL_ARRAYS, whose names end in its key. The totals are on the one whose key is empty."""
+
+    @property
+    def block_bytes(self) -> int:
+        """The block that is worth loading at once."""
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
         """Counts hits on a further grid from now on, or with None no longer."""
@@ -128,7 +132,7 @@ class Backend(Protocol):
         """The power of two that keeps the device busy on a batch of this size."""
 
     def buffer(self, size: int) -> Bytes:
-        """Memory that the next `load` takes without a copy."""
+        """From `memory`, once the device is ready for another block."""
 
     def load(self, block: Bytes) -> None: ...
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ..core.encoding import Bytes
 from ..core.frame import Floats, Patch, present_arrays
 from ..core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
+from ..core.memory import MemoryPool
 from ..core.threads import ThreadGroup, cores
 from . import host_fft
 from .backend import (
@@ -102,7 +103,7 @@ class FftwBackend:
         self._levels = {"": np.empty((self.batch_spectra, size), np.uint16)}
         self._slices: Floats = np.empty((self.batch_slices, 3, size), np.float32)
         self._block: Bytes = np.empty(0, np.uint8)
-        self._buffer: Bytes = np.empty(0, np.uint8)
+        self.memory = MemoryPool()
         self._lit_rows = {"": (LEVELS, 0)}
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
@@ -118,9 +119,7 @@ class FftwBackend:
         return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._threads.size)))
 
     def buffer(self, size: int) -> Bytes:
-        if len(self._buffer) < size:
-            self._buffer = np.empty(size, np.uint8)
-        return self._buffer[:size]
+        return self.memory.take(size)
 
     def load(self, block: Bytes) -> None:
         self._block = block
@@ -278,7 +277,8 @@ class FftwBackend:
         self._threads.close()
         # Now, not when the collector gets to whoever still holds this backend.
         self._arrays, self._workers = {}, []
-        self._block = self._buffer = np.empty(0, np.uint8)
+        self._block = np.empty(0, np.uint8)
+        self.memory.clear()
         self._levels, self._slices = {}, np.empty(0, np.float32)
 
 

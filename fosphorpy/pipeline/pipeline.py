@@ -12,7 +12,7 @@ from typing import Any
 
 from ..core.axis import Axis, Tuning
 from ..core.block import Block, Info
-from ..core.encoding import Bytes, Encoding, encode_array
+from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
 from ..core.files import PathLike
 from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
@@ -29,6 +29,7 @@ from ..triggers.watch import check_reach
 from . import lifetime
 from .checks import check_settings, check_span
 from .examining.examiner import Examiner
+from .inlet import Inlet
 from .processor import Processor
 from .pump import Pump
 from .recorder import Recorder, check_pre_roll
@@ -49,10 +50,9 @@ class Pipeline:
     def __init__(self, source: Source | PathLike | None, options: Options, display: bool = False) -> None:
         self.options = options
         """As last asked for. On a pushed stream, some may still be waiting behind samples."""
-        self._changing, self._pushing = threading.RLock(), threading.RLock()
+        self._changing = threading.RLock()
         self._labels: dict[str, Any] = {}
-        self._closing, self._pushed_to = False, 0
-        self._pushed_real: bool | None = None
+        self._closing = False
         self._bad_samples, self._bad_samples_due = 0, 0.0
         self._examiners: list[Examiner] = []
         self._keeps_settings = False
@@ -76,6 +76,7 @@ class Pipeline:
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
             self.pump = Pump(source, self._processor, options.playback)
+            self._inlet = Inlet(source, self._processor, options.input) if isinstance(source, BlockQueue) else None
             cleanup.pop_all()
 
     def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
@@ -110,7 +111,7 @@ class Pipeline:
     @property
     def real(self) -> bool:
         """Whether the input's samples are."""
-        return bool(self._pushed_real) or self._source.info.encoding.real
+        return bool(self._inlet and self._inlet.real) or self._source.info.encoding.real
 
     @property
     def kind(self) -> str:
@@ -140,39 +141,24 @@ class Pipeline:
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
         """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
         self.check_running()
-        queue, processor, dropped = self._source, self._processor, 0
-        if not isinstance(queue, BlockQueue):
+        inlet, pump, dropped = self._inlet, self.pump, 0
+        if inlet is None:
             raise InputError("a widget that plays a source takes no pushed samples")
-        if self.pump.on_own_thread:
+        if pump.on_own_thread:
             raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
-        with self._pushing:
-            block = self._next_block(samples, format)
-            if block.samples and not self.pump.paced:
-                processor.process(block, flush=True)
-            elif block.samples and not self._closing:
-                dropped = queue.put(block, wait)
-        if not self.pump.paced:
-            processor.callbacks.deliver()
-            return 0
-        self.check_running()
-        if self._closing or self.pump.stopping:  # the samples may have come too late
-            raise processor.closed_error()
+        if not inlet.extend(samples, format):
+            dropped = inlet.put(samples, format, wait, pump.paced, self._check_real)
+            if not pump.paced:
+                self._processor.callbacks.deliver()
+                return 0
+        if self._closing or pump.stopping:  # the samples may have come too late
+            self.check_running()
+            raise self._processor.closed_error()
         return dropped
 
-    def _next_block(self, samples: Any, format: str | None) -> Block:
-        given = self.options.input
-        stated = given.format if format is None else format
-        data, encoding = encode_array(samples, None if stated is None else Encoding.named(stated))
-        encoding = encoding.adjusted(given.full_scale, given.swap_iq)
-        if len(data):
-            if self._pushed_real not in (None, encoding.real):
-                raise InputError("real and complex samples cannot be mixed; clear first")
-            if self._pushed_real is None and encoding.real and (span := self.options.settings.span):
-                check_span(span, [self._tuning()], real=True)
-            self._pushed_real = encoding.real
-        block = Block(data, encoding, self._source.info.tuning, self._pushed_to)
-        self._pushed_to += block.samples
-        return block
+    def _check_real(self) -> None:
+        if span := self.options.settings.span:
+            check_span(span, [self._tuning()], real=True)
 
     def run(self, keeps: Keeps, on_block: Callable[[Block], None] = lambda block: None) -> Totals:
         """Reads the source to its end, or until `stop`, as fast as it goes."""
@@ -193,6 +179,7 @@ class Pipeline:
         self._processor.repeat(data)
 
     def wait_for_device(self) -> None:
+        self.drain()
         self._processor.use(Engine.wait)
 
     def _in_order(self, change: Callable[[Engine], None], overtakes: bool = False) -> None:
@@ -208,6 +195,7 @@ class Pipeline:
 
         with self._changing:
             if not (isinstance(queue, BlockQueue) and self.pump.paced):
+                self.drain()
                 processor.use(change)
             elif queue.idle or (self.pump.on_own_thread and (overtakes or queue.empty)):
                 processor.use(change)
@@ -296,7 +284,8 @@ class Pipeline:
             self._processor.look_back.clear()
             self._processor.clear(engine)
 
-        self._pushed_real = None
+        if self._inlet:
+            self._inlet.forget_format()
         self._in_order(change, overtakes=True)
         if not self.pump.paced:
             self._processor.callbacks.deliver()
@@ -316,7 +305,9 @@ class Pipeline:
 
     def drain(self) -> None:
         """Waits until all that has been pushed is processed."""
-        if isinstance(self._source, BlockQueue) and not self.pump.on_own_thread:
+        if self._inlet and not self.pump.paced:
+            self._inlet.work_off()
+        elif isinstance(self._source, BlockQueue) and not self.pump.on_own_thread:
             self._source.drain()
 
     def summary(self) -> Summary:

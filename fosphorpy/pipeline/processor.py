@@ -4,7 +4,7 @@ import logging
 import math
 import time
 import weakref
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -69,7 +69,7 @@ class Processor:
         """Set when a device has failed on a file that nobody watches: the reader must go back there."""
         self.closed = False
         self.look_back = LookBack(source.info, options.playback.look_back_s)
-        """Guarded by the lock. It has only what `process` is given in pieces."""
+        """Guarded by the lock."""
         self._later_settings: Settings | None = None
         self.keeps_settings = False
         """While this is set, settings that are waiting for the next block go on waiting."""
@@ -160,27 +160,39 @@ class Processor:
                     if engine is self.engine:
                         self._recover(error)
 
+    def most_samples(self, encoding: Encoding) -> int:
+        """In one block. It needs no lock."""
+        return max(16, self.engine.backend.block_bytes // encoding.sample_bytes)
+
+    @property
+    def batch_samples(self) -> int:
+        engine = self.engine
+        return engine.backend.batch_spectra * engine.hop * engine.axis.stride
+
     def buffer(self, samples: int, encoding: Encoding) -> Bytes:
         """Memory for the next block, from which the device can take it fastest."""
 
         def ask(engine: Engine) -> Bytes:
-            most = max(1, engine.backend.block_bytes // encoding.sample_bytes)
             taker = self._stages.first or engine.backend
-            return taker.buffer(max(16, min(samples, most) * encoding.sample_bytes))
+            return taker.buffer(max(16, min(samples, self.most_samples(encoding)) * encoding.sample_bytes))
 
         return self.use(ask)
 
-    def process(self, block: Block, flush: bool, pieces: Sequence[Bytes] = ()) -> None:
+    def lasting_memory(self, size: int) -> Bytes:
+        """The like, for many blocks. It needs no lock, and does not wait for the device."""
+        return self.engine.backend.memory.take(size)
+
+    def process(self, block: Block, flush: bool, looks_back: bool = False) -> None:
         """With `flush`, every event that has ended in it is raised before this returns.
 
-        `pieces` are a copy of its samples, for the look-back.
+        With `looks_back` its samples are kept where they are.
         """
         with self._lock:
             self._source_tuning = block.tuning
             if self._labels:
                 block = replace(block, tuning=self._source.info.relabelled(block.tuning, self._labels))
-            if pieces:
-                self.look_back.keep(block, pieces)
+            if looks_back:
+                self.look_back.keep(block)
             self._process(block, flush)
 
     def _process(self, block: Block, flush: bool) -> None:

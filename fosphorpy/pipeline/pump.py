@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -23,11 +24,13 @@ from .pacing import PIPE_HEADROOM, TICK_S, FilePace, Shedding, StreamPace
 from .processor import Processor
 
 _READ_BYTES = 1 << 20
-_STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
+_STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 64 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _CLIP_BYTES = 4 << 20
 _METER_S = 0.5
+_GATHER_S = TICK_S / 2
+"""Pushed samples that come sooner than this after the last block wait for more."""
 _LIVE_POINTS, _LIVE_S = 1 << 21, 0.2
 
 
@@ -44,7 +47,9 @@ class Pump:
         self._error: BaseException | None = None
         self._error_raised = False
         self._position = source.info.first_sample
-        self._queue = source if isinstance(source, BlockQueue) else None
+        self._queue: BlockQueue | None = None
+        if isinstance(source, BlockQueue):
+            self._read_from(source)
         self._file_pace, self._stream_pace, self._shedding = FilePace(), StreamPace(), Shedding()
         self._changed = Condition()
         self._seek_to: int | None = None
@@ -54,6 +59,9 @@ class Pump:
         self._samples = self._dropped = self._spectra = 0
         self._readings: deque[tuple[float, int, int, int]] = deque([(self._arrived, 0, 0, 0)], maxlen=4)
         self._frames = deque([-math.inf], maxlen=8)
+
+    def _read_from(self, queue: BlockQueue) -> None:
+        self._queue, queue.fast_memory = queue, partial(Processor.lasting_memory, weakref.proxy(self._processor))
 
     def start(self) -> None:
         self.paced = self._source.shown = True
@@ -89,31 +97,43 @@ class Pump:
         source, processor, empty_pass = self._source, self._processor, False
         # A stream gets a reader of its own, unless waiting for the engine harms nothing.
         if source.kind == "live" or (source.kind == "pipe" and self.paced):
-            self._queue = BlockQueue(source.info, _QUEUE_BYTES[0])
-            self._spawn(partial(self._read_stream, self._queue), "fosphorpy-reader")
+            self._read_from(queue := BlockQueue(source.info, _QUEUE_BYTES[0]))
+            self._spawn(partial(self._read_stream, queue), "fosphorpy-reader")
+        gather_until = 0.0
         while (due := self._wait_for_turn()) != 0:
             started, wanted = time.monotonic(), due or self._worth_reading()
-            if source.kind == "live" and self._queue:
-                wanted = self._shed(self._queue, wanted)
-            buffer = np.empty(0, np.uint8) if source.in_memory else processor.buffer(wanted, source.info.encoding)
-            if processor.rewind_to is not None:
-                source.seek(processor.rewind_to)
-                source.forget_played()
-                processor.rewind_to = None
-            block = (self._queue or source).read(buffer)
+            block, more_waits = self._take(self._queue, wanted, gather_until) if self._queue else self._read(wanted)
             if block is None:
                 if self.stopping or empty_pass or not (self.paced and self.playback.loop and source.kind == "file"):
                     return
                 source.seek(source.info.first_sample)
                 empty_pass = True
                 continue
-            empty_pass = False
+            empty_pass, gather_until = False, time.monotonic() + _GATHER_S
             # Where no more samples are waiting, an event should not wait either.
-            self._process(block, flush=self.paced or len(block.data) < len(buffer))
+            self._process(block, flush=self.paced or not more_waits)
             processor.callbacks.deliver()
             on_block(block)
             if due is not None and (block.samples >= due or (self._queue and not self._queue.queued_bytes)):
                 self._rest(started + self._tick_s() - time.monotonic())
+
+    def _read(self, wanted: int) -> tuple[Block | None, bool]:
+        """With whether more samples seem to be waiting."""
+        source, processor = self._source, self._processor
+        buffer = np.empty(0, np.uint8) if source.in_memory else processor.buffer(wanted, source.info.encoding)
+        if processor.rewind_to is not None:
+            source.seek(processor.rewind_to)
+            source.forget_played()
+            processor.rewind_to = None
+        block = source.read(buffer)
+        return block, block is not None and len(block.data) >= len(buffer)
+
+    def _take(self, queue: BlockQueue, wanted: int, gather_until: float) -> tuple[Block | None, bool]:
+        source = self._source
+        if source.kind == "live":
+            wanted = self._shed(queue, wanted)
+        wanted = min(wanted, self._processor.most_samples(source.info.encoding))
+        return queue.take(wanted, gather_until if source.kind == "pushed" else 0), not queue.empty
 
     def _shed(self, queue: BlockQueue, wanted: int) -> int:
         """Sets the hop for a live source's next block, and keeps that short enough for the hop to follow the load."""
@@ -184,7 +204,7 @@ class Pump:
         now = time.monotonic()
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
             self._clipped = now
-        self._processor.process(block, flush, self._queue.pieces if self._queue and self.paced else ())
+        self._processor.process(block, flush, looks_back=self.paced and self._queue is not None)
         engine = self._processor.engine
         self._spectra += block.samples * 1024 // (engine.hop * engine.axis.stride)
         (self._file_pace if self._queue is None else self._stream_pace).took(block.samples)
@@ -312,3 +332,5 @@ class Pump:
                 thread.join(2 if thread.name.endswith("reader") else None)
         if not any(thread.is_alive() for thread in self._threads if thread is not threading.current_thread()):
             self._source.close()
+            if self._queue:
+                self._queue.close()

@@ -4,9 +4,8 @@ import bisect
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
 
 from ..core.axis import Tuning
 from ..core.block import ENDLESS, Block, Info, Stretch
@@ -14,40 +13,22 @@ from ..core.encoding import Bytes
 from .recording import Recording
 
 LOOK_BACK_BYTES = 256 << 20
-_PIECE_BYTES = 512
-"""What a piece costs beside its samples, at most."""
+_BLOCK_BYTES = 512
+"""What a block costs beside its samples, at most."""
 _EVERYTHING = Stretch(0, ENDLESS)
 
 
-class Kept(NamedTuple):
-    """A block whose samples lie in pieces that nobody will change."""
-
-    described: Block
-    pieces: Sequence[Bytes]
-    stop: int
-    size: int
-
-    @classmethod
-    def of(cls, block: Block, pieces: Sequence[Bytes]) -> "Kept":
-        return cls(block.emptied(), pieces, block.stop, len(block.data) + _PIECE_BYTES * len(pieces))
-
-    def copy_into(self, position: int, buffer: Bytes) -> int:
-        skip, filled = (position - self.described.position) * self.described.encoding.sample_bytes, 0
-        for piece in self.pieces:
-            part, skip = piece[skip : skip + len(buffer) - filled], max(0, skip - len(piece))
-            buffer[filled : filled + len(part)] = part
-            if (filled := filled + len(part)) == len(buffer):
-                break
-        return filled
+def _size(block: Block) -> int:
+    return len(block.data) + _BLOCK_BYTES
 
 
 class HeldRecording(Recording):
     """Samples in memory. Where some were lost there is a hole, and `read` goes on after it."""
 
-    def __init__(self, info: Info, kept: Iterable[Kept]) -> None:
+    def __init__(self, info: Info, kept: Iterable[Block]) -> None:
         self._kept = list(kept)
         self._stops = [each.stop for each in self._kept]
-        first, self.stop_sample = self._kept[0].described, self._stops[-1]
+        first, self.stop_sample = self._kept[0], self._stops[-1]
         self.info = replace(
             info,
             encoding=first.encoding,
@@ -58,27 +39,29 @@ class HeldRecording(Recording):
         )
 
     def tuning_at(self, position: int) -> Tuning:
-        return self._kept[min(bisect.bisect_right(self._stops, position), len(self._kept) - 1)].described.tuning
+        return self._kept[min(bisect.bisect_right(self._stops, position), len(self._kept) - 1)].tuning
 
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         index, stop = bisect.bisect_right(self._stops, position), position + count
-        if index == len(self._kept) or (first := self._kept[index].described).position >= stop:
+        if index == len(self._kept) or (first := self._kept[index]).position >= stop:
             return None
         first, width = first.part(max(0, position - first.position)), first.encoding.sample_bytes
         room, filled = buffer[: min(stop - first.position, len(buffer) // width) * width], 0
         for kept in map(self._kept.__getitem__, range(index, len(self._kept))):
-            if filled == len(room) or (filled and not kept.described.follows(replace(first, data=room[:filled]))):
+            if filled == len(room) or (filled and not kept.follows(replace(first, data=room[:filled]))):
                 break
-            filled += kept.copy_into(first.position + filled // width, room[filled:])
+            part = kept.part(first.position + filled // width - kept.position).data[: len(room) - filled]
+            room[filled : filled + len(part)] = part
+            filled += len(part)
         return replace(first, data=room[:filled])
 
 
 class Hold:
     """Samples that stay while the stream goes on. It takes more while it is `growing`. Any thread may read it."""
 
-    def __init__(self, info: Info, kept: Iterable[Kept], until: int) -> None:
+    def __init__(self, info: Info, kept: Iterable[Block], until: int) -> None:
         self._info, self._kept, self._until = info, deque(kept), until
-        self.size = sum(each.size for each in self._kept)
+        self.size = sum(_size(each) for each in self._kept)
         self._lock = threading.Lock()
         self._recording: Recording | None = None
 
@@ -92,15 +75,15 @@ class Hold:
             self._recording = self._recording or HeldRecording(self._info, self._kept)
             return self._recording
 
-    def add(self, kept: Kept) -> None:
+    def add(self, kept: Block) -> None:
         with self._lock:
-            if kept.described.tuning != self._kept[-1].described.tuning:
+            if kept.tuning != self._kept[-1].tuning:
                 self._until = 0
                 return
             self._kept.append(kept)
-            self.size, self._recording = self.size + kept.size, None
+            self.size, self._recording = self.size + _size(kept), None
             while self.size > LOOK_BACK_BYTES and len(self._kept) > 1:
-                self.size -= self._kept.popleft().size
+                self.size -= _size(self._kept.popleft())
 
 
 class LookBack:
@@ -108,37 +91,38 @@ class LookBack:
 
     def __init__(self, info: Info, seconds: float) -> None:
         self.seconds, self._info = seconds, info
-        self._kept: deque[Kept] = deque()
+        self._kept: deque[Block] = deque()
         self._size = 0
         self._holds: list[weakref.ref[Hold]] = []
 
-    def keep(self, block: Block, pieces: Sequence[Bytes]) -> None:
-        if not block.samples:
+    def keep(self, kept: Block) -> None:
+        """Nobody may change its samples from now on."""
+        if not kept.samples:
             return
-        kept, room = Kept.of(block, pieces), LOOK_BACK_BYTES
+        room = LOOK_BACK_BYTES
         self._holds = [each for each in self._holds if each()]
         for hold in filter(None, (each() for each in self._holds)):
             if hold.growing:
                 hold.add(kept)
             room = max(room - hold.size, LOOK_BACK_BYTES // 8)
         self._kept.append(kept)
-        self._size += kept.size
-        oldest = kept.stop - self.seconds * block.tuning.clock_rate
+        self._size += _size(kept)
+        oldest = kept.stop - self.seconds * kept.tuning.clock_rate
         while self._kept and (self._size > room or self._kept[0].stop <= oldest):
-            self._size -= self._kept.popleft().size
+            self._size -= _size(self._kept.popleft())
 
     def most_samples(self) -> float:
         """At the newest rate and format."""
-        newest = self._kept[-1].described
+        newest = self._kept[-1]
         return min(self.seconds * newest.tuning.clock_rate, LOOK_BACK_BYTES / newest.encoding.sample_bytes)
 
     @property
     def extent(self) -> Stretch | None:
-        return Stretch(self._kept[0].described.position, self._kept[-1].stop) if self._kept else None
+        return Stretch(self._kept[0].position, self._kept[-1].stop) if self._kept else None
 
     def hold(self, within: Stretch = _EVERYTHING, until: int = 0) -> Hold | None:
         """What there is of a stretch, and what is yet to come `until` a place. None if there is nothing."""
-        kept = [each for each in self._kept if each.stop > within.start and each.described.position < within.stop]
+        kept = [each for each in self._kept if each.stop > within.start and each.position < within.stop]
         if not kept:
             return None
         hold = Hold(self._info, kept, until)

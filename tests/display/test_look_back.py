@@ -151,7 +151,8 @@ def test_one_key_makes_the_view_the_span_filled_from_the_look_back_and_goes_back
 def test_lost_samples_are_a_hole_not_a_join():
     with FosphorWidget(sample_rate=RATE, device="fftw") as widget:
         widget.push(oracle.tone(20_000, 0.1234))
-        widget._pipeline._pushed_to += 30_001  # as a source's loss leaves it
+        widget._pipeline._inlet._position += 30_001  # as a source's loss leaves it
+        widget._pipeline._inlet.forget_format()
         widget.push(oracle.tone(20_000, 0.1234))
         widget.configure(time_range=(0.1, 0.6))
         frame = composed(widget).frame

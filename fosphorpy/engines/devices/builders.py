@@ -72,7 +72,7 @@ def filters_for(device: Device, expected: tuple[Encoding, ...] = (CF32,), retry:
 
 def prove_filters(device: Device, retry: bool, encoding: Encoding) -> "Limits":
     """Raises unless an OpenCL device gets a span of such samples right."""
-    read_as = encoding if encoding.native else encoding.as_float()
+    read_as = encoding.for_engine()
     return _as_measured(limits_of(device), filters_verdict(device, read_as, retry), f"a span of {read_as.name}")
 
 

@@ -43,12 +43,11 @@ class OpenClBackend:
         limits.check_room(job)
         self._build(limits, lasting)
         shape, defines = self._shape, self._shape.defines
-        self.block_bytes = shape.block_bytes
         self.long_slice = shape.long_slice
         self.batch_spectra = shape.batch_points // size
         self.batch_slices = max(32, 2**19 // size, 4 * shape.slices_wanted)
         self._transfer = Transfer(self._queue, in_place=limits.vector_unit)
-        self._slot = Slot()
+        self.memory, self._slot = self._transfer.memory, Slot()
         self._arrays = {name: self._allocate(4 * rows * size) for name, (rows, _) in self._rows.items()}
         self._bad = self._allocate(4)
         self._window, self._twiddles = self._constant(job.window()), self._constant(shape.twiddles())
@@ -118,6 +117,11 @@ class OpenClBackend:
 
     def slice_length(self, spectra: int) -> int:
         return self._shape.slice_length(spectra)
+
+    @property
+    def block_bytes(self) -> int:
+        most = self._shape.block_bytes
+        return most if self._limits.vector_unit else min(most, self._transfer.worthwhile_bytes)
 
     def buffer(self, size: int) -> Bytes:
         return self._transfer.buffer(size)

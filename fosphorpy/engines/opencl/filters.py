@@ -140,7 +140,7 @@ class OpenClFilters:
         """Waits for the outputs of the last launch."""
         size, bad = _SAMPLE_BYTES * count, np.zeros(1, np.uint32)
         if len(self._out) < size:
-            self._out = self._transfer.host_memory(size + size // 4)
+            self._out = self._transfer.memory.take(size + size // 4)
         reads = [cl.enqueue_copy(self._queue, self._out[:size], self._buffers[-1], is_blocking=False)] if size else []
         cl.wait_for_events([*reads, cl.enqueue_copy(self._queue, bad, self._bad, is_blocking=False)])
         if bad[0]:

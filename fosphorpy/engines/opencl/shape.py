@@ -15,6 +15,8 @@ from ..backend import CELL_ARRAYS, Job, floor_power_of_two
 from .recipe import Recipe
 
 STRIPE = 32
+_MOST_TRADED = 8192
+"""The points that fit the local memory of most GPUs."""
 _AHEAD = 8
 """As in kernels/tally_gpu.cl."""
 _GPU_PASSES = {
@@ -26,6 +28,7 @@ _GPU_PASSES = {
     2048: (16, 16, 8),
     4096: (16, 16, 16),
     8192: (32, 16, 16),
+    16384: (32, 32, 16),
 }
 """The radix of each pass, by the length of the transform. The first is also the points a work-item holds."""
 
@@ -127,8 +130,11 @@ def choose_shape(limits: Limits, size: int, sample_bytes: int) -> Shape:
 
 
 def _gpu_shape(limits: Limits, size: int) -> Shape | None:
+    def rounds(length: int) -> int:
+        return max(1, length // _MOST_TRADED)
+
     def floats(length: int) -> int:
-        return length + length // _GPU_PASSES[length][0]
+        return (length + length // _GPU_PASSES[length][0]) // rounds(length)
 
     def fits(length: int) -> bool:
         return length // _GPU_PASSES[length][0] <= limits.work_group and 4 * floats(length) <= limits.local_bytes
@@ -144,7 +150,7 @@ def _gpu_shape(limits: Limits, size: int) -> Shape | None:
     teams = floor_power_of_two(min(threads * points / length, limits.local_bytes / (4 * floats(length) + 32)))
     depth = floor_power_of_two(min(limits.work_group, 256) / columns)
     defines = {"W": 1, "SPLIT": size // length, "POINTS": points, "SECOND": second, "THIRD": third}
-    defines |= {"TEAMS": teams, "COLUMNS": columns, "DEPTH": depth}
+    defines |= {"ROUNDS": rounds(length), "TEAMS": teams, "COLUMNS": columns, "DEPTH": depth}
     room = min(limits.global_bytes / 256, limits.allocation_bytes / 8, limits.timely_points, 2**26)
     batch_points = max(size, floor_power_of_two(room))
     groups = limits.compute_units * 4
