@@ -4,9 +4,11 @@ import bisect
 import copy
 import logging
 from dataclasses import replace
+from itertools import pairwise
+from typing import NamedTuple
 
 from ..core.axis import Tuning
-from ..core.block import ENDLESS, Block
+from ..core.block import ENDLESS, Block, Stretch
 from ..core.encoding import Bytes
 from ..core.errors import InputError
 from ..core.options import Input
@@ -19,6 +21,15 @@ from .storage import Storage
 log = logging.getLogger(__name__)
 _SECONDS_HINT = "; a bare number is seconds, and 48000samples is a count"
 _UNPACKED_BYTES = 32 << 30
+
+
+class Unbroken(NamedTuple):
+    """Samples with no gap or retune among them."""
+
+    stretch: Stretch
+    tuning: Tuning
+    dropped: int
+    """Samples lost just before it."""
 
 
 class FileRecording(Recording):
@@ -64,6 +75,22 @@ class FileRecording(Recording):
         capture = self._captures[self._capture_index(position)]
         return Tuning(capture.sample_rate, capture.center_hz)
 
+    def time_at(self, position: int) -> float | None:
+        return _time_at(self._captures[self._capture_index(position)], position)
+
+    def unbroken(self) -> list[Unbroken]:
+        """The whole extent, cut wherever `read` reports a gap, a loss or another tuning."""
+        first, stop = self.extent
+        edges = [first, *sorted({start for start in self._capture_starts if first < start < stop}), stop]
+        found = [Unbroken(Stretch(first, edges[1]), self.tuning_at(first), 0)]
+        for start, end in pairwise(edges[1:]):
+            capture, tuning, last = self._captures[self._capture_index(start)], self.tuning_at(start), found[-1]
+            if capture.gap or capture.dropped or tuning != last.tuning:
+                found.append(Unbroken(Stretch(start, end), tuning, capture.dropped))
+            else:
+                found[-1] = last._replace(stretch=Stretch(last.stretch.start, end))
+        return found
+
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
         packing, index = self._packing, self._capture_index(position)
         capture = self._captures[index]
@@ -87,6 +114,18 @@ class FileRecording(Recording):
         other._extents = Extents(other._storage, self._runs)
         other._total = other.stop_sample = max(first, other._extents.size // frame_bytes)
         other.info = replace(self.info, samples=other.stop_sample - first)
+        return other
+
+    @property
+    def compressed(self) -> bool:
+        """Also where opening it has unpacked it."""
+        return not self._storage.in_place
+
+    def reopened(self) -> "FileRecording":
+        """Of one that is not `compressed`, even once it is closed: a new one, without reading the headers again."""
+        other = copy.copy(self)
+        other._storage = Storage(self._storage.path)
+        other._extents = Extents(other._storage, self._runs)
         return other
 
     def close(self) -> None:

@@ -46,6 +46,10 @@ class Recording(ABC):
     def tuning_at(self, position: int) -> Tuning:
         return self.info.tuning
 
+    def time_at(self, position: int) -> float | None:
+        """The Unix time of a sample, where it can be told without reading."""
+        return None
+
     def blocks(self, stretch: Stretch, buffer_for: Callable[[int], Bytes]) -> Iterator[Block]:
         """All of a stretch. `buffer_for` is told how many samples are left, and its memory sets each block's size."""
         position = stretch.start
@@ -119,6 +123,9 @@ class Player(Source):
         """Before the first read: goes over to another recording of the same samples."""
         self.recording.close()
         self.recording, self.info = copy, copy.info
+
+    def time_at(self, position: int) -> float | None:
+        return self.recording.time_at(position)
 
     def forget_played(self) -> None:
         self._forget = True

@@ -16,9 +16,11 @@ class Storage:
     """A plain file, or a temporary `file` that stands for it."""
 
     size: int | None
+    in_place = False
+    """Whether its bytes lie in `path` as they are, and not compressed."""
 
     def __init__(self, path: Path, file: Any = None) -> None:
-        self.path = path
+        self.path, self.in_place = path, file is None
         self._file: Any = file or open(path, "rb", buffering=0)  # noqa: SIM115
         self.size = self._file.seek(0, os.SEEK_END)
         self._threads = copying_threads()

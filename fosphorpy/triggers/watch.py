@@ -41,6 +41,24 @@ def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
         raise InputError(f"the trigger lies outside {axes[0].extent}")
 
 
+def event_of(run: Run, trigger: Trigger, axis: Axis, offset_db: float, unix: float | None) -> Event:
+    """`unix` is the time of its first sample."""
+    rate, first_bin = axis.tuning.sample_rate, axis.shown.start
+    code, peak_bin = divmod(run.peak, 1 << 16)
+    return Event(
+        start_sample=run.start_sample,
+        stop_sample=run.stop_sample,
+        peak_hz=axis.hz(peak_bin - first_bin),
+        peak_db=round(code / CODES_PER_DB + FLOOR_DB + offset_db, 2),
+        low_hz=axis.hz(run.low_bin - first_bin - 0.5),
+        high_hz=axis.hz(run.high_bin - first_bin + 0.5),
+        time_s=run.start_sample / rate if rate else None,
+        utc=None if unix is None else format_utc(unix),
+        trigger=kind_of(trigger),
+        level_offset_db=offset_db,
+    )
+
+
 class Watch:
     """Turns what the engine finds in `zone` into events. Only one thread at a time may call it."""
 
@@ -50,6 +68,8 @@ class Watch:
         self.recent: tuple[Event, ...] = ()
         self.kept: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         """Many more, to step through."""
+        self.on_run: Callable[[Run], None] | None = None
+        """If set, it gets every run however short, and no event is raised."""
         self._on_event = on_event
         self._detector: Detector | None = None
         self._block: Block | None = None
@@ -121,33 +141,25 @@ class Watch:
             upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
         hits = trigger.density and trigger.density * int((self._zone[1].lower < level_code(np.inf)).sum())
-        times = trigger.min_duration_s * rate, trigger.holdoff_s * rate, round(trigger.dwell_s * rate)
-        self._detector = Detector(
-            Rules(axis.window_samples, *times, hits), self._raise, first_sample, self._quiet_until
-        )
+        min_samples = 0 if self.on_run else trigger.min_duration_s * rate
+        rules = Rules(axis.window_samples, min_samples, trigger.holdoff_s * rate, round(trigger.dwell_s * rate), hits)
+        self._detector = Detector(rules, self.on_run or self._raise, first_sample, self._quiet_until)
 
     def take(self, scanned: Scanned) -> None:
         if self._detector:
             self._detector.take(scanned)
 
+    def _time_at(self, position: int, block: Block) -> float | None:
+        """The source's clock comes first, since a time reckoned from the latest block depends on where that starts."""
+        if self._clock and any(self._clock(place) is not None for place in (position, block.position)):
+            return self._clock(position)
+        return block.time_at(position)
+
     def _raise(self, run: Run) -> None:
         trigger, axis, block = self.trigger, self._axis, self._block
         if self.spent or trigger is None or block is None:
             return
-        rate, unix = axis.tuning.sample_rate, block.time_at(run.start_sample)
-        (code, peak_bin), first_bin = divmod(run.peak, 1 << 16), axis.shown.start
-        event = Event(
-            start_sample=run.start_sample,
-            stop_sample=run.stop_sample,
-            peak_hz=axis.hz(peak_bin - first_bin),
-            peak_db=round(code / CODES_PER_DB + FLOOR_DB + self.offset_db, 2),
-            low_hz=axis.hz(run.low_bin - first_bin - 0.5),
-            high_hz=axis.hz(run.high_bin - first_bin + 0.5),
-            time_s=run.start_sample / rate if rate else None,
-            utc=None if unix is None else format_utc(unix),
-            trigger=kind_of(trigger),
-            level_offset_db=self.offset_db,
-        )
+        event = event_of(run, trigger, axis, self.offset_db, self._time_at(run.start_sample, block))
         self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
         self.kept.append(event)
         self._on_event(event)
