@@ -34,6 +34,7 @@ print(len(painted) >= 3)
 @pytest.mark.parametrize(
     ("name", "printed"),
     [
+        ("analyze_a_folder", "g_433.92M_1000k.cf32: 387 spectra, peak -8.0 dBFS at 4336"),
         ("analyze_a_recording", "peak: -8.0 dBFS at 4336"),
         ("catch_bursts", "Event(start_sample=1299"),
         ("own_window", "True"),
@@ -43,7 +44,8 @@ print(len(painted) >= 3)
 )
 def test_an_example(screen, tmp_path, name, printed):
     oracle.scene(100_000).tofile(path := tmp_path / "g_433.92M_1000k.cf32")
-    assert printed in python(CLOSE_AFTER_SOME_FRAMES, EXAMPLES / f"{name}.py", path, env=screen).stdout
+    given = tmp_path if name == "analyze_a_folder" else path
+    assert printed in python(CLOSE_AFTER_SOME_FRAMES, EXAMPLES / f"{name}.py", given, env=screen).stdout
 
 
 def test_no_example_is_left_out():

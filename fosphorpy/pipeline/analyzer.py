@@ -2,21 +2,24 @@
 
 import warnings
 from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any, Self, Unpack
 
-from ..core.axis import Tuning
+from ..core.axis import Axis, Tuning
 from ..core.block import Info
 from ..core.errors import InputError
 from ..core.options import FOR_ANALYZE, FOR_ANALYZER, Options, OptionsAreNoAttributes
 from ..core.summary import Summary
 from ..core.units import Range
 from ..engines.engine import too_short
+from ..sources.base import Source
 from ..triggers.trigger import Event, Trigger
 from .checks import check_span
 from .cutting import open_anything
 from .keywords import AnalyzeKeywords, AnalyzerKeywords
 from .pipeline import Pipeline
+from .totals import Totals
 
 
 class Analyzer(OptionsAreNoAttributes):
@@ -66,14 +69,20 @@ def analyze(
     trigger: Trigger | None = None,
     on_event: Callable[[Event], object] | None = None,
     tuning: int | None = None,
+    executor: Executor | None = None,
     **options: Unpack[AnalyzeKeywords],
 ) -> Summary:
     """The totals of a whole recording, stream or array.
 
     It takes `Analyzer`'s keywords, and `channel`, `recording`, `start`, `duration` and `gain_db`.
     Where a recording has several tunings, `tuning` picks one by its number, from 0.
+    With an `executor`, its workers share a recording between them; docs/archives.md says what can be split.
     """
     given = Options().changed({"device": device, "trigger": trigger, "on_event": on_event, **options}, FOR_ANALYZE)
+    if executor is not None:
+        from .splitting import refusals, split
+
+        refusals.check_request(source, given, executor)
     opened = open_anything(source, given)
     if tuning and opened.in_memory:
         warnings.warn("tuning: no effect on an array, which has only one", stacklevel=2)
@@ -87,13 +96,21 @@ def analyze(
             _pick(name, opened.info.tunings, tuning)
         if opened.kind == "live" and given.input.duration is None:
             raise InputError(f"{name} never ends; give a duration")
-        with closing(Pipeline(opened, given)) as pipeline:
-            totals = pipeline.run(keeps=lambda number: number == (tuning or 0))
-            if not totals.count("spectra"):
-                raise InputError(too_short(totals.count("samples"), pipeline.axis))
+        if executor is None:
+            totals, axis = _run(opened, given, tuning or 0)
+        else:
+            totals, axis = split.run(opened, given, tuning or 0, executor)
+    if not totals.count("spectra"):
+        raise InputError(too_short(totals.count("samples"), axis))
     if (chosen := _pick(name, totals.tunings, tuning)) not in totals.kept:
         raise InputError(f"{name}: tuning {tuning} is too short for one spectrum")
     return totals.summary(chosen)
+
+
+def _run(source: Source, options: Options, tuning: int) -> tuple[Totals, Axis]:
+    """With the axis that the input ends on."""
+    with closing(Pipeline(source, options)) as pipeline:
+        return pipeline.run(keeps=lambda number: number == tuning), pipeline.axis
 
 
 def _holding(info: Info, span: Range, number: int | None) -> int | None:
