@@ -142,10 +142,11 @@ def test_an_events_time_is_that_of_the_capture_in_which_it_starts(tmp_path):
     assert event.utc == "2024-05-06T07:08:09.000000Z"
 
 
-def test_an_rbw_gives_each_rate_its_own_size(tmp_path, cut_into):
+@pytest.mark.parametrize("pieces", [2, 12])
+def test_an_rbw_gives_each_rate_its_own_size(tmp_path, cut_into, pieces):
     captures = [{"sample_start": 9000 * n, "sample_rate": rate} for n, rate in enumerate([1e6, 4e6, 1e6, 4e6])]
     path = write_sigmf(tmp_path / "x", bursts(np.random.default_rng(1), 36_000).tobytes(), "cf32_le", captures)
-    cut_into(2)
+    cut_into(pieces)
     assert assert_splits(path, rbw_hz=2e4, tuning=1, trigger=Trigger(level_db=-45))[0].fft_size == 512
 
 
