@@ -9,10 +9,11 @@ from ..core import __version__
 from ..core.errors import InputError
 from ..core.options import ROWS, Devices, Events, Input, Playback, Settings, View
 from ..core.table import Flag, rows_of
-from ..core.units import parse_db, parse_hz, range_parser
-from ..display.gl.offscreen import check_size
+from ..core.units import check_picture_size, parse_db, parse_hz, range_parser
 from ..triggers.trigger import Trigger
 
+OUTPUTS = ("png", "export", "measure")
+USUAL_SIZE = 1280, 800
 _EXAMPLES = """A real-time spectrum display for SDR.
 
 examples:
@@ -45,7 +46,7 @@ def _typed(parse: Callable[[str], Any]) -> Callable[[str], Any]:
 def _size(text: str) -> tuple[int, int]:
     if not (match := re.fullmatch(r"(\d{1,9})[xX](\d{1,9})", text)):
         raise InputError(f"cannot read '{text}'; write it like 1280x800")
-    check_size(int(match[1]), int(match[2]))
+    check_picture_size(int(match[1]), int(match[2]))
     return int(match[1]), int(match[2])
 
 

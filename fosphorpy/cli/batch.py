@@ -9,7 +9,7 @@ from ..core import export
 from ..core.axis import Axis
 from ..core.block import Block, Clipping, Info
 from ..core.errors import InputError
-from ..core.files import numbered
+from ..core.files import numbered_path
 from ..core.measure import Band
 from ..core.options import FOR_CUT, Options, Settings
 from ..core.summary import axis_of
@@ -21,17 +21,11 @@ from ..pipeline.cutting import cut_source
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import MAX_TUNINGS, Totals
 from ..sources.base import Source
-from . import reports
-from .arguments import FLAG_OF
+from .arguments import FLAG_OF, OUTPUTS, USUAL_SIZE
+from .measurements import measurements, print_measurements
 from .terminal import Signals, print_message
 
-OUTPUTS = ("png", "export", "measure")
-_USUAL_SIZE = 1280, 800
 _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".csv")
-
-
-def output_path(path: str, number: int) -> Path:
-    return Path(path).with_stem(numbered(Path(path).stem, number)) if number > 1 else Path(path)
 
 
 def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
@@ -92,7 +86,7 @@ def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> Non
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
-        offscreen.check_available(*given.get("size", _USUAL_SIZE))
+        offscreen.check_available(*given.get("size", USUAL_SIZE))
 
 
 def _bands(axes: list[Axis], band: tuple[float, float]) -> list[Axis]:
@@ -127,11 +121,11 @@ def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) ->
         why = ("outside the span or " if pipeline.axis.span else "") + "too short for one spectrum"
         print_message(f"left out, as {why}: {counted(short, 'tuning')}")
     for number, summary in enumerate(found, 1):
-        paths = {name: output_path(given[name], number) for name in ("export", "png") if name in given}
+        paths = {name: numbered_path(given[name], number) for name in ("export", "png") if name in given}
         if "export" in paths:
             summary.save(paths["export"])
         if "png" in paths:
-            width, height = given.get("size", _USUAL_SIZE)
+            width, height = given.get("size", USUAL_SIZE)
             save_png(paths["png"], summary_scene(summary, width, height, view, pipeline))
         which = f" for the tuning at {format_si(summary.center_hz, 'Hz', 12)}" if len(found) > 1 else ""
         for path in paths.values():
@@ -139,5 +133,5 @@ def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) ->
     measured = _bands(list(map(axis_of, found)), given["measure"]) if "measure" in given else []
     for summary in found:
         if (axis := axis_of(summary)) in measured:
-            values = reports.measurements(summary, given["measure"], view.level_offset_db, given.get("duty_level_db"))
-            reports.print_measurements(values, axis.tuning.sample_rate is not None, "json" in given)
+            values = measurements(summary, given["measure"], view.level_offset_db, given.get("duty_level_db"))
+            print_measurements(values, axis.tuning.sample_rate is not None, "json" in given)

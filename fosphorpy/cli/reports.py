@@ -1,18 +1,12 @@
-"""What --info, --list-devices and --measure print."""
+"""Tables, JSON, and what --info prints."""
 
 import json
-import math
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Any
 
-from ..core import measure
 from ..core.block import Info
 from ..core.errors import printable
-from ..core.summary import Summary, axis_of
 from ..core.units import format_seconds, format_si, format_utc
-from ..engines.devices.choose import INSTALL_HINT
-from ..engines.devices.device import Device
 
 
 def print_json(value: object) -> None:
@@ -65,81 +59,3 @@ def print_info(info: Info, as_json: bool) -> None:
         rows.append(("for dBm", f"--level-offset {info.level_offset_db:.2f}", "from: the instrument's scale"))
     rows += [(f"recording {n}", name, "") for n, name in enumerate(info.recordings)]
     print_table(rows)
-
-
-def _trait_text(name: str, value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{', '.join(key for key, has in value.items() if has is True) or 'no'} ({value['origin']})"
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if value is None:
-        return "unknown"
-    return f"{value:,}" if name.endswith("_bytes") else str(value)
-
-
-def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bool) -> None:
-    if as_json:
-        print_json([asdict(device) for device in devices])
-        return
-    rows = [("", "id", "type", "score", "vendor", "name", "platform", "why")]
-    for d in devices:
-        why = d.reason if d.usable else f"unusable: {d.reason}"
-        rows.append(("*" if d.selected else "", d.id, d.type, str(d.score), d.vendor, d.name, d.platform, why))
-    print_table(rows)
-    for device in devices if verbose else ():
-        if device.traits:
-            print(f"\n{device.id} {printable(device.name)}")
-            print_table([("", name, _trait_text(name, value)) for name, value in device.traits.items()])
-    if whole and len(devices) == 1:
-        print(f"\n{INSTALL_HINT}")
-
-
-def measurements(
-    summary: Summary, band: tuple[float, float], offset_db: float, duty_level_db: float | None
-) -> dict[str, Any]:
-    """The band is reported as far as the spectrum covers it."""
-    axis = axis_of(summary)
-    band = max(band[0], axis.hz(-0.5)), min(band[1], axis.hz(axis.bins - 0.5))
-    peak_hz, peak_db = summary.peak(*band)
-    if duty_level_db is None:
-        index = round(axis.bin(summary.peak(*band, trace="mean")[0]))
-        duty_level_db = round(measure.halfway_db(summary.mean_db, summary.max_db, index) + offset_db, 1)
-    snr = summary.snr(*band)
-    return {
-        "low_hz": band[0],
-        "high_hz": band[1],
-        "unit": "dBm" if offset_db else "dBFS",
-        "channel_power_db": summary.channel_power(*band) + offset_db,
-        "noise_density_db_hz": summary.noise_density(*band) + offset_db,
-        "occupied_bandwidth_hz": summary.occupied_bandwidth(*band),
-        "snr_db": None if math.isnan(snr) or snr < -100 else snr,
-        "duty_cycle": summary.duty_cycle(*band, duty_level_db - offset_db),
-        "duty_level_db": duty_level_db,
-        "peak_hz": peak_hz,
-        "peak_db": peak_db + offset_db,
-    }
-
-
-def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(found))
-        return
-
-    def frequency(key: str, digits: int) -> str:
-        return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
-
-    unit, snr_db = found["unit"], found["snr_db"]
-    print_table(
-        [
-            ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
-            ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
-            ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
-            ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-            (
-                "SNR",
-                "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB",
-            ),
-            ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
-            ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
-        ]
-    )

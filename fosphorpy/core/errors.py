@@ -21,6 +21,11 @@ class SharingError(DeviceError):
     """GL and OpenCL cannot share a buffer. The device itself is sound."""
 
 
+def is_device_fault(error: BaseException) -> bool:
+    ours = isinstance(error, DeviceError) and not isinstance(error, SharingError)
+    return ours or type(error).__module__.startswith("pyopencl")
+
+
 def printable(text: object, limit: int = 4000) -> str:
     """Text from a user or a file, with control characters spelled out so that it stays text."""
     whole = str(text)

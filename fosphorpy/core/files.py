@@ -37,6 +37,10 @@ def as_text(data: bytes) -> str:
     return data.decode(json.detect_encoding(data), errors="replace")
 
 
+def numbered_path(path: str, number: int) -> Path:
+    return Path(path).with_stem(numbered(Path(path).stem, number)) if number > 1 else Path(path)
+
+
 def numbered(stem: str, number: int) -> str:
     """The first of several files has the name given; later ones add -2, -3 and so on."""
     return stem if number == 1 else f"{stem}-{number}"

@@ -12,6 +12,9 @@ CHUNK_BYTES = 16 << 20
 _SMALL_BYTES = 2 << 20
 _MOST_IDLE = 8
 
+_Loan = tuple[Bytes, weakref.ref[Bytes]]
+"""A buffer, and the array that it was last lent as."""
+
 
 def plain_memory(size: int) -> Bytes:
     return np.empty(size, np.uint8)
@@ -22,14 +25,16 @@ class MemoryPool:
 
     def __init__(self, allocate: Callable[[int], Bytes] = plain_memory) -> None:
         self._allocate, self._lock = allocate, threading.Lock()
-        self._loans: list[tuple[Bytes, weakref.ref[Bytes]]] = []
-        """Each buffer, and the array that it was last lent as. The newest is first."""
+        self._loans: list[_Loan] = []
+        """The newest is first."""
 
     def take(self, size: int) -> Bytes:
         whole = _SMALL_BYTES if size <= _SMALL_BYTES else max(CHUNK_BYTES, 1 << (size - 1).bit_length())
         with self._lock:
-            busy = [(buffer, loan) for buffer, loan in self._loans if loan() is not None]
-            idle = [(buffer, loan) for buffer, loan in self._loans if loan() is None]
+            busy: list[_Loan] = []
+            idle: list[_Loan] = []
+            for buffer, loan in self._loans:
+                (idle if loan() is None else busy).append((buffer, loan))
             fitting = [number for number, (buffer, _) in enumerate(idle) if len(buffer) == whole]
             buffer = idle.pop(fitting[0])[0] if fitting else self._allocate(whole)
             # Made through a memoryview, this array is the base of all views of it, so it lives as long as they do.

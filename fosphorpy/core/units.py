@@ -9,6 +9,7 @@ from decimal import Decimal
 
 from .errors import InputError
 
+_MAX_PIXELS = 8192
 Range = tuple[float, float]
 _NUMBER = re.compile(r"([+-]?(?:\d+(?:_\d{3})*\.?\d*|\.\d+)(?:[eE][+-]?\d{1,3})?)\s*(.*)", re.ASCII | re.DOTALL)
 """The suffix takes all the rest, newlines too: a match that failed there would retry every split of the digits."""
@@ -161,3 +162,8 @@ def format_seconds(seconds: float) -> str:
 
 def format_utc(unix_s: float) -> str:
     return (_EPOCH + timedelta(seconds=unix_s)).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
+
+
+def check_picture_size(width: int, height: int) -> None:
+    if not all(isinstance(side, numbers.Integral) and 16 <= side <= _MAX_PIXELS for side in (width, height)):
+        raise InputError(f"a picture's sides must be whole numbers from 16 to {_MAX_PIXELS}, not {width}x{height}")

@@ -13,7 +13,7 @@ from ..core.block import Stretch
 from ..core.errors import DeviceError, InputError, first_line
 from ..core.options import Options, OptionsAreNoAttributes
 from ..core.summary import Summary
-from ..core.units import checked, one_of
+from ..core.units import check_picture_size, checked, one_of
 from ..pipeline.checks import check_within
 from ..pipeline.keywords import ConfigureKeywords, InputKeywords, WidgetKeywords
 from ..pipeline.pipeline import Pipeline
@@ -166,7 +166,7 @@ class FosphorWidget(OptionsAreNoAttributes):
 
     def snapshot(self, width: int = 1280, height: int = 800) -> NDArray[np.uint8]:
         """An RGB picture of all that was pushed so far, with its rows from the top. It needs no display."""
-        offscreen.check_size(width, height)
+        check_picture_size(width, height)
         self._pipeline.drain()
         viewer, size = self._running(), (int(width), int(height), 1.0)
         viewer.examination.wait(for_snapshot=True)
@@ -234,7 +234,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         """Opens a window, and returns when it is closed. Call it from the main thread."""
         from .hosts.glfw import run_window
 
-        offscreen.check_size(width, height)
+        check_picture_size(width, height)
         run_window(self, self._running(), width, height)
 
     def close(self) -> None:

@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from ..core.encoding import Encoding
-from ..core.errors import DeviceError, SharingError, first_line
+from ..core.errors import DeviceError, first_line, is_device_fault
 from ..engines.backend import Backend, Job
 from ..engines.devices.builders import backend_for, filters_for, prove, prove_filters
 from ..engines.devices.choose import candidates, spec_in_force
@@ -13,11 +13,6 @@ from ..engines.devices.device import FFTW
 from ..engines.down_converter import MakeFilters
 
 log = logging.getLogger(__name__)
-
-
-def is_device_fault(error: BaseException) -> bool:
-    ours = isinstance(error, DeviceError) and not isinstance(error, SharingError)
-    return ours or type(error).__module__.startswith("pyopencl")
 
 
 class Failover:

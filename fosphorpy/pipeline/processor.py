@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 from ..core.axis import Tuning
 from ..core.block import Block, Stretch
 from ..core.encoding import Bytes, Encoding
-from ..core.errors import DeviceError, InputError, SelfTestError, first_line
+from ..core.errors import DeviceError, InputError, SelfTestError, first_line, is_device_fault
 from ..core.options import Options, Settings
 from ..core.summary import Summary
 from ..core.threads import FairLock
@@ -27,7 +27,7 @@ from ..sources.recording import Recording
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import Watch
 from .callbacks import Callbacks
-from .failover import Failover, is_device_fault
+from .failover import Failover
 from .lifetime import stop_daemon_at_exit
 from .recorder import Recorder
 from .totals import MAX_TUNINGS, Keeps, Totals

@@ -114,7 +114,8 @@ def _fftw_on_all_cores(samples: NDArray[np.complex64]) -> Figure:
 
 def _workers(path: Path) -> Figure:
     workers, spawn = min(cores(), _MOST_WORKERS), multiprocessing.get_context("spawn")
-    keywords = _keywords(FFTW) | {"duration": f"{min(path.stat().st_size // 8, workers << 25)}samples"}
+    keywords = _keywords(FFTW)
+    keywords["duration"] = f"{min(path.stat().st_size // 8, workers << 25)}samples"
     with ProcessPoolExecutor(workers, spawn) as many, ProcessPoolExecutor(1, spawn) as one:
         check_totals(analyze(path, executor=many, **keywords), "an executor")
         rate, other = median_rates([_analyzing(path, executor=pool, **keywords) for pool in (many, one)])

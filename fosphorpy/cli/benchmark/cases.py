@@ -1,6 +1,5 @@
 """The engine at work with every output on, fed in each of the ways that users feed it."""
 
-import math
 import os
 import tempfile
 import threading
@@ -8,14 +7,12 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
 
 from ...core.block import Block, Info
 from ...core.encoding import Bytes, Encoding
-from ...core.errors import DeviceError
 from ...core.options import FFT_SIZES, Options
 from ...engines.backend import Job
 from ...engines.devices.builders import backend_for, prove
@@ -26,10 +23,9 @@ from ...sources.base import Source
 from ...sources.streams.pipe import PipeSource
 from ...triggers.trigger import Trigger
 from . import yardsticks
+from .signals import check_totals, signal_bytes
 from .yardsticks import Work, median_rates
 
-POWER_DB = -15.0
-_PERIOD = 1 << 20
 _STEP_S = 1 / 60
 
 
@@ -58,19 +54,6 @@ def plan(device: Device, every_size: bool) -> list[Case]:
     else:
         cases += [Case("array", "cs16"), Case("file"), Case("file", "cu8"), Case("pipe", "cu8")]
     return cases if device.id == FFTW.id else [*cases, Case("array", fftw=True)]
-
-
-@lru_cache(maxsize=1)
-def signal_bytes(signal: str, name: str, count: int) -> Bytes:
-    if signal == "tone":
-        values = np.exp(2j * np.pi * 123456 / _PERIOD * np.arange(_PERIOD)).view(np.float64)
-    else:
-        values = np.random.default_rng(1).standard_normal(2 * _PERIOD) / np.sqrt(2)
-    encoding = Encoding.named(name)
-    values = values * 10 ** (POWER_DB / 20) * encoding.full_scale + encoding.zero
-    if encoding.dtype.kind != "f":
-        values = np.clip(np.rint(values), np.iinfo(encoding.dtype).min, np.iinfo(encoding.dtype).max)
-    return np.tile(values.astype(encoding.dtype), -(-count // _PERIOD))[: 2 * count].view(np.uint8)
 
 
 class _Rounds(Source):
@@ -124,9 +107,9 @@ class _Bench:
         route, given = self._case.route, self.options.input
         info = Info(route, self._encoding, given.tuning(), 1 << 40)
         if route == "file":
-            path = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), f"signal.{self._case.format}")
-            path.write_bytes(self._data.data)
-            return path
+            self._path = Path(self._stack.enter_context(tempfile.TemporaryDirectory()), f"signal.{self._case.format}")
+            self._path.write_bytes(self._data.data)
+            return self._path
         if route == "pipe":
             reader, writer = os.pipe()
             pipe = self._stack.enter_context(closing(PipeSource("pipe", reader, given)))
@@ -172,6 +155,8 @@ class _Bench:
             return "pinned copy", yardsticks.pinned_copy(self._stack.enter_context(closing(backend)))
         if case.overlap or case.format != "cf32":
             return "", None
+        if case.route == "file":
+            return "a bare read", self._stack.enter_context(yardsticks.bare_read(self._path))
         if case.route == "device":
             nvidia = "nvidia" in device.vendor.lower()
             return "cuFFT", yardsticks.bare_cufft(self._count, case.fft_size) if nvidia else None
@@ -179,11 +164,7 @@ class _Bench:
         return "pyFFTW", yardsticks.bare_fftw(self._data.view(np.complex64), case.fft_size) if bare else None
 
     def check(self) -> None:
-        summary = self._pipeline.summary()
-        power_db = summary.channel_power(-math.inf, math.inf)
-        covered = summary.spectra * summary.hop / summary.samples
-        if abs(power_db - POWER_DB) > 0.1 or covered < 0.999 or (summary.hits.sum(axis=0) != summary.spectra).any():
-            raise DeviceError(f"the benchmark's results are wrong for {self._case}: the power reads {power_db:.2f} dB")
+        check_totals(self._pipeline.summary(), self._case)
 
 
 @dataclass(frozen=True)

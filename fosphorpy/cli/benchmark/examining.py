@@ -1,17 +1,14 @@
-"""What spans, examining and the look-back cost."""
+"""What spans and examining cost."""
 
 import itertools
 import math
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,12 +22,11 @@ from ...engines.devices.builders import filters_for
 from ...engines.devices.device import Device
 from ...engines.down_converter import DownConverter
 from ...pipeline.analyzer import analyze
-from .cases import POWER_DB, signal_bytes
+from .figure import Figure
+from .signals import POWER_DB, signal_bytes
 from .yardsticks import gnu_radio_filter, median_rates
 
 _RATE = 20e6
-_CPU_FILE_PIECES, _GPU_FILE_PIECES = 8, 64
-"""Of 64 MiB."""
 _SIZE = 1280, 800, 1.0
 _PEAK_MEMORY = """
 import sys, fosphorpy
@@ -42,28 +38,15 @@ print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024
 """Not through getrusage, whose peak a child inherits from its parent."""
 
 
-class Figure(NamedTuple):
-    name: str
-    value: float
-    unit: str
-    yardstick: str | None = None
-    yardstick_value: float | None = None
-
-
-def figures(device: Device, with_large_files: bool) -> Iterator[Figure]:
+def figures(device: Device, path: Path, with_large_files: bool) -> Iterator[Figure]:
+    """`path` is a cached file of noise, which `with_large_files` changes."""
     for stride in (8, 64):
         yield from _down_conversion(device, stride)
-    with tempfile.TemporaryDirectory() as folder:
-        with open(path := Path(folder, "noise.cf32"), "wb") as file:
-            for _ in range(_GPU_FILE_PIECES if device.type == "gpu" else _CPU_FILE_PIECES):
-                file.write(signal_bytes("noise", "cf32", 1 << 23).data)
-        yield from _whole_file(device, path)
-        yield from _stretches(device, path)
-        if with_large_files and sys.platform == "linux":
-            small, large = (_peak_memory(device, path, size) for size in (10**9, 10**10))
-            yield Figure("memory, all of 10 GB examined", large, "B", "1 GB", small)
-    for samples in (1 << 13, 1 << 20):
-        yield _look_back(device, samples)
+    yield from _whole_file(device, path)
+    yield from _stretches(device, path)
+    if with_large_files and sys.platform == "linux":
+        small, large = (_peak_memory(device, path, size) for size in (10**9, 10**10))
+        yield Figure("memory, all of 10 GB examined", large, "B", "1 GB", small)
 
 
 def _down_conversion(device: Device, stride: int) -> Iterator[Figure]:
@@ -140,18 +123,3 @@ def _peak_memory(device: Device, path: Path, size: int) -> float:
         file.truncate(size)  # what is added takes no room on most disks
     command = [sys.executable, "-c", _PEAK_MEMORY, str(path), device.id]
     return float(subprocess.run(command, capture_output=True, check=True).stdout)
-
-
-def _look_back(device: Device, samples: int) -> Figure:
-    blocks = signal_bytes("noise", "cf32", 1 << 23).view(np.complex64).reshape(-1, samples)
-
-    def push(widget: FosphorWidget) -> int:
-        for block in blocks:
-            widget.push(block)
-        widget._pipeline.drain()
-        return blocks.size
-
-    options: dict[str, Any] = {"sample_rate": _RATE, "overlap": 0, "device": device.id}
-    with FosphorWidget(**options) as keeping, FosphorWidget(look_back_s=0, **options) as plain:
-        rate, other = median_rates([partial(push, keeping), partial(push, plain)], longer=4)
-    return Figure(f"push of {samples} samples", rate, "S/s", "no look-back", other)

@@ -13,8 +13,8 @@ import numpy as np
 from ...core.errors import DeviceError
 from ...engines.devices.device import Device
 from ...pipeline.analyzer import analyze
-from .cases import POWER_DB, signal_bytes
-from .examining import Figure
+from .figure import Figure
+from .signals import POWER_DB, signal_bytes
 
 _RATE, _SECONDS = 25_000_000, 5.0
 _PACKET_SAMPLES, _PAYLOADS = 2000, 256

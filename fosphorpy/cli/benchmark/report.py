@@ -9,7 +9,9 @@ from ...core.units import format_si
 from ...engines.devices.choose import candidates
 from ..reports import print_json
 from ..terminal import print_message
-from . import cases, drawing, examining, network
+from . import calls, cases, drawing, examining, network, starting, window
+from .figure import Figure
+from .signals import noise_file
 
 _ROW = "{:<32}{:>6}{:>9}{:>12}{:>12}  {}"
 
@@ -25,13 +27,14 @@ def _row(result: cases.Result) -> str:
     return _ROW.format(", ".join(notes), case.fft_size, f"{case.overlap:.0%}", *rates, versus).rstrip()
 
 
-def _figure_row(figure: examining.Figure) -> str:
+def _figure_row(figure: Figure) -> str:
     other = figure.yardstick_value
     versus = f"{figure.value / other:.2f} of {figure.yardstick} ({format_si(other, figure.unit)})" if other else ""
-    return f"{figure.name:<47}{format_si(figure.value, figure.unit):>12}{'':12}  {versus}".rstrip()
+    value = f"{figure.value:.1%}" if figure.unit == "cores" else format_si(figure.value, figure.unit)
+    return f"{figure.name:<47}{value:>12}{'':12}  {versus}".rstrip()
 
 
-def _collect(figures: Iterable[examining.Figure], as_json: bool) -> list[dict[str, object]]:
+def _collect(figures: Iterable[Figure], as_json: bool) -> list[dict[str, object]]:
     collected = []
     for figure in figures:
         collected.append(figure._asdict())
@@ -53,25 +56,23 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
         results.append(values.pop("case") | values)
         if not as_json:
             print(_row(result), flush=True)
-    examined = _collect(examining.figures(device, with_large_files=every_size), as_json)
-    received = _collect(network.figures(device), as_json)
+    with noise_file(device) as path:
+        sections = {
+            "calls": calls.figures(device, path),
+            "starting": starting.figures(device, path),
+            "window": window.figures(device, path),
+            "examining": examining.figures(device, path, with_large_files=every_size),
+            "network": network.figures(device),
+        }
+        figures = {name: _collect(section, as_json) for name, section in sections.items()}
     try:
         drawn = drawing.measure(device.id)
     except DeviceError as error:
         print_message(f"drawing is not measured: {error}")
         drawn = None
     if as_json:
-        print_json(
-            {
-                "device": device.name,
-                "id": device.id,
-                "cores": cores(),
-                "results": results,
-                "examining": examined,
-                "network": received,
-                "drawing": drawn,
-            }
-        )
+        machine = {"device": device.name, "id": device.id, "cores": cores()}
+        print_json(machine | {"results": results} | figures | {"drawing": drawn})
     elif drawn:
         line = "a {size} frame: {python_ms:.1f} ms of Python, {frame_ms:.1f} ms in all, on {renderer}"
         print(printable(line.format(**drawn)))

@@ -4,8 +4,10 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,7 @@ from ...engines.backend import Backend
 
 Work = Callable[[], int]
 _CASE_S, _LEAST_ROUNDS = 0.4, 5
+_READ_BYTES = 8 << 20
 _TRANSLATING_FILTERS = """
 import sys, time
 from gnuradio import blocks, filter, gr
@@ -77,6 +80,39 @@ def pinned_copy(backend: Backend) -> Work:
         return 12 * backend.block_bytes // backend.job.encoding.sample_bytes
 
     return work
+
+
+def copying_pieces(samples: NDArray[np.complex64], size: int) -> Work:
+    """One thread copies them, so many at a time, into memory that it has used before."""
+    pairs = list(zip(samples.reshape(-1, size), samples.copy().reshape(-1, size), strict=True))
+
+    def work() -> int:
+        for piece, target in pairs:
+            target[:] = piece
+        return len(samples)
+
+    return work
+
+
+@contextmanager
+def bare_read(path: Path) -> Iterator[Work]:
+    """Every core reads its share of a cf32 file, into one block that is used again and again."""
+    size, threads = path.stat().st_size, cores()
+    block = np.ones(min(size, threads * _READ_BYTES), np.uint8)
+
+    def read(thread: int) -> None:
+        share = block[thread * _READ_BYTES :][:_READ_BYTES]
+        with open(path, "rb", buffering=0) as file:
+            for start in range(thread * _READ_BYTES, size, len(block)):
+                file.seek(start)
+                file.readinto(share.data)
+
+    def work() -> int:
+        list(pool.map(read, range(threads)))
+        return size // 8
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield work
 
 
 def gnu_radio_filter(stride: int) -> float | None:

@@ -9,20 +9,14 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import DeviceError, InputError
+from ...core.errors import DeviceError
 from ..view.scene import Scene
 from . import cgl, current, egl, wgl, window
 from .features import check_fits
 from .gl import GL, generate
 
 T = TypeVar("T")
-MAX_PIXELS = 8192
 _one_at_a_time = threading.Lock()
-
-
-def check_size(width: int, height: int) -> None:
-    if not all(isinstance(side, int | np.integer) and 16 <= side <= MAX_PIXELS for side in (width, height)):
-        raise InputError(f"a picture's sides must be whole numbers from 16 to {MAX_PIXELS}, not {width}x{height}")
 
 
 def render(scene: Scene) -> NDArray[np.uint8]:

@@ -25,8 +25,17 @@ def _title(viewer: Viewer) -> str:
 
 
 def run_window(widget: Any, viewer: Viewer, width: int, height: int) -> None:
-    with window.opened(width, height, _title(viewer)) as handle, _ending_if_x_goes():
+    with window.opened(width, height, "", visible=False) as handle:
+        show_in(handle, widget, viewer)
+
+
+def show_in(handle: Any, widget: Any, viewer: Viewer) -> None:
+    """In a window that is open, and still hidden."""
+    glfw = window.load_glfw()
+    glfw.set_window_title(handle, _title(viewer))
+    with _ending_if_x_goes():
         try:
+            glfw.show_window(handle)
             _Window(widget, viewer, handle).run()
         finally:
             viewer.host = Host()

@@ -1,6 +1,7 @@
 """Building backends and filters on a device, with no kernel that has not passed its test there."""
 
 import logging
+import threading
 from dataclasses import replace
 from functools import cache, partial
 from typing import TYPE_CHECKING, Any
@@ -20,14 +21,18 @@ if TYPE_CHECKING:
     from ..opencl.shape import Limits
 
 log = logging.getLogger(__name__)
+_contexts: dict[str, Any] = {}
+_making_context = threading.Lock()
 
 
-@cache
 def plain_context(device_id: str) -> Any:
     """The one that all engines share, unless they share with GL."""
-    from ..opencl.runtime import cl
+    from ..opencl.runtime import make_context
 
-    return cl.Context([survey().handles[device_id]])
+    with _making_context:
+        if device_id not in _contexts:
+            _contexts[device_id] = make_context(survey().handles[device_id])
+        return _contexts[device_id]
 
 
 def limits_of(device: Device) -> "Limits":

@@ -10,7 +10,7 @@ from dataclasses import replace
 from ...core.errors import DeviceError, InputError
 from . import filters
 from .device import FFTW, Device
-from .drivers import inherited, survey
+from .drivers import inherited, is_known_to_load, survey
 from .proofs import device_verdict
 from .score import raced, ranked, scored, unusable
 from .verdicts import forget_verdicts
@@ -54,6 +54,14 @@ def _matches(spec: str, devices: list[Device]) -> list[Device]:
             error.add_note(f"  {device.id:5} {device.type:11} {device.name} ({device.platform})")
         raise error
     return [device for device in ranked(devices) if device in matches]
+
+
+def likely_device(spec: str | None) -> Device | None:
+    """The first OpenCL device that `candidates` will try; None unless all drivers are known to load."""
+    spec = spec_in_force(spec)
+    if spec == FFTW.id or not is_known_to_load():
+        return None
+    return next((device for device in _matches(spec, _known(spec, retry=False)) if device.id != FFTW.id), None)
 
 
 def candidates(spec: str | None) -> Iterator[Device]:

@@ -60,7 +60,7 @@ def _fingerprint() -> list[object]:
 
 def load(vendors: list[str] | None) -> Survey:
     """Loads drivers into this process, whatever comes of it."""
-    from ..opencl.runtime import cl
+    from ..opencl.runtime import cl, start_drivers
 
     with contextlib.ExitStack() as stack:
         if vendors is not None:
@@ -73,6 +73,7 @@ def load(vendors: list[str] | None) -> Survey:
                 lambda: os.environ.update(OCL_ICD_VENDORS=before) if before else os.environ.pop("OCL_ICD_VENDORS")
             )
             os.environ["OCL_ICD_VENDORS"] = folder
+        start_drivers()
         platforms = ask(lambda _: cl.get_platforms(), None) or []
     handles = {
         f"{p}:{d}": handle
@@ -116,6 +117,12 @@ def survey(retry: bool = False) -> Survey:
         if retry and not remembered.get(failures=False):
             remembered.forget()
         return _survey()
+
+
+def is_known_to_load() -> bool:
+    remembered = Remembered.of("load", _fingerprint())
+    remembered.forget_if_fatal()
+    return remembered.get(failures=False) is not None
 
 
 @cache

@@ -8,6 +8,7 @@ from ...core.encoding import Encoding
 from ...core.options import Settings
 from ..backend import Job
 from . import timing
+from .builders import limits_of
 from .device import Device
 from .drivers import load
 from .self_test import check_filters, check_kernels
@@ -29,9 +30,8 @@ def _test_kernels(
     device: Device, context: Any, encoding: Encoding, size: int, display: bool, race: bool = False
 ) -> dict[str, Any]:
     from ..opencl.backend import OpenClBackend
-    from ..opencl.shape import Limits
 
-    limits = replace(Limits.of(device.type, device.traits), timely_points=2**24)  # room for the long slice
+    limits = replace(limits_of(device), timely_points=2**24)  # room for the long slice
     make_backend = partial(OpenClBackend, context, device.name, limits, lasting=True)
     backend = make_backend(Job(Settings(size), encoding, display))
     check_kernels(backend, 2 if device.type == "simulator" else backend.long_slice)  # it would take minutes over more
@@ -46,9 +46,8 @@ def _test_kernels(
 
 def _test_filters(device: Device, context: Any, encoding: Encoding) -> dict[str, Any]:
     from ..opencl.filters import OpenClFilters
-    from ..opencl.shape import Limits
 
-    make_filters = partial(OpenClFilters, context, Limits.of(device.type, device.traits), lambda given: given)
+    make_filters = partial(OpenClFilters, context, limits_of(device), lambda given: given)
     check_filters(make_filters, encoding, 4000 if device.type == "simulator" else 40_000)
     if device.type in ("gpu", "accelerator"):
         return {"timely_points": timing.time_filters(make_filters, encoding)}

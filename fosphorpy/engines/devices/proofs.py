@@ -61,6 +61,13 @@ def device_verdict(device: Device, retry: bool) -> Verdict:
     return verdict_on(device, PROBE, "compute", retry, **kernel_details(device))
 
 
+def has_passed(device: Device, **job: Any) -> bool:
+    """Whether it is on record that the device gets a job right. The keywords are those of `kernel_details`."""
+    remembered = _remembered(device, "compute", kernel_details(device, **job))
+    verdict = _asked.get(remembered.path) or remembered.get()
+    return verdict is not None and not verdict["error"]
+
+
 def kernels_verdict(device: Device, size: int, encoding: Encoding, display: bool, retry: bool) -> Verdict:
     """A pass with the display's kernels counts for a run without them."""
     with_display = _remembered(device, "compute", kernel_details(device, size, encoding))

@@ -75,7 +75,7 @@ class OpenClBackend:
             d = self._shape.defines
             self._team_items = self._size // d["SPLIT"] // d["POINTS"]
             needs = {"transform": self._team_items * d["TEAMS"], "tally": d["COLUMNS"] * d["DEPTH"]}
-            if all(self._program.group(name, items) == items for name, items in needs.items()):
+            if all(self._program.runs_required_group(name, items) for name, items in needs.items()):
                 return
             limits = replace(limits, work_group=max(needs.values()) // 2)
 

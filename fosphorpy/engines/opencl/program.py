@@ -46,6 +46,10 @@ class Program:
             self._group_limits[name] = floor_power_of_two(limit)
         return min(wanted, self._group_limits[name])
 
+    def runs_required_group(self, name: str, items: int) -> bool:
+        """For a kernel that states its group's size. NVIDIA compiles for that size, yet never reports over 256."""
+        return self.group(name, items) == items or self._queue.device.platform.name == "NVIDIA CUDA"
+
     def launch(self, name: str, items: tuple[int, ...], group: tuple[int, ...], *args: Any, after: Any = None) -> Any:
         """Python's ints go as int and its floats as float. `items` is rounded up to whole groups."""
         kernel = self._kernel(name)

@@ -6,8 +6,13 @@ It raises when they are damaged or read-only, and drivers keep built kernels the
 import ctypes
 import os
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from ctypes import POINTER, byref, c_int32, c_ssize_t, c_uint32, c_void_p
 from functools import cache
 from typing import Any
+
+from ...core.errors import DeviceError
 
 _OURS = "PYOPENCL_NO_CACHE" not in os.environ
 os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
@@ -17,7 +22,7 @@ finally:
     if _OURS:
         del os.environ["PYOPENCL_NO_CACHE"]
 
-__all__ = ["cl", "loader"]
+__all__ = ["cl", "loader", "make_context", "start_drivers"]
 
 
 @cache
@@ -25,3 +30,21 @@ def loader() -> Any:
     """The OpenCL loader that pyopencl uses, for the calls that it does not wrap."""
     # Outside Windows, a handle to the extension module also finds the symbols of the libraries it uses.
     return ctypes.CDLL("OpenCL.dll" if sys.platform == "win32" else cl._cl.__file__)
+
+
+# pyopencl's own calls for these two keep every other thread waiting, for some tenths of a second.
+def start_drivers() -> None:
+    with suppress(OSError, AttributeError):
+        loader().clGetPlatformIDs(0, None, byref(c_uint32()))
+
+
+def make_context(device: Any, properties: Sequence[int] = ()) -> Any:
+    """`properties` end in 0."""
+    create, status = loader().clCreateContext, c_int32()
+    create.argtypes = [POINTER(c_ssize_t), c_uint32, POINTER(c_void_p), c_void_p, c_void_p, POINTER(c_int32)]
+    create.restype = c_void_p
+    listed = (c_ssize_t * len(properties))(*properties) if properties else None
+    handle = create(listed, 1, byref(c_void_p(device.int_ptr)), None, None, byref(status))
+    if status.value:
+        raise DeviceError(f"clCreateContext failed: {cl.status_code.to_string(status.value, 'error %d')}")
+    return cl.Context.from_int_ptr(handle, retain=False)

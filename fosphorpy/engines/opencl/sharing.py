@@ -4,12 +4,12 @@ pyopencl's wheels are built without GL sharing, so the few calls it takes go thr
 same loader, and pyopencl adopts the handles.
 """
 
-from ctypes import POINTER, byref, c_int32, c_ssize_t, c_uint32, c_uint64, c_void_p
+from ctypes import POINTER, byref, c_int32, c_uint32, c_uint64, c_void_p
 from functools import cache
 from typing import Any
 
-from ...core.errors import SharingError
-from .runtime import cl, loader
+from ...core.errors import DeviceError, SharingError
+from .runtime import cl, loader, make_context
 
 _CL_CONTEXT_PLATFORM = 0x1084
 _CL_GL_CONTEXT_KHR = 0x2008
@@ -21,9 +21,8 @@ _CL_CONTEXT_PROPERTY_USE_CGL_SHAREGROUP_APPLE = 0x10000000
 @cache
 def _loader() -> Any:
     library, status = loader(), POINTER(c_int32)
-    library.clCreateContext.argtypes = [POINTER(c_ssize_t), c_uint32, POINTER(c_void_p), c_void_p, c_void_p, status]
     library.clCreateFromGLBuffer.argtypes = [c_void_p, c_uint64, c_uint32, status]
-    library.clCreateContext.restype = library.clCreateFromGLBuffer.restype = c_void_p
+    library.clCreateFromGLBuffer.restype = c_void_p
     for call in (library.clEnqueueAcquireGLObjects, library.clEnqueueReleaseGLObjects):
         call.argtypes = [c_void_p, c_uint32, POINTER(c_void_p), c_uint32, c_void_p, c_void_p]
     return library
@@ -45,12 +44,10 @@ class SharedBuffer:
     """An OpenCL context made for the current GL context, and one GL buffer within it."""
 
     def __init__(self, device: Any, api: str, gl_context: int, display: int) -> None:
-        values = context_properties(api, gl_context, display, device.platform.int_ptr)
-        status = c_int32()
-        properties, devices = (c_ssize_t * len(values))(*values), byref(c_void_p(device.int_ptr))
-        handle = _loader().clCreateContext(properties, 1, devices, None, None, byref(status))
-        _check("clCreateContext", status.value)
-        self.context = cl.Context.from_int_ptr(handle, retain=False)
+        try:
+            self.context = make_context(device, context_properties(api, gl_context, display, device.platform.int_ptr))
+        except DeviceError as error:
+            raise SharingError(str(error)) from None
         self._memory: Any = None
 
     def attach(self, gl_buffer: int) -> None:

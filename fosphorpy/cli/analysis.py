@@ -1,0 +1,68 @@
+"""A run that analyses its input, in a window or without one, and the checks before it."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from ..core.errors import InputError
+from ..core.files import check_output, numbered_path
+from ..core.options import GROUP_OF, ROWS, Options
+from ..engines.engine import too_short
+from ..pipeline.checks import check_settings, length_text
+from ..sources.base import Source
+from ..triggers.watch import check_reach
+from .arguments import FLAG_OF, USUAL_SIZE
+from .terminal import Signals, event_log, print_message
+
+_GOES_WITH = {"trigger.learn_s": "trigger.margin_db", "trigger.dwell_s": "trigger.density"}
+
+
+def run_analysis(source: Source, given: dict[str, Any], options: Options, windowless: bool, signals: Signals) -> None:
+    _check_input(source, given, options, windowless)
+    if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
+        print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
+    keywords = {name: value for name, value in given.items() if name in ROWS and name not in unused}
+    events_to = given.get("events", "-" if "no_window" in given and "record" not in given else None)
+    with event_log(events_to) as on_event:
+        if windowless:
+            from .batch import run_batch
+
+            run_batch(source, given, Options().changed(keywords | {"on_event": on_event}), signals)
+        else:
+            from .window import run_window
+
+            run_window(source, keywords | {"on_event": on_event}, given.get("size", USUAL_SIZE), signals)
+
+
+def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:
+    info, settings = source.info, options.settings
+    check_settings(settings, source, info.tunings or [info.tuning], windowless)
+    if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
+        raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
+    if info.samples and (options.input.stretch(info.tuning.sample_rate)[1] or 0) > info.first_sample + info.samples + 1:
+        print_message(f"--duration goes past the end; there is {length_text(info.samples, info.tuning.sample_rate)}")
+    if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
+        raise InputError("--per-hz needs the sample rate; give --rate")
+    if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
+        check_reach(given["trigger"], settings.axes(info))
+    paths = [
+        numbered_path(given[name], n + 1)
+        for name in ("png", "export")
+        if name in given
+        for n in range(len(info.tunings) or 1)
+    ]
+    paths += [Path(given["events"])] if given.get("events", "-") != "-" else []
+    inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
+    for number, path in enumerate(paths):
+        check_output(path, inputs)
+        if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
+            raise InputError(f"{path}: is named for two outputs")
+
+
+def _is_unused(name: str, given: dict[str, Any], source: Source, windowless: bool) -> bool:
+    if name in _GOES_WITH:
+        return _GOES_WITH[name] not in given
+    if name == "size" or (GROUP_OF.get(name) == "view" and name != "level_offset_db"):
+        return windowless and "png" not in given
+    for_window = GROUP_OF.get(name) in ("playback", "settings", "devices") and ROWS[name].widget_only
+    return (for_window and windowless) or (name in ROWS and source.kind not in ROWS[name].inputs)

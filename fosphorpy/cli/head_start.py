@@ -1,0 +1,37 @@
+"""Starting the OpenCL driver while the command opens its input and its window."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+_SWITCH_S = 0.0005
+"""A thread that comes back from a driver waits this long for Python, and not the usual 5 ms."""
+
+
+@contextmanager
+def alongside(work: Callable[[], object]) -> Iterator[None]:
+    """For work that only saves time: if it fails, it fails again where it is needed, and is reported there."""
+
+    def run() -> None:
+        with suppress(Exception):
+            work()
+
+    (thread := threading.Thread(target=run, name="fosphorpy-start", daemon=True)).start()
+    try:
+        yield
+    finally:
+        thread.join()  # a process that ends while a driver is loading may crash
+
+
+@contextmanager
+def head_start(spec: str | None) -> Iterator[None]:
+    def start_driver() -> None:
+        from ..engines.devices.early import start_known_device
+
+        start_known_device(spec)
+
+    # Set now, since a driver that reads the environment while another thread changes it may crash.
+    os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+    with alongside(start_driver):
+        yield

@@ -1,0 +1,11 @@
+"""Doing the slow part of a start ahead of time, on another thread."""
+
+from .builders import plain_context
+from .choose import likely_device
+from .proofs import has_passed
+
+
+def start_known_device(spec: str | None) -> None:
+    """It says nothing and tests nothing: drivers and devices that have yet to pass are left for their turn."""
+    if (device := likely_device(spec)) and has_passed(device):
+        plain_context(device.id)
