@@ -1,15 +1,17 @@
 """Thread helpers: a pool for work that releases the GIL, a lock that takes turns, and waits that Ctrl-C can end."""
 
+import math
 import os
 import sys
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import lru_cache
 from itertools import pairwise
+from queue import SimpleQueue
 
 import numpy as np
 
@@ -42,39 +44,53 @@ def copying_threads() -> "ThreadGroup":
 
 
 class ThreadGroup:
-    """Up to `size` threads, the caller's among them. The others start when they are first needed."""
+    """Up to `size` threads, the caller's among them. The others start when they are first needed.
+
+    An executor's futures would cost more than copying a megabyte does.
+    """
 
     def __init__(self, size: int) -> None:
         self.size = max(1, size)
-        self._pool = ThreadPoolExecutor(max(1, size - 1), "fosphorpy-worker")
+        self._helpers: list[_Helper] = []
+        self._lock = threading.Lock()
+        self._dismiss = weakref.finalize(self, _dismiss, self._helpers)
+        self._dismiss.atexit = False
 
-    def run(self, job: Callable[[int], object], parts: int) -> None:
-        """Calls job(0) to job(parts - 1) side by side."""
+    def run(self, job: Callable[[int], object], parts: int, threads: int | None = None) -> None:
+        """Calls job(0) to job(parts - 1) side by side. Whichever thread is free takes the next."""
         if parts == 1:
             job(0)
             return
-        futures = []
-        with suppress(RuntimeError):  # once the main thread has returned, a pool takes no more work
-            for part in range(1, parts):
-                futures.append(self._pool.submit(job, part))
-        try:
-            for part in (0, *range(1 + len(futures), parts)):
-                job(part)
-        finally:
-            wait(futures)
-        for future in futures:
-            future.result()
+        numbers = iter(range(parts))
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def work() -> None:
+            for number in numbers:
+                try:
+                    job(number)
+                    outcomes.put(None)
+                except BaseException as error:
+                    outcomes.put(error)
+
+        for helper in self._some_helpers(max(0, min(parts, threads or self.size) - 1)):
+            helper.tasks.put(work)
+        work()
+        if errors := [error for _ in range(parts) if (error := outcomes.get())]:
+            raise errors[0]
+
+    def _some_helpers(self, count: int) -> list["_Helper"]:
+        with self._lock, suppress(RuntimeError):  # once the main thread has returned, no other can start
+            while len(self._helpers) < count and self._dismiss.alive:
+                self._helpers.append(_Helper())
+        return self._helpers[:count]
 
     def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
         """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
-        threads = max(1, min(int(self.size * share), count // _LEAST_PART_BYTES))
-        parts = iter(_parts(count, threads))  # shared, so that a thread that starts late takes less
-
-        def work(_: int) -> None:
-            for start, stop in parts:
-                job(start, stop)
-
-        self.run(work, threads)
+        least_parts = count // _LEAST_PART_BYTES
+        # Threads wake one after another, so beyond eight the best number grows only as the root of the work.
+        threads = max(1, min(int(self.size * share), least_parts, max(8, math.isqrt(4 * least_parts))))
+        parts = _parts(count, threads)
+        self.run(lambda number: job(*parts[number]), len(parts), threads)
 
     def copy(self, source: Bytes, target: Bytes) -> None:
         """To the start of `target`."""
@@ -84,7 +100,27 @@ class ThreadGroup:
             self.over_bytes(lambda start, stop: np.copyto(target[start:stop], source[start:stop]), len(source))
 
     def close(self) -> None:
-        self._pool.shutdown()
+        with self._lock:
+            self._dismiss()
+        while self._helpers:
+            self._helpers.pop().join()
+
+
+class _Helper(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="fosphorpy-worker", daemon=True)
+        self.tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        while task := self.tasks.get():
+            task()
+            del task  # it would keep its caller's buffers
+
+
+def _dismiss(helpers: list[_Helper]) -> None:
+    for helper in helpers:
+        helper.tasks.put(None)
 
 
 @lru_cache(maxsize=16)

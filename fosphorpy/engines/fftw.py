@@ -1,11 +1,10 @@
 """The backend that needs no OpenCL: FFTW and numpy, on pieces that fit the cache."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from ..core.encoding import Bytes
@@ -29,58 +28,16 @@ from .backend import (
     Zone,
     floor_power_of_two,
 )
+from .fftw_worker import Worker, rows_of, unbuffered
 
-_PIECE_POINTS = 1 << 17
-_BATCH_POINTS = 1 << 22
-_STRIPE = 128
+_MOST_THREADS = 16
+_BATCH_POINTS, _THREAD_POINTS = 1 << 22, 1 << 20
+_SMALL_PIECE, _LARGE_PIECE = 1 << 17, 1 << 18
+"""The small one fits a core's cache. Many threads would queue for Python's lock between its short calls."""
+_STRIPES = (16, 128)
+"""The least and the most bins whose hits are counted together. Their cells are numbered in 16 bits."""
 _FEW_SPECTRA = 96
-_DROPPED_BITS = 14
-"""What is left of a float32 power tells its level to 0.005 dB, so a table can replace the logarithm."""
 _GONE = 1e-20
-
-
-@lru_cache(maxsize=16)
-def _row_table(grid: Grid) -> NDArray[np.uint16]:
-    """The histogram row of every power, by the power's leading bits."""
-    bits = np.arange(255 << (23 - _DROPPED_BITS), dtype=np.uint32) << _DROPPED_BITS | 1 << (_DROPPED_BITS - 1)
-    rows = (to_db(bits.view(np.float32)) - grid.bottom_db) // grid.step_db
-    return np.clip(rows, 0, LEVELS - 1).astype(np.uint16)
-
-
-class _Worker:
-    """One thread's plan and scratch."""
-
-    def __init__(self, job: Job) -> None:
-        size, self._encoding = job.settings.fft_size, job.encoding
-        self.spectra = max(1, _PIECE_POINTS // size)
-        self._transform = host_fft.Transform(self.spectra, size)
-        self._power = np.empty((self.spectra, size), np.float32)
-        self.keys = np.empty((self.spectra, size), np.intp)
-        window = job.window()
-        self._window = window if job.encoding.real else np.repeat(window, 2)
-        self.bad_samples = 0
-
-    def powers(self, block: Bytes, first: int, hop: int, count: int) -> Floats:
-        encoding, size = self._encoding, self._power.shape[1]
-        width, components = encoding.sample_bytes, 1 if encoding.real else 2
-        raw = block[first * width : (first + (count - 1) * hop + size) * width]
-        values = raw.view(encoding.dtype)
-        if encoding.dtype.kind != "f":
-            values = np.subtract(values, encoding.zero, dtype=np.float32)
-        elif (bad := encoding.bad(raw)) is not None:
-            self.bad_samples += int(bad[: count * hop].sum())
-            values = np.where(np.repeat(bad, components), np.float32(0), values)
-        if encoding.swap_iq:
-            values = values.reshape(-1, 2)[:, ::-1].ravel()
-        frames = as_strided(values, (count, size * components), (4 * hop * components, 4), writeable=False)
-        points = self._transform.points[:count]
-        np.multiply(frames, self._window, out=points if encoding.real else points.view(np.float32))
-        parts, power = self._transform.bins(count).view(np.float32).ravel(), self._power[:count]
-        np.square(parts, out=parts)
-        np.add(parts[::2], parts[1::2], out=power.ravel())
-        if encoding.real:
-            power[:, :: size // 2] *= 0.25
-        return power
 
 
 class FftwBackend:
@@ -91,16 +48,20 @@ class FftwBackend:
     def __init__(self, job: Job) -> None:
         size = job.settings.fft_size
         self.job = job
-        self.block_bytes = _BATCH_POINTS * job.encoding.sample_bytes
-        self.batch_spectra = _BATCH_POINTS // size
-        self.batch_slices = max(16, 2**19 // size)
+        self._threads = ThreadGroup(threads := min(cores(), _MOST_THREADS))
+        batch_points = max(_BATCH_POINTS, floor_power_of_two(threads * _THREAD_POINTS))
+        self.block_bytes = batch_points * job.encoding.sample_bytes
+        self.batch_spectra = batch_points // size
+        self.batch_slices = max(16, 2**19 // size, 4 * threads)
         self._arrays: dict[str, Any] = {
             name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
         }
-        self._threads = ThreadGroup(min(cores(), 8))  # beyond that the threads mostly wait for the GIL
-        self._workers = [_Worker(job) for _ in range(self._threads.size)]
+        self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
+        piece = _SMALL_PIECE if threads <= 2 else _LARGE_PIECE
+        self._workers = [Worker(job, piece, self._stripe) for _ in range(threads)]
         self.grids = {"": Grid()}
-        self._levels = {"": np.empty((self.batch_spectra, size), np.uint16)}
+        self._cells = {"": np.empty((size // self._stripe, self.batch_spectra, self._stripe), np.uint16)}
+        """For each grid, stripe, spectrum and bin: the cell of the stripe that it hits."""
         self._slices: Floats = np.empty((self.batch_slices, 3, size), np.float32)
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()
@@ -108,12 +69,12 @@ class FftwBackend:
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
         if grid is None:
-            del self.grids[cells], self._levels[cells], self._lit_rows[cells]
+            del self.grids[cells], self._cells[cells], self._lit_rows[cells]
             for name in CELL_ARRAYS:
                 del self._arrays[name + cells]
             return
         self._arrays |= {name + cells: np.zeros_like(self._arrays[name]) for name in CELL_ARRAYS}
-        self.grids[cells], self._levels[cells], self._lit_rows[cells] = grid, self._levels[""].copy(), (LEVELS, 0)
+        self.grids[cells], self._cells[cells], self._lit_rows[cells] = grid, self._cells[""].copy(), (LEVELS, 0)
 
     def slice_length(self, spectra: int) -> int:
         return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._threads.size)))
@@ -136,18 +97,19 @@ class FftwBackend:
 
         def transform(thread: int) -> None:
             first, last = len(slices) * thread // threads, len(slices) * (thread + 1) // threads
-            self._transform(self._workers[thread], batch, edges[first : last + 1], slices[first:last], zone, found)
+            with unbuffered():
+                self._transform(self._workers[thread], batch, edges[first : last + 1], slices[first:last], zone, found)
 
         self._threads.run(transform, threads)
-        ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32).view(np.int32) >> _DROPPED_BITS
+        ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32)
         for cells, grid in self.grids.items():
-            low, high = _row_table(grid)[ends].tolist()
+            low, high = rows_of(ends, grid).tolist()
             self._tally(cells, batch.spectra, low, high + 1, threads)
         self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
         return None if zone is None else lambda: np.concatenate(found)
 
     def _transform(
-        self, worker: _Worker, batch: Batch, edges: Any, slices: Any, zone: Zone | None, found: list[Matches]
+        self, worker: Worker, batch: Batch, edges: Any, slices: Any, zone: Zone | None, found: list[Matches]
     ) -> None:
         slices[:, PEAK], slices[:, LEAST], slices[:, SUM] = 0, HUGE, 0
         bounds, current = edges.tolist(), 0
@@ -155,9 +117,8 @@ class FftwBackend:
         for start in range(bounds[0], bounds[-1], worker.spectra):
             stop = min(start + worker.spectra, bounds[-1])
             power = worker.powers(self._block, batch.first_sample + start * batch.hop, batch.hop, stop - start)
-            keys = np.right_shift(power.view(np.int32), _DROPPED_BITS, out=worker.keys[: stop - start])
             for cells, grid in self.grids.items():
-                np.take(_row_table(grid), keys, out=self._levels[cells][start:stop], mode="clip")
+                worker.find_cells(grid, self._cells[cells][:, start:stop])
             at = start
             while at < stop:
                 until = min(stop, bounds[current + 1])
@@ -173,22 +134,19 @@ class FftwBackend:
                     current += 1
 
     def _tally(self, cells: str, spectra: int, low: int, high: int, threads: int) -> None:
-        hits, levels, size = self._arrays["hits" + cells], self._levels[cells][:spectra], self.job.settings.fft_size
+        hits, found, stripe = self._arrays["hits" + cells], self._cells[cells][:, :spectra], self._stripe
+        size = self.job.settings.fft_size
         self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
-        if len(levels) < _FEW_SPECTRA:
+        if spectra < _FEW_SPECTRA:
             columns, flat = np.arange(size), hits.ravel()
-            for spectrum in levels:
-                flat[spectrum.astype(np.intp) * size + columns] += 1
+            for spectrum in found.swapaxes(0, 1):
+                flat[(spectrum // stripe).ravel().astype(np.intp) * size + columns] += 1
             return
-        stripe = min(_STRIPE, size)
-        lanes = (np.arange(stripe) - low * stripe).astype(np.uint16)
 
         def count(thread: int) -> None:
-            for left in range(thread * stripe, size, threads * stripe):
-                places = levels[:, left : left + stripe] * np.uint16(stripe)
-                places += lanes
-                counts = np.bincount(places.ravel(), minlength=(high - low) * stripe)
-                hits[low:high, left : left + stripe] += counts.reshape(-1, stripe).astype(np.uint32)
+            for number in range(thread, len(found), threads):
+                columns = slice(number * stripe, (number + 1) * stripe)
+                hits[low:high, columns] += self._workers[thread].count(found[number], low, high)
 
         self._threads.run(count, threads)
 
@@ -279,7 +237,7 @@ class FftwBackend:
         self._arrays, self._workers = {}, []
         self._block = np.empty(0, np.uint8)
         self.memory.clear()
-        self._levels, self._slices = {}, np.empty(0, np.float32)
+        self._cells, self._slices = {}, np.empty(0, np.float32)
 
 
 def _code_power(codes: NDArray[np.int32]) -> Floats:

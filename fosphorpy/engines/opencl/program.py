@@ -1,6 +1,8 @@
 """Building the kernels and launching them."""
 
 import warnings
+import weakref
+from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
@@ -12,10 +14,19 @@ from .recipe import Recipe
 from .runtime import cl
 
 
-def _build(context: Any, recipe: Recipe) -> Any:
+@dataclass
+class _Kernels:
+    """They keep their arguments, so they serve one user at a time."""
+
+    by_name: dict[str, Any] = field(default_factory=dict)
+    typed: set[str] = field(default_factory=set)
+
+
+def _build(context: Any, recipe: Recipe) -> tuple[Any, list[_Kernels]]:
+    """With a place for kernels that are not in use. pyopencl takes milliseconds to make each."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", cl.CompilerWarning)  # raised for any build log, even a friendly one
-        return binaries.build(context, recipe.source, recipe.options)
+        return binaries.build(context, recipe.source, recipe.options), []
 
 
 # Even a cached build takes a tenth of a second, and PoCL never frees the megabytes that each one costs.
@@ -27,11 +38,15 @@ class Program:
 
     def __init__(self, queue: Any, recipe: Recipe, lasting: bool) -> None:
         """`lasting` says that the context lives as long as the process, so that its programs may too."""
-        self._program = (_build_once if lasting else _build)(queue.context, recipe)
+        self._program, idle = (_build_once if lasting else _build)(queue.context, recipe)
         self._queue = queue
-        self._kernels: dict[str, Any] = {}
+        try:
+            kernels = idle.pop()
+        except IndexError:
+            kernels = _Kernels()
+        weakref.finalize(self, idle.append, kernels).atexit = False
+        self._kernels, self._typed = kernels.by_name, kernels.typed
         self._group_limits: dict[str, int] = {}
-        self._typed: set[str] = set()
 
     def _kernel(self, name: str) -> Any:
         if name not in self._kernels:

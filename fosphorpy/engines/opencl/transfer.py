@@ -13,8 +13,11 @@ from ...core.threads import copying_threads
 from .runtime import cl
 
 _SLOTS = 3
-_GROWTH = ((1 << 31, 4 * CHUNK_BYTES), (1 << 34, 16 * CHUNK_BYTES))
-"""After so many bytes, blocks of this size repay their pinning, which takes as long as copying them a dozen times."""
+_GROWTH = ((1 << 29, 2 * CHUNK_BYTES), (1 << 32, 4 * CHUNK_BYTES))
+"""After so many bytes, blocks of this size repay their pinning, which takes as long as copying them a dozen times.
+
+Larger ones would fall out of the processor's cache.
+"""
 
 
 @dataclass
@@ -84,6 +87,9 @@ class Transfer:
     def _oldest_slot(self) -> Slot:
         """Once it is free."""
         (slot := self._slots[0]).wait()
+        for other in self._slots:
+            if other.copied and other.copied.command_execution_status == cl.command_execution_status.COMPLETE:
+                other.host = None  # so that less memory needs pinning
         if self._queue is None:
             slot.device = None  # it would keep the host's memory
         return slot
