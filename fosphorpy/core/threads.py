@@ -53,8 +53,8 @@ class ThreadGroup:
         self.size = max(1, size)
         self._helpers: list[_Helper] = []
         self._lock = threading.Lock()
-        self._dismiss = weakref.finalize(self, _dismiss, self._helpers)
-        self._dismiss.atexit = False
+        self._finalizer = weakref.finalize(self, _dismiss, self._helpers)
+        self._finalizer.atexit = False
 
     def run(self, job: Callable[[int], object], parts: int, threads: int | None = None) -> None:
         """Calls job(0) to job(parts - 1) side by side. Whichever thread is free takes the next."""
@@ -80,7 +80,7 @@ class ThreadGroup:
 
     def _some_helpers(self, count: int) -> list["_Helper"]:
         with self._lock, suppress(RuntimeError):  # once the main thread has returned, no other can start
-            while len(self._helpers) < count and self._dismiss.alive:
+            while len(self._helpers) < count and self._finalizer.alive:
                 self._helpers.append(_Helper())
         return self._helpers[:count]
 
@@ -101,7 +101,8 @@ class ThreadGroup:
 
     def close(self) -> None:
         with self._lock:
-            self._dismiss()
+            self._finalizer.detach()
+            _dismiss(self._helpers)
         while self._helpers:
             self._helpers.pop().join()
 

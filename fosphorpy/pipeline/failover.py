@@ -1,16 +1,18 @@
 """Building backends on the best device that works."""
 
 import logging
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from ..core.encoding import Encoding
 from ..core.errors import DeviceError, first_line, is_device_fault
 from ..engines.backend import Backend, Job
-from ..engines.devices.builders import backend_for, filters_for, prove, prove_filters
+from ..engines.devices.builders import backend_for, compile_ahead, filters_for, needs_test, prove, prove_filters
 from ..engines.devices.choose import candidates, spec_in_force
-from ..engines.devices.device import FFTW
+from ..engines.devices.device import FFTW, Device
 from ..engines.down_converter import MakeFilters
+from .background import Background, Steps
 
 log = logging.getLogger(__name__)
 
@@ -27,21 +29,53 @@ class Failover:
         self.context: Any = None
         """An OpenCL context that shares with GL, or None for the device's plain one."""
         self._spare: Backend | None = None
+        self.on_tested: Callable[[], None] | None = None
+        """Once this is set, FFTW stands in for kernels until they are tested, and then this is called."""
+        self._tester: Background[tuple[Device, Job], None] = Background("tester", self._test)
 
     def make_backend(self, job: Job) -> Backend:
         if self._spare and self._spare.job == job:
             backend, self._spare = self._spare, None
             return backend
         self.keep_spare(None)
-        return backend_for(self.device, self.context, retry=self._named)(job)
+        device = FFTW if self.tests_meanwhile(job) else self.device
+        return backend_for(device, self.context, retry=self._named)(job)
 
-    def prove(self, job: Job, filtered: Encoding) -> None:
-        """Gets the tests over with that building would wait for. It needs no lock."""
+    def tests_meanwhile(self, job: Job) -> bool:
+        """Starts a test that a picture should not wait for, if the job needs one."""
+        if self.on_tested is None or not needs_test(self.device, job, self._named):
+            return False
+        self._tester.ask((self.device, job))
+        return True
+
+    def is_stand_in(self, backend: Backend) -> bool:
+        return self.device.id != FFTW.id and backend.name != self.device.name
+
+    def _test(self, question: tuple[Device, Job]) -> Steps[None]:
+        self._compile(*question)
+        yield None
+        if self.on_tested:
+            self.on_tested()
+
+    def _compile(self, device: Device, job: Job) -> None:
+        try:
+            (prove if self.context else compile_ahead)(device, job, self._named)
+        except Exception as error:
+            if not is_device_fault(error):  # building meets that again, and deals with it
+                raise
+
+    def stop_testing(self) -> None:
+        """Not under the processor's lock."""
+        self._tester.close()
+
+    def prepare(self, job: Job, filtered: Encoding) -> None:
+        """Gets the tests and the compiling over with that building would wait for. It needs no lock."""
         if (device := self.device).id != FFTW.id:
             with suppress(DeviceError):
-                prove(device, job, retry=self._named)
                 if job.settings.span:
                     prove_filters(device, self._named, filtered)
+                if not self.tests_meanwhile(job):
+                    self._compile(device, job)
 
     def make_filters(self, encoding: Encoding) -> MakeFilters:
         return filters_for(self.device, (encoding,), retry=self._named)

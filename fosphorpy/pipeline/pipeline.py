@@ -18,7 +18,7 @@ from ..core.files import PathLike
 from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..core.summary import Summary
-from ..engines.devices.device import Device
+from ..engines.devices.device import FFTW, Device
 from ..engines.engine import Engine
 from ..sources.base import Source
 from ..sources.opening import open_source
@@ -333,7 +333,7 @@ class Pipeline:
         if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
             self._bad_samples, self._bad_samples_due = processor.use(Engine.bad_samples), now + 1
         return self.pump.status(
-            device=self.device.name,
+            device=(FFTW if processor.failover.is_stand_in(engine.backend) else self.device).name,
             bad_samples=self._bad_samples,
             events=processor.watch.count if self.options.events.trigger else None,
             recording=bool(processor.recorder and processor.recorder.recording),
@@ -354,6 +354,7 @@ class Pipeline:
             last.callback(processor.close_recorder)
             last.callback(processor.finish)
             last.callback(self.pump.close)
+            last.callback(processor.failover.stop_testing)
             for examiner in self._examiners:
                 last.callback(examiner.close)
             self.drain()

@@ -347,17 +347,34 @@ class Processor:
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
         """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""
         job = Job.of(settings.sized_for(tuning), staged_encoding(settings, self._encoding), self._display)
-        self.failover.prove(job, filtered_encoding(settings, self._encoding))
+        self.failover.prepare(job, filtered_encoding(settings, self._encoding))
         with self._lock:
             self.check_open()
             try:
-                self.failover.keep_spare(self._build(settings, tuning).backend)
+                if not self.failover.tests_meanwhile(job):
+                    self.failover.keep_spare(self._build(settings, tuning).backend)
             except SelfTestError:
                 pass  # the settings are sound, and the next device will take them
             except Exception as error:
                 if is_device_fault(error):
                     raise DeviceError(f"{self.failover.device.name} cannot do that: {first_line(error)}") from error
                 raise
+
+    def never_wait_for_tests(self) -> None:
+        """For a picture that is being watched."""
+        self.failover.on_tested = self.failover.on_tested or partial(Processor._relieve_stand_in, weakref.proxy(self))
+
+    def _relieve_stand_in(self) -> None:
+        """Moves the engine to its device, or to the next if that has failed its test. Nothing is lost either way."""
+        failover = self.failover
+        with self._lock:
+            while not self.closed and failover.is_stand_in(self.engine.backend):
+                try:
+                    if failover.tests_meanwhile(self.engine.backend.job):
+                        return
+                    self.engine.move(failover.make_backend)
+                except Exception as error:
+                    failover.give_up(error, running=True)
 
     def _change_settings(self, settings: Settings, tuning: Tuning) -> None:
         settings = settings.sized_for(tuning)

@@ -157,6 +157,7 @@ class Pump:
 
     def note_frame(self) -> None:
         """A host has looked for a new picture. Its asking and its painting count as one look."""
+        self._processor.never_wait_for_tests()
         if (now := time.monotonic()) - self._frames[-1] > TICK_S / 2:
             self._frames.append(now)
 

@@ -193,6 +193,7 @@ def test_counts_and_means_stay_exact_past_32_bits(device):
         engine.backend.write("totals", totals)
         for _ in range(200):
             analyzer.feed(samples)
+            analyzer._pipeline.drain()
         np.testing.assert_array_equal(engine.tally.hits(), once.hits * (many + 200))
         added = engine.backend.read("totals")()[2:, 768].astype(float).sum() - power * 2.0**32
         assert added == pytest.approx(200 * power, rel=1e-3)

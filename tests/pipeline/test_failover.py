@@ -32,11 +32,11 @@ def test_totals_go_on_from_the_checkpoint_and_the_loss_is_counted(opencl, caplog
     blocks = np.split(oracle.scene(4 * 10240), 4)
     with fosphorpy.Analyzer(overlap=0, device=opencl.id) as analyzer:
         analyzer._pipeline._processor._checkpoint_due = 0
-        analyzer.feed(blocks[0])
-        analyzer.feed(blocks[1])
-        break_device(analyzer._pipeline._processor.engine.backend)
-        analyzer.feed(blocks[2])
-        analyzer.feed(blocks[3])
+        for number, block in enumerate(blocks):
+            if number == 2:
+                break_device(analyzer._pipeline._processor.engine.backend)
+            analyzer.feed(block)
+            analyzer._pipeline.drain()
         summary = analyzer.summary()
     assert "carrying on with FFTW" in caplog.text
     assert (summary.device, summary.samples, summary.dropped_samples) == ("FFTW", 20480, 20480)
@@ -48,7 +48,7 @@ def test_a_file_is_read_again_so_that_nothing_is_lost(opencl, tmp_path):
     samples.tofile(tmp_path / "x.cf32")
     real = fosphorpy.pipeline.processor.Processor.process
 
-    def process(processor, block, flush, pieces):
+    def process(processor, block, flush, looks_back):
         if block.position and processor.failover.device.id != "fftw":
             break_device(processor.engine.backend)
         real(processor, block.part(0, block.samples), flush)
@@ -69,7 +69,7 @@ def test_a_span_is_read_again_from_its_checkpoint(opencl, tmp_path, monkeypatch)
         fosphorpy.pipeline.processor.Processor.process,
     )
 
-    def process(processor, block, flush, pieces):
+    def process(processor, block, flush, looks_back):
         processor._checkpoint_due = 0
         if block.position > 1_000_000 and processor.failover.device.id != "fftw":
             break_device(processor.engine.backend)

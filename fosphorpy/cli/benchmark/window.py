@@ -15,19 +15,20 @@ from ...display.widget import FosphorWidget
 from ...engines.devices.device import Device
 from ...sources.streams.pipe import PipeSource
 from .figure import Figure
+from .signals import check_totals, signal_bytes
 
 _SETTLING_S, _MEASURING_S = 1.5, 3.0
 _RADIO_RATE = 2.4e6
 _RADIO = """
-import os, sys, time
-lump = bytes(112 + each % 32 for each in os.urandom(1 << 18))
-rate, began, sent = float(sys.argv[1]), time.monotonic(), 0
+import sys, time
+rate, count, lump = float(sys.argv[1]), int(sys.argv[2]), sys.stdin.buffer.read()
+began, sent = time.monotonic(), 0
 while True:
     sys.stdout.buffer.write(lump)
-    sent += len(lump) // 2
+    sent += count
     time.sleep(max(0, began + sent / rate - time.monotonic()))
 """
-"""It writes cu8 in the lumps that rtl_sdr does."""
+_LUMP_SAMPLES = 1 << 14
 
 
 def can_open_window() -> bool:
@@ -40,25 +41,30 @@ def can_open_window() -> bool:
 
 def figures(device: Device, path: Path) -> Iterator[Figure]:
     """`path` is a cached file of noise."""
-    yield _pipe_load(device)
+    yield _pipe_load(device, "cf32", 0)
+    yield _pipe_load(device, "cu8", 0.75)
     if can_open_window():
         yield from _full_speed(device, path)
 
 
-def _pipe_load(device: Device) -> Figure:
-    described: dict[str, Any] = {"format": "cu8", "sample_rate": _RADIO_RATE}
-    with subprocess.Popen([sys.executable, "-c", _RADIO, str(_RADIO_RATE)], stdout=subprocess.PIPE) as radio:
+def _pipe_load(device: Device, name: str, overlap: float) -> Figure:
+    described: dict[str, Any] = {"format": name, "sample_rate": _RADIO_RATE}
+    command = [sys.executable, "-c", _RADIO, str(_RADIO_RATE), str(_LUMP_SAMPLES)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as radio:
         try:
-            assert radio.stdout
+            assert radio.stdin and radio.stdout
+            with radio.stdin:
+                radio.stdin.write(signal_bytes("noise", name, _LUMP_SAMPLES).data)
             pipe = PipeSource("a radio", radio.stdout.fileno(), Options().changed(described).input)
-            with FosphorWidget(pipe, device=device.id, overlap=0, **described) as widget:
+            with FosphorWidget(pipe, device=device.id, overlap=overlap, **described) as widget:
                 time.sleep(_SETTLING_S)
-                began_s, spent = widget.position_s, time.process_time()
+                began, spent = time.perf_counter(), time.process_time()
                 time.sleep(_MEASURING_S)
-                load = (time.process_time() - spent) / (widget.position_s - began_s)
+                load = (time.process_time() - spent) / (time.perf_counter() - began)
+                check_totals(widget.summary(), "a pipe")
         finally:
             radio.kill()
-    return Figure("a 2.4 MS/s pipe, not drawn: share of a core", load, "cores")
+    return Figure(f"load of a 2.4 MS/s pipe: {name}, {overlap:.0%} overlap", load, "cores")
 
 
 class _Timed(FosphorWidget):

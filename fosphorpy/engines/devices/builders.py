@@ -14,7 +14,7 @@ from ..down_converter import Filters, MakeFilters
 from ..numpy_filters import NumpyFilters
 from .device import FFTW, Device
 from .drivers import survey
-from .proofs import filters_verdict, kernels_verdict
+from .proofs import filters_verdict, kernels_verdict, known_verdict
 from .verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -53,6 +53,23 @@ def prove(device: Device, job: Job, retry: bool) -> "Limits":
     limits.check_room(job)
     verdict = kernels_verdict(device, size, job.encoding, job.display, retry)
     return _as_measured(limits, verdict, f"{size} points of {job.encoding.name}")
+
+
+def needs_test(device: Device, job: Job, retry: bool) -> bool:
+    """Whether a display's job would have to wait for a child process. Raises if the device has no room for it."""
+    if device.id == FFTW.id:
+        return False
+    limits_of(device).check_room(job)
+    return known_verdict(device, retry, size=job.settings.fft_size, encoding=job.encoding) is None
+
+
+def compile_ahead(device: Device, job: Job, retry: bool) -> None:
+    """Does the slow part of building a backend in an OpenCL device's plain context."""
+    from ..opencl.program import build_lasting
+    from ..opencl.shape import choose_shape
+
+    shape = choose_shape(prove(device, job, retry), job.settings.fft_size, job.encoding.sample_bytes)
+    build_lasting(plain_context(device.id), shape.recipe(job.encoding))
 
 
 def backend_for(device: Device, context: Any = None, retry: bool = False) -> MakeBackend:

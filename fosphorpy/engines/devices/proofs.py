@@ -61,17 +61,15 @@ def device_verdict(device: Device, retry: bool) -> Verdict:
     return verdict_on(device, PROBE, "compute", retry, **kernel_details(device))
 
 
-def has_passed(device: Device, **job: Any) -> bool:
-    """Whether it is on record that the device gets a job right. The keywords are those of `kernel_details`."""
+def known_verdict(device: Device, retry: bool, **job: Any) -> Verdict | None:
+    """On the kernels, if that needs no child. The keywords are those of `kernel_details`."""
     remembered = _remembered(device, "compute", kernel_details(device, **job))
-    verdict = _asked.get(remembered.path) or remembered.get()
-    return verdict is not None and not verdict["error"]
+    return _asked.get(remembered.path) or remembered.get(failures=not retry)
 
 
 def kernels_verdict(device: Device, size: int, encoding: Encoding, display: bool, retry: bool) -> Verdict:
     """A pass with the display's kernels counts for a run without them."""
-    with_display = _remembered(device, "compute", kernel_details(device, size, encoding))
-    verdict = _asked.get(with_display.path) or with_display.get()
+    verdict = known_verdict(device, retry, size=size, encoding=encoding)
     if verdict and not verdict["error"]:
         return verdict
     subject = f" at {size} points of {encoding.name}"

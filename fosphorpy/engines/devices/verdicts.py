@@ -11,6 +11,8 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +30,17 @@ Verdict = dict[str, Any]
 """Has "error", None for a pass, and whatever the child measured. A failure may have the driver's words as "log"."""
 _LOG_CHARACTERS = 8000
 _CREATE_NO_WINDOW = 0x08000000
+_is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
+
+
+@contextlib.contextmanager
+def cancelled_when(is_unwanted: Callable[[], bool]) -> Iterator[None]:
+    """A child that this thread waits for inside is then ended, with a CancelledError and no verdict."""
+    token = _is_unwanted.set(is_unwanted)
+    try:
+        yield
+    finally:
+        _is_unwanted.reset(token)
 
 
 def run_child(module: str, task: str, **details: Any) -> Verdict:
@@ -51,7 +64,7 @@ def run_child(module: str, task: str, **details: Any) -> Verdict:
                 creationflags=_CREATE_NO_WINDOW if sys.platform == "win32" else 0,
             )
             try:
-                if not _ends_within(child, TIME_LIMITS_S[task]):
+                if not _ends_within(child, TIME_LIMITS_S[task], _is_unwanted.get()):
                     return {"error": f"gave no answer in {TIME_LIMITS_S[task]:g} s"}
             finally:
                 child.kill()
@@ -62,10 +75,14 @@ def run_child(module: str, task: str, **details: Any) -> Verdict:
         return {"error": f"cannot be tested: {first_line(error)}"}
 
 
-def _ends_within(child: "subprocess.Popen[bytes]", seconds: float) -> bool:
+def _ends_within(
+    child: "subprocess.Popen[bytes]", seconds: float, is_unwanted: Callable[[], bool] = lambda: False
+) -> bool:
     """In short waits, because on Windows Ctrl-C does not end one."""
     deadline = time.monotonic() + seconds
     while child.poll() is None and time.monotonic() < deadline:
+        if is_unwanted():
+            raise CancelledError
         time.sleep(0.01)
     return child.returncode is not None
 

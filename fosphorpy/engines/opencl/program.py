@@ -30,7 +30,7 @@ def _build(context: Any, recipe: Recipe) -> tuple[Any, list[_Kernels]]:
 
 
 # Even a cached build takes a tenth of a second, and PoCL never frees the megabytes that each one costs.
-_build_once = lru_cache(maxsize=64)(_build)
+build_lasting = lru_cache(maxsize=64)(_build)
 
 
 class Program:
@@ -38,7 +38,7 @@ class Program:
 
     def __init__(self, queue: Any, recipe: Recipe, lasting: bool) -> None:
         """`lasting` says that the context lives as long as the process, so that its programs may too."""
-        self._program, idle = (_build_once if lasting else _build)(queue.context, recipe)
+        self._program, idle = (build_lasting if lasting else _build)(queue.context, recipe)
         self._queue = queue
         try:
             kernels = idle.pop()

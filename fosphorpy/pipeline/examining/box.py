@@ -14,8 +14,8 @@ from ...core.options import FFT_SIZES, Settings
 from ...core.span import cascade
 from ...core.units import Range
 from ...engines.devices.device import FFTW
+from ..background import Steps
 from ..extract import filters_fit, from_recording
-from .background import Steps
 from .reader import Reader
 from .stretch import Question, picture_of
 from .zoom import resolving

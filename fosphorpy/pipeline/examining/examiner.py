@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from .background import Background
+from ..background import Background
 from .box import read_box
 from .reader import Reader
 from .stretch import picture_of

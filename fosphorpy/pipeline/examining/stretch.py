@@ -19,7 +19,7 @@ from ...core.options import Settings
 from ...engines.backend import LEAST, PEAK
 from ...engines.engine import Engine
 from ...sources.recording import Recording
-from .background import Steps
+from ..background import Steps
 from .reader import Reader
 
 _ROUGH_FROM_POINTS = 1 << 26

@@ -16,7 +16,7 @@ from ...core.options import Settings
 from ...core.windows import window_values
 from ...engines.engine import Engine
 from ...sources.recording import Recording
-from .background import Steps
+from ..background import Steps
 from .reader import Reader
 from .stretch import add_to, scattered
 

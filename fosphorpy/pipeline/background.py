@@ -5,7 +5,8 @@ from collections.abc import Callable, Generator
 from contextlib import closing
 from typing import Generic, TypeVar
 
-from ...core.threads import Condition
+from ..core.threads import Condition
+from ..engines.devices.verdicts import cancelled_when
 
 Q = TypeVar("Q")
 A = TypeVar("A")
@@ -61,7 +62,7 @@ class Background(Generic[Q, A]):
                     self._finished, self.error, self.version = True, failure, self.version + 1
 
     def _answer(self, question: Q) -> None:
-        with closing(self._work(question)) as steps:
+        with cancelled_when(lambda: self._closed), closing(self._work(question)) as steps:
             for answer in steps:
                 with self._changed:
                     if answer is not None and self._question is not None:
