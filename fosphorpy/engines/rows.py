@@ -7,10 +7,13 @@ from ..core.frame import Rows
 from .backend import Cursor
 
 
-def _row_starts(index: int, count: int, shift: int, filled: int) -> NDArray[np.int64]:
+def _row_starts(index: int, count: int, shift: int) -> range:
     """Which of `count` spectra, from number `index` on, open a row."""
-    starts = np.arange(-index % (1 << shift), count, 1 << shift, dtype=np.int64)
-    return starts if filled or index % (1 << shift) == 0 else np.concatenate(([0], starts))
+    return range(-index % (1 << shift), count, 1 << shift)
+
+
+def _places(spectra: range, first: int, step: int) -> NDArray[np.int64]:
+    return np.arange(len(spectra), dtype=np.int64) * (spectra.step * step) + (first + spectra.start * step)
 
 
 class Overview:
@@ -47,12 +50,10 @@ class Overview:
 
     def advance(self, count: int, sample: int, hop: int, stride: int) -> Cursor:
         row, phase = divmod(self.spectra, 1 << self.shift)
-        offsets = hop * _row_starts(self.spectra, count, self.shift, phase)
-        if len(offsets):
-            self._starts[row + 1 if phase else row :][: len(offsets)] = offsets[:, None] * (stride, 1) + (
-                sample,
-                self.weight,
-            )
+        if opening := _row_starts(self.spectra, count, self.shift):
+            first = row + 1 if phase else row
+            self._starts[first : first + len(opening), 0] = _places(opening, sample, hop * stride)
+            self._starts[first : first + len(opening), 1] = _places(opening, self.weight, hop)
         self.spectra, self.weight = self.spectra + count, self.weight + count * hop
         return Cursor(len(self._starts), row, self.shift, phase, phase)
 
@@ -77,16 +78,23 @@ class History:
         period = 1 << self.shift
         row = (self._opened - 1 if self._filled else self._opened) % self._capacity
         cursor = Cursor(self._capacity, row, self.shift, index % period, self._filled)
-        offsets = hop * _row_starts(index, count, self.shift, self._filled)
-        if len(offsets):
-            places = np.arange(self._opened, self._opened + len(offsets)) % self._capacity
-            self._starts[:, places] = self._starts[:, places + self._capacity] = offsets + np.array(
-                [[clock], [sample]], np.int64
-            )
-        self._opened += len(offsets)
+        if not self._filled and index % period:
+            self._open(range(1), clock, sample, hop)
+        if opening := _row_starts(index, count, self.shift):
+            self._open(opening, clock, sample, hop)
         self._filled = min((index + count) % period, self._filled + count)
         self.stop_clock = clock + count * hop
         return cursor
+
+    def _open(self, spectra: range, clock: int, sample: int, hop: int) -> None:
+        starts, size = self._starts, self._capacity
+        first = self._opened % size
+        stop, clocks = first + len(spectra), _places(spectra, clock, hop)
+        starts[0, first:stop], starts[1, first:stop] = clocks, clocks + (sample - clock)
+        starts[:, first + size : stop + size] = starts[:, first : min(stop, size)]
+        if stop > size:
+            starts[:, : stop - size] = starts[:, size:stop]
+        self._opened += len(spectra)
 
     def rows(self, hop: int) -> Rows:
         oldest = max(0, self._opened - self._capacity)

@@ -215,17 +215,19 @@ class Pump:
         self._arrived = now if block.samples else self._arrived
 
     def _read_stream(self, queue: BlockQueue) -> None:
-        source, buffer = self._source, np.empty(_READ_BYTES, np.uint8)
-        began, read = None, 0
+        source, began, read = self._source, None, 0
         try:
-            while (block := source.read(buffer)) is not None:
+            while (block := source.read(queue.buffer(_READ_BYTES))) is not None:
                 began, read, width = began or time.monotonic(), read + block.samples, block.encoding.sample_bytes
                 wanted = max(_QUEUE_S * block.tuning.clock_rate * width, _QUEUE_BYTES[0])
                 queue.capacity_bytes = int(min(wanted, _QUEUE_BYTES[1], self._shedding.most_queued * width))
                 queue.put(block, wait=source.kind == "pipe")
+                source.slack_s = _GATHER_S if self._tick_s() == TICK_S else self._tick_s()
                 rate = block.tuning.sample_rate
                 if source.kind == "pipe" and rate and self.paced and self.playback.speed < math.inf:
-                    source.interrupted.wait(began + read / (rate * PIPE_HEADROOM) - time.monotonic())
+                    early_s = began + read / (rate * PIPE_HEADROOM) - time.monotonic()
+                    if early_s > 0:
+                        source.interrupted.wait(early_s)
             queue.end()
         except BaseException as error:
             queue.end(error)

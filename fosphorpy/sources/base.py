@@ -26,6 +26,8 @@ class Source(ABC):
     """Why the axis may be wrong, for the status line."""
     shown = False
     """Set when it feeds a display."""
+    slack_s = 0.0
+    """How long that display lets samples gather before they are read."""
     in_memory = False
     """Whether `read` gives samples where they lie, and needs no buffer."""
     tunable = False

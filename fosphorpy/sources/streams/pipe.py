@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 _GATHER_S = 0.01
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 12 if sys.platform == "win32" else 1 << 16
-_FULL_S = 2.0
+_FULL, _FULL_S = 0.9, 2.0
 
 
 class ByteStream:
@@ -104,7 +104,7 @@ class PipeSource(Source):
         self._runs: Iterator[int] | None = None
         self._left = self._position = 0
         self._full_since: tuple[float, int] | None = (math.inf, 0)
-        self._spare = b""
+        self._spare, self._read_due = b"", 0.0
         self.margin = 0
         """Samples to give on each side of the stretch that was asked for."""
         self._start_check = StartCheck(name, options)
@@ -150,11 +150,12 @@ class PipeSource(Source):
         assert self._runs is not None
         frame, filled, deadline = self._packing.frame_bytes, len(self._spare), None
         stored[:filled] = np.frombuffer(self._spare, np.uint8)
+        pause_s = self._pause_s()
+        if (early_s := self._read_due - time.monotonic()) > 0:
+            time.sleep(early_s)
         while filled < len(stored):
             if filled >= frame and deadline is None:
-                if self._can_sleep():
-                    time.sleep(_GATHER_S)
-                deadline = time.monotonic() + (1e-4 if self._can_sleep() else _GATHER_S)
+                deadline = time.monotonic() + (0 if pause_s else _GATHER_S)
             timeout_s = deadline and deadline - time.monotonic()
             if timeout_s is not None and timeout_s <= 0:
                 break
@@ -165,9 +166,11 @@ class PipeSource(Source):
             if not got:
                 break
             if filled < frame:
-                most = min(len(stored) - filled, self._left, self._stream.capacity * 0.9)
+                most = min(len(stored) - filled, self._left, self._stream.capacity * _FULL)
                 self._watch_fullness(was_waiting and got >= most)
             filled, self._left = filled + got, self._left - got
+        is_behind = filled >= min(len(stored), self._stream.capacity * _FULL)
+        self._read_due = 0 if is_behind else time.monotonic() + pause_s
         whole = filled - filled % frame
         self._spare = stored[whole:filled].tobytes()
         return whole
@@ -184,11 +187,12 @@ class PipeSource(Source):
             log.warning("%s: the pipe stays full; if its writer is a radio, it may be losing samples", self.info.name)
             self._full_since = None
 
-    def _can_sleep(self) -> bool:
-        """Whether the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
-        rate = self.info.tuning.sample_rate
-        slow = rate and rate * self._packing.frame_bytes * _GATHER_S < self._stream.capacity / 8
-        return bool(slow and self.shown)
+    def _pause_s(self) -> float:
+        """How long the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
+        if not (rate := self.info.tuning.sample_rate) or not self.shown:
+            return 0
+        half_full_s = self._stream.capacity / 2 / (rate * self._packing.frame_bytes)
+        return min(self.slack_s, half_full_s) if half_full_s >= _GATHER_S else 0
 
     def close(self) -> None:
         super().close()

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from ...core.block import Block, Info
 from ...core.encoding import Bytes, Encoding
-from ...core.memory import CHUNK_BYTES, plain_memory
+from ...core.memory import CHUNK_BYTES, MemoryPool, plain_memory
 from ...core.threads import Condition, copying_threads
 from ..base import Source
 
@@ -32,8 +32,8 @@ class _Entry:
     size: int
 
     @property
-    def block(self) -> Block:
-        return self.room.part(0, self.size // self.room.encoding.sample_bytes)
+    def samples(self) -> int:
+        return self.size // self.room.encoding.sample_bytes
 
 
 class BlockQueue(Source):
@@ -48,7 +48,8 @@ class BlockQueue(Source):
         super().__init__()
         self.info, self.capacity_bytes = info, capacity_bytes
         self.queued_bytes = 0
-        self.fast_memory: Callable[[int], Bytes] = plain_memory
+        self._memory = MemoryPool()
+        self.fast_memory: Callable[[int], Bytes] = self._memory.take
         """Where a fast stream's chunks come from."""
         self._free: Bytes = plain_memory(0)
         """The rest of the newest chunk, from the start of any open entry."""
@@ -93,6 +94,18 @@ class BlockQueue(Source):
             self._append_copy(piece)
         return dropped
 
+    def buffer(self, size: int) -> Bytes:
+        """Where the next block will lie. One that is read into this is not copied when it is put."""
+        with self._lock:
+            if len(self._unused) < size:
+                self._close_entry()
+                self._free = self._new_chunk()
+            return self._unused[:size]
+
+    @property
+    def _unused(self) -> Bytes:
+        return self._free[self._open.size if self._open else 0 :]
+
     def has_room(self, piece: Block) -> bool:
         held = self.queued_bytes + _ENTRY_BYTES * len(self._entries)
         return not self.queued_bytes or held + len(piece.data) <= self.capacity_bytes
@@ -100,9 +113,9 @@ class BlockQueue(Source):
     def _append_copy(self, piece: Block) -> None:
         """The copying is done without the lock, so that the reader can go on meanwhile."""
         with self._lock:
-            if not (self._open and piece.follows(self._open.block)):
+            if not (self._open and piece.follows(self._open.room.part(0, self._open.samples))):
                 self._close_entry()
-            room = self._free[self._open.size if self._open else 0 :]
+            room = self._unused
         fitting = len(room) // piece.encoding.sample_bytes
         if len(piece.data) > BRIEF_BYTES and 0 < fitting < piece.samples:  # no large part of a chunk is left empty
             self._append_copy(piece.part(0, fitting))
@@ -124,7 +137,7 @@ class BlockQueue(Source):
     def _new_chunk(self) -> Bytes:
         before, self._chunk_begun = self._chunk_begun, time.monotonic()
         is_fast = self._chunk_begun - before < _FAST_CHUNK_S
-        return self.fast_memory(CHUNK_BYTES) if is_fast else plain_memory(CHUNK_BYTES)
+        return self.fast_memory(CHUNK_BYTES) if is_fast else self._memory.take(CHUNK_BYTES)
 
     def _close_entry(self) -> None:
         if self._open:
@@ -170,14 +183,14 @@ class BlockQueue(Source):
     def take_at_once(self, most_samples: int) -> Block:
         """Only while a block is next."""
         with self._lock:
-            entry = self._entries.popleft()
+            entry = self._entries[0]
             assert isinstance(entry, _Entry)
-            if entry is self._open:
+            block = entry.room.part(0, min(most_samples, entry.samples))
+            if block.samples < entry.samples:
+                entry.room, entry.size = entry.room.part(block.samples), entry.size - len(block.data)
+                self._free = entry.room.data if entry is self._open else self._free
+            elif self._entries.popleft() is self._open:
                 self._close_entry()
-            whole = entry.block
-            block, rest = whole.part(0, most_samples), whole.part(most_samples)
-            if rest.samples:
-                self._entries.appendleft(_Entry(rest, len(rest.data)))
             self.queued_bytes -= len(block.data)
             self._changed.notify_all()
             return block
@@ -241,6 +254,7 @@ class BlockQueue(Source):
     def close(self) -> None:
         super().close()
         self._threads.close()
+        self._memory.clear()
         with self._lock:
             self._entries.clear()
             self._free, self._open, self.queued_bytes = plain_memory(0), None, 0
