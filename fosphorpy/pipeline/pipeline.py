@@ -140,14 +140,9 @@ class Pipeline:
 
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:
         """Returns how many were dropped, which only a started pipeline does, and only without `wait`."""
-        self.check_running()
         inlet, pump, dropped = self._inlet, self.pump, 0
-        if inlet is None:
-            raise InputError("a widget that plays a source takes no pushed samples")
-        if pump.on_own_thread:
-            raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
-        if not inlet.extend(samples, format):
-            dropped = inlet.put(samples, format, wait, pump.paced, self._check_real)
+        if inlet is None or pump.stopping or pump.on_own_thread or not inlet.extend(samples, format):
+            dropped = self._put(samples, format, wait)
             if not pump.paced:
                 self._processor.callbacks.deliver()
                 return 0
@@ -155,6 +150,14 @@ class Pipeline:
             self.check_running()
             raise self._processor.closed_error()
         return dropped
+
+    def _put(self, samples: Any, format: str | None, wait: bool) -> int:
+        self.check_running()
+        if self._inlet is None:
+            raise InputError("a widget that plays a source takes no pushed samples")
+        if self.pump.on_own_thread:
+            raise RuntimeError("on_event cannot push: it runs on the thread that empties the queue")
+        return self._inlet.put(samples, format, wait, self.pump.paced, self._check_real)
 
     def _check_real(self) -> None:
         if span := self.options.settings.span:

@@ -244,7 +244,7 @@ class Pump:
 
     @property
     def on_own_thread(self) -> bool:
-        return threading.current_thread() in self._threads
+        return self.paced and threading.current_thread() in self._threads
 
     def raise_error(self, again: bool = True) -> None:
         """Raises what has stopped the background thread, if anything has."""

@@ -16,7 +16,7 @@ from ...core.options import Settings
 from ...core.summary import overview_rows
 from ...sources.file import Unbroken
 
-_LEAST_OVERHEAD, _OVERHEAD_WINDOWS = 1 << 16, 64
+_LEAST_OVERHEAD, _OVERHEAD_WINDOWS = 1 << 18, 64
 
 
 @dataclass(frozen=True)
