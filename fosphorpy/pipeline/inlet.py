@@ -37,43 +37,51 @@ class Inlet:
     def extend(self, samples: Any, format: str | None) -> bool:
         """The quick way for samples like the last. If it says no, `put` is needed."""
         with self._lock:
-            encoding = self._encoding
-            if encoding is None or (_layout(samples), format) != self._quick:
+            data, encoding = self._like_the_last(samples, format), self._encoding
+            if data is None or encoding is None or not self._queue.extend(data, encoding):
                 return False
-            data = np.frombuffer(samples, _BYTE)
-            count, spare_bytes = divmod(len(data), encoding.sample_bytes)
-            if spare_bytes or not self._queue.extend(data, encoding):
-                return False
-            self._position += count
+            self._position += len(data) // encoding.sample_bytes
             return True
+
+    def _like_the_last(self, samples: Any, format: str | None) -> Bytes | None:
+        """Their bytes, if they need neither checking nor converting."""
+        if self._encoding is None or (_layout(samples), format) != self._quick:
+            return None
+        data = np.frombuffer(samples, _BYTE)
+        return None if len(data) % self._encoding.sample_bytes else data
 
     def put(self, samples: Any, format: str | None, wait: bool, has_pump: bool, check_real: Callable[[], None]) -> int:
         """Returns how many were dropped. `check_real` is asked before the first real samples."""
         with self._lock:
-            data, encoding = self._encode(samples, format)
-            if not len(data):
+            before = self._encoding
+            if (data := self._like_the_last(samples, format)) is None:
+                data = self._encode(samples, format, check_real)
+            if not len(data) or self._encoding is None:
                 return 0
-            if self.real not in (None, encoding.real):
-                raise InputError("real and complex samples cannot be mixed; clear first")
-            if self.real is None and encoding.real:
-                check_real()
-            is_new_format = encoding != self._encoding
-            if self._encoding and not is_new_format:
-                encoding = self._encoding  # the queue knows it by identity
-            layout = _layout(samples)
-            is_as_given = layout is bytes or (layout is not None and np.may_share_memory(samples, data))
-            self.real, self._encoding, self._quick = encoding.real, encoding, (layout, format) if is_as_given else None
-            block = Block(data, encoding, self._queue.info.tuning, self._position)
+            block = Block(data, self._encoding, self._queue.info.tuning, self._position)
             self._position += block.samples
             if has_pump:
                 return self._queue.put(block, wait)
-            self._put_without_pump(block, is_new_format)
+            self._put_without_pump(block, is_new_format=self._encoding is not before)
             return 0
 
-    def _encode(self, samples: Any, format: str | None) -> tuple[Bytes, Encoding]:
+    def _encode(self, samples: Any, format: str | None, check_real: Callable[[], None]) -> Bytes:
+        """Checks them, and notes their format."""
         stated = self._given.format if format is None else format
         data, encoding = encode_array(samples, None if stated is None else Encoding.named(stated))
-        return data, encoding.adjusted(self._given.full_scale, self._given.swap_iq)
+        if not len(data):
+            return data
+        if self.real not in (None, encoding.real):
+            raise InputError("real and complex samples cannot be mixed; clear first")
+        if self.real is None and encoding.real:
+            check_real()
+        encoding = encoding.adjusted(self._given.full_scale, self._given.swap_iq)
+        if encoding != self._encoding:  # the queue knows it by identity
+            self._encoding = encoding
+        layout = _layout(samples)
+        is_as_given = layout is bytes or (layout is not None and np.may_share_memory(samples, data))
+        self.real, self._quick = encoding.real, (layout, format) if is_as_given else None
+        return data
 
     def _put_without_pump(self, block: Block, is_new_format: bool) -> None:
         processor, queue = self._processor, self._queue

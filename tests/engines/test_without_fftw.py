@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 from support import ROOT, assert_same_totals, python
 
 from fosphorpy import Analyzer, analyze
-from fosphorpy.engines import host_fft
+from fosphorpy.engines.host import fft
 
 
 @pytest.mark.parametrize("size", [64, 1024, 65536])
@@ -18,7 +18,7 @@ def test_numpys_transform_gives_the_same_numbers(monkeypatch, size, real):
     samples = oracle.scene(200_000)
     samples = samples.real.copy() if real else samples
     with_fftw = analyze(samples, fft_size=size, device="fftw")
-    monkeypatch.setattr(host_fft, "pyfftw", None)
+    monkeypatch.setattr(fft, "pyfftw", None)
     with Analyzer(fft_size=size, device="fftw") as analyzer:
         for block in np.split(samples, [1, 70_001, 130_003]):
             analyzer.feed(block)

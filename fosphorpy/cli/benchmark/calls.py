@@ -27,6 +27,8 @@ _SMALL_CALL, _LARGE_CALL = 1 << 13, 1 << 20
 _CPU_SAMPLES, _GPU_SAMPLES = 1 << 24, 1 << 26
 _TRIGGERED_SAMPLES = 1 << 21
 _MOST_WORKERS = 8
+_CREW_STARTS = 10
+"""A round this many times the usual gives the FFTW engine the time to start its helpers."""
 
 
 def _keywords(device: Device) -> dict[str, Any]:
@@ -106,8 +108,9 @@ def _fftw_on_all_cores(samples: NDArray[np.complex64]) -> Figure:
         confined.submit(Analyzer, **_keywords(FFTW)).result() as on_two,
         Analyzer(**_keywords(FFTW)) as on_all,
     ):
-        work = _calling(on_two, samples, len(samples))
-        rate, other = median_rates([_calling(on_all, samples, len(samples)), lambda: confined.submit(work).result()])
+        work, other_work = (_calling(each, samples, len(samples)) for each in (on_all, on_two))
+        median_rates([work], longer=_CREW_STARTS)
+        rate, other = median_rates([work, lambda: confined.submit(other_work).result()])
         check_totals(on_all.summary(), "the FFTW engine")
     return Figure(f"the FFTW engine on {cores()} cores", rate, "S/s", "two cores", other)
 

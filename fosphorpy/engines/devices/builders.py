@@ -75,7 +75,7 @@ def compile_ahead(device: Device, job: Job, retry: bool) -> None:
 def backend_for(device: Device, context: Any = None, retry: bool = False) -> MakeBackend:
     """How to build backends on a device: in its plain context, or in the one given."""
     if device.id == FFTW.id:
-        from ..fftw import FftwBackend
+        from ..host.backend import FftwBackend
 
         return FftwBackend
     from ..opencl.backend import OpenClBackend

@@ -39,7 +39,7 @@ def _test_kernels(
         return {"timely_points": timing.time_kernels(backend)}
     if not race:
         return {}
-    from ..fftw import FftwBackend
+    from ..host.backend import FftwBackend
 
     return {"rate": timing.samples_per_s(make_backend), "fftw_rate": timing.samples_per_s(FftwBackend)}
 

@@ -16,9 +16,10 @@ from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from ...core.children import start_module
 from ...core.errors import first_line, printable
 from ...core.files import write_whole
-from ...core.resources import PACKAGE, cache_folder
+from ...core.resources import cache_folder
 
 log = logging.getLogger(__name__)
 PROBE = f"{__package__}.probe"
@@ -29,7 +30,6 @@ _FAILURE_KEPT_S = 86400
 Verdict = dict[str, Any]
 """Has "error", None for a pass, and whatever the child measured. A failure may have the driver's words as "log"."""
 _LOG_CHARACTERS = 8000
-_CREATE_NO_WINDOW = 0x08000000
 _is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
 
 
@@ -44,24 +44,13 @@ def cancelled_when(is_unwanted: Callable[[], bool]) -> Iterator[None]:
 
 
 def run_child(module: str, task: str, **details: Any) -> Verdict:
-    """Runs a module like probe.py. A new interpreter, unlike multiprocessing, never imports the caller's script."""
-    if not sys.executable or getattr(sys, "frozen", False):
-        return {"error": "cannot be tested, because there is no Python interpreter to start"}
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(PACKAGE.parent), *filter(None, sys.path)])}
-    environment["PYTHONIOENCODING"] = "utf-8:backslashreplace"
-    command = [sys.executable, "-P", "-m", module, json.dumps({"task": task, **details})]
+    """Runs a module like probe.py."""
+    question, variables = json.dumps({"task": task, **details}), {"PYTHONIOENCODING": "utf-8:backslashreplace"}
     try:
         # A file, not a pipe: reading a pipe would wait for every process that a driver has left behind.
         with tempfile.TemporaryFile() as output:
-            # In a session or console of its own, the child does not get the user's Ctrl-C, which would fail it.
-            child = subprocess.Popen(
-                command,
-                stdin=subprocess.DEVNULL,
-                stdout=output,
-                stderr=output,
-                env=environment,
-                start_new_session=True,
-                creationflags=_CREATE_NO_WINDOW if sys.platform == "win32" else 0,
+            child = start_module(
+                module, question, variables=variables, stdin=subprocess.DEVNULL, stdout=output, stderr=output
             )
             try:
                 if not _ends_within(child, TIME_LIMITS_S[task], _is_unwanted.get()):

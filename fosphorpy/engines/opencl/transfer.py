@@ -13,11 +13,8 @@ from ...core.threads import copying_threads
 from .runtime import cl
 
 _SLOTS = 3
-_GROWTH = ((1 << 29, 2 * CHUNK_BYTES), (1 << 32, 4 * CHUNK_BYTES))
-"""After so many bytes, blocks of this size repay their pinning, which takes as long as copying them a dozen times.
-
-Larger ones would fall out of the processor's cache.
-"""
+_GROWTH = ((1 << 29, 2 * CHUNK_BYTES), (1 << 32, 4 * CHUNK_BYTES), (1 << 34, 8 * CHUNK_BYTES))
+"""After so many bytes, blocks of this size repay their pinning, which takes as long as copying them a dozen times."""
 
 
 @dataclass

@@ -81,7 +81,7 @@ class BlockQueue(Source):
         """Queues a copy, and returns how many samples were dropped for want of room."""
         step, dropped = _PIECE_BYTES // block.encoding.sample_bytes, 0
         for start in range(0, max(1, block.samples), step):
-            piece = block.part(start, start + step)
+            piece = block if len(block.data) <= _PIECE_BYTES else block.part(start, start + step)
             with self._lock:
                 while wait and not self.has_room(piece) and not self.interrupted.is_set():
                     self._changed.wait()

@@ -21,7 +21,7 @@ from fosphorpy.engines.backend import Job
 from fosphorpy.engines.devices import builders, timing
 from fosphorpy.engines.devices.builders import limits_of, plain_context
 from fosphorpy.engines.devices.self_test import check_filters, check_kernels
-from fosphorpy.engines.fftw import FftwBackend
+from fosphorpy.engines.host.backend import FftwBackend
 from fosphorpy.engines.opencl import binaries
 from fosphorpy.engines.opencl.backend import OpenClBackend
 from fosphorpy.engines.opencl.filters import OpenClFilters

@@ -15,7 +15,7 @@ from support import ROOT, burst, python, until, write_visits
 
 from fosphorpy import Trigger, analyze
 from fosphorpy.core import threads
-from fosphorpy.engines import fftw
+from fosphorpy.engines.host import backend
 
 OPTIONS = {"device": "fftw", "trigger": Trigger(level_db=-30)}
 
@@ -71,7 +71,7 @@ def test_a_dask_cluster_makes_up_for_a_worker_that_is_killed(path):
 
 def test_threads_each_keep_to_one_core_and_events_come_on_the_callers(path, monkeypatch):
     sizes, callers = set(), set()
-    monkeypatch.setattr(fftw, "ThreadGroup", lambda size: sizes.add(size) or threads.ThreadGroup(size))
+    monkeypatch.setattr(backend, "ThreadGroup", lambda size: sizes.add(size) or threads.ThreadGroup(size))
     with ThreadPoolExecutor(3) as pool:
         analyze(path, executor=pool, on_event=lambda event: callers.add(threading.current_thread()), **OPTIONS)
     assert (sizes, callers) == ({1}, {threading.current_thread()})

@@ -1,5 +1,6 @@
 """The backend that needs no OpenCL: FFTW and numpy, on pieces that fit the cache."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.encoding import Bytes
-from ..core.frame import Floats, Patch, present_arrays
-from ..core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER, LEVELS, Grid, to_db
-from ..core.memory import MemoryPool
-from ..core.threads import ThreadGroup, cores
-from . import host_fft
-from .backend import (
+from ...core.encoding import Bytes
+from ...core.frame import Floats, Patch, present_arrays
+from ...core.levels import FLOOR_POWER, LEVELS, Grid
+from ...core.memory import MemoryPool
+from ...core.threads import ThreadGroup, cores
+from ..backend import (
     CELL_ARRAYS,
     HUGE,
     LEAST,
@@ -28,12 +28,13 @@ from .backend import (
     Zone,
     floor_power_of_two,
 )
-from .fftw_worker import Worker, rows_of, unbuffered
+from . import fft
+from .crew import Crew
+from .helper import Helper
+from .worker import Outcome, Share, Worker, rows_of
 
-_MOST_THREADS = 16
-_BATCH_POINTS, _THREAD_POINTS = 1 << 22, 1 << 20
-_SMALL_PIECE, _LARGE_PIECE = 1 << 17, 1 << 18
-"""The small one fits a core's cache. Many threads would queue for Python's lock between its short calls."""
+_MOST_THREADS, _MOST_CORES = 8, 16
+_BATCH_POINTS, _CORE_POINTS = 1 << 22, 1 << 20
 _STRIPES = (16, 128)
 """The least and the most bins whose hits are counted together. Their cells are numbered in 16 bits."""
 _FEW_SPECTRA = 96
@@ -43,13 +44,13 @@ _GONE = 1e-20
 class FftwBackend:
     """A `Backend` whose work is done by the time each call returns. One thread at a time may call it."""
 
-    name = host_fft.NAME
+    name = fft.NAME
 
     def __init__(self, job: Job) -> None:
         size = job.settings.fft_size
         self.job = job
-        self._threads = ThreadGroup(threads := min(cores(), _MOST_THREADS))
-        batch_points = max(_BATCH_POINTS, floor_power_of_two(threads * _THREAD_POINTS))
+        self._threads = ThreadGroup(threads := min(cores(), _MOST_CORES))
+        batch_points = max(_BATCH_POINTS, floor_power_of_two(threads * _CORE_POINTS))
         self.block_bytes = batch_points * job.encoding.sample_bytes
         self.batch_spectra = batch_points // size
         self.batch_slices = max(16, 2**19 // size, 4 * threads)
@@ -57,12 +58,11 @@ class FftwBackend:
             name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
         }
         self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
-        piece = _SMALL_PIECE if threads <= 2 else _LARGE_PIECE
-        self._workers = [Worker(job, piece, self._stripe) for _ in range(threads)]
+        self._workers = [Worker(job, self._stripe) for _ in range(min(threads, _MOST_THREADS))]
         self.grids = {"": Grid()}
         self._cells = {"": np.empty((size // self._stripe, self.batch_spectra, self._stripe), np.uint16)}
-        """For each grid, stripe, spectrum and bin: the cell of the stripe that it hits."""
-        self._slices: Floats = np.empty((self.batch_slices, 3, size), np.float32)
+        self._crew = Crew(job, threads, self.block_bytes, self._cells[""])
+        self._bad_samples = 0
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()
         self._lit_rows = {"": (LEVELS, 0)}
@@ -74,7 +74,7 @@ class FftwBackend:
                 del self._arrays[name + cells]
             return
         self._arrays |= {name + cells: np.zeros_like(self._arrays[name]) for name in CELL_ARRAYS}
-        self.grids[cells], self._cells[cells], self._lit_rows[cells] = grid, self._cells[""].copy(), (LEVELS, 0)
+        self.grids[cells], self._cells[cells], self._lit_rows[cells] = grid, np.empty_like(self._cells[""]), (LEVELS, 0)
 
     def slice_length(self, spectra: int) -> int:
         return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._threads.size)))
@@ -89,51 +89,42 @@ class FftwBackend:
         """All work is done by the time `run` returns."""
 
     def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
-        edges = np.clip(np.arange(-batch.phase, batch.spectra + batch.length, batch.length), 0, batch.spectra)
-        edges = edges[: np.argmax(edges) + 1]
-        slices = self._slices[: len(edges) - 1]
-        found: list[Matches] = [np.empty((0, 4), np.uint32)]
-        threads = min(self._threads.size, len(slices), 1 + batch.spectra // (2 * self._workers[0].spectra))
-
-        def transform(thread: int) -> None:
-            first, last = len(slices) * thread // threads, len(slices) * (thread + 1) // threads
-            with unbuffered():
-                self._transform(self._workers[thread], batch, edges[first : last + 1], slices[first:last], zone, found)
-
-        self._threads.run(transform, threads)
+        started, self._cells[""] = time.monotonic(), self._crew.cells
+        edges = [0, *range(batch.length - batch.phase, batch.spectra, batch.length), batch.spectra]
+        workers = self._workers_for(batch.spectra)[: len(edges) - 1]
+        outcomes = self._transform(workers, batch, edges, zone)
+        slices = np.concatenate([outcome.slices for outcome in outcomes])
+        self._bad_samples += sum(outcome.bad_samples for outcome in outcomes)
         ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32)
         for cells, grid in self.grids.items():
             low, high = rows_of(ends, grid).tolist()
-            self._tally(cells, batch.spectra, low, high + 1, threads)
+            self._tally(workers, cells, batch.spectra, low, high + 1)
         self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
-        return None if zone is None else lambda: np.concatenate(found)
+        self._crew.note_work(time.monotonic() - started)
+        return None if zone is None else lambda: np.concatenate([outcome.matches for outcome in outcomes])
+
+    def _workers_for(self, spectra: int) -> Sequence[Worker | Helper]:
+        """A further grid's cells are out of the helpers' reach."""
+        wanted = 1 + spectra // (2 * self._workers[0].spectra)
+        is_for_helpers = self._crew.ready and wanted > 2 and len(self.grids) == 1
+        return (self._crew.ready if is_for_helpers else self._workers)[:wanted]
 
     def _transform(
-        self, worker: Worker, batch: Batch, edges: Any, slices: Any, zone: Zone | None, found: list[Matches]
-    ) -> None:
-        slices[:, PEAK], slices[:, LEAST], slices[:, SUM] = 0, HUGE, 0
-        bounds, current = edges.tolist(), 0
-        lowest = None if zone is None else _code_power(zone.lower - 1)
-        for start in range(bounds[0], bounds[-1], worker.spectra):
-            stop = min(start + worker.spectra, bounds[-1])
-            power = worker.powers(self._block, batch.first_sample + start * batch.hop, batch.hop, stop - start)
-            for cells, grid in self.grids.items():
-                worker.find_cells(grid, self._cells[cells][:, start:stop])
-            at = start
-            while at < stop:
-                until = min(stop, bounds[current + 1])
-                part, kept = power[at - start : until - start], slices[current]
-                peak = part.max(axis=0)
-                np.maximum(kept[PEAK], peak, out=kept[PEAK])
-                np.minimum(kept[LEAST], part.min(axis=0), out=kept[LEAST])
-                kept[SUM] += part.sum(axis=0)
-                if zone is not None and (near := peak >= lowest).any():
-                    found.append(_scan(part, np.flatnonzero(near), zone, at))
-                at = until
-                if until == bounds[current + 1]:
-                    current += 1
+        self, workers: Sequence[Worker | Helper], batch: Batch, edges: list[int], zone: Zone | None
+    ) -> list[Outcome]:
+        cells = [(grid, self._cells[name]) for name, grid in self.grids.items()]
+        firsts = [(len(edges) - 1) * number // len(workers) for number in range(len(workers) + 1)]
+        outcomes: dict[int, Outcome] = {}
 
-    def _tally(self, cells: str, spectra: int, low: int, high: int, threads: int) -> None:
+        def transform(number: int) -> None:
+            own_edges = edges[firsts[number] : firsts[number + 1] + 1]
+            share = Share(self._block, batch.first_sample, batch.hop, own_edges, cells, zone)
+            outcomes[number] = workers[number].transform(share)
+
+        self._threads.run(transform, len(workers))
+        return [outcomes[number] for number in range(len(workers))]
+
+    def _tally(self, workers: Sequence[Worker | Helper], cells: str, spectra: int, low: int, high: int) -> None:
         hits, found, stripe = self._arrays["hits" + cells], self._cells[cells][:, :spectra], self._stripe
         size = self.job.settings.fft_size
         self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
@@ -144,13 +135,13 @@ class FftwBackend:
             return
 
         def count(thread: int) -> None:
-            for number in range(thread, len(found), threads):
+            for number in range(thread, len(found), len(workers)):
                 columns = slice(number * stripe, (number + 1) * stripe)
-                hits[low:high, columns] += self._workers[thread].count(found[number], low, high)
+                hits[low:high, columns] += workers[thread].count(found[number], low, high)
 
-        self._threads.run(count, threads)
+        self._threads.run(count, len(workers))
 
-    def _fold(self, batch: Batch, edges: Any, slices: Any) -> None:
+    def _fold(self, batch: Batch, edges: list[int], slices: Any) -> None:
         peak, least = slices[:, PEAK].max(axis=0), slices[:, LEAST].min(axis=0)
         added = slices[:, SUM].sum(axis=0, dtype=np.float64)
         for kept in (self._arrays["totals"], self._arrays["recent"]):
@@ -161,7 +152,7 @@ class FftwBackend:
             kept[SUM_ERROR] = total - kept[SUM]
         for name, cursor in (("overview", batch.overview), ("history", batch.history)):
             if cursor.rows:
-                self._draw(self._arrays[name], cursor, edges.tolist(), slices)
+                self._draw(self._arrays[name], cursor, edges, slices)
 
     def _draw(self, waterfall: Floats, cursor: Cursor, edges: list[int], slices: Any) -> None:
         row, filled = cursor.row, cursor.filled
@@ -226,30 +217,14 @@ class FftwBackend:
         self._arrays[name][:] = 0
 
     def take_bad_samples(self) -> int:
-        count = sum(worker.bad_samples for worker in self._workers)
-        for worker in self._workers:
-            worker.bad_samples = 0
+        count, self._bad_samples = self._bad_samples, 0
         return count
 
     def close(self) -> None:
+        self._crew.close()
         self._threads.close()
         # Now, not when the collector gets to whoever still holds this backend.
         self._arrays, self._workers = {}, []
         self._block = np.empty(0, np.uint8)
         self.memory.clear()
-        self._cells, self._slices = {}, np.empty(0, np.float32)
-
-
-def _code_power(codes: NDArray[np.int32]) -> Floats:
-    levels_db = np.minimum(codes / CODES_PER_DB + FLOOR_DB, 380)
-    return np.where(codes > 0, 10 ** (levels_db / 10), 0).astype(np.float32)
-
-
-def _scan(power: Floats, bins: NDArray[np.intp], zone: Zone, first_spectrum: int) -> Matches:
-    codes = np.rint((to_db(power[:, bins]) - FLOOR_DB) * CODES_PER_DB).astype(np.int64)
-    inside = (codes >= zone.lower[bins]) & (codes < zone.upper)
-    spectra = np.flatnonzero(inside.any(axis=1))
-    codes, inside = codes[spectra], inside[spectra]
-    peaks = np.where(inside, codes << 16 | bins, 0).max(axis=1)
-    spans = bins[inside.argmax(axis=1)] << 16 | bins[::-1][inside[:, ::-1].argmax(axis=1)]
-    return np.stack((spectra + first_spectrum, inside.sum(axis=1), peaks, spans), axis=1).astype(np.uint32)
+        self._cells = {}
