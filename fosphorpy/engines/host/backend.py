@@ -3,7 +3,8 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +31,7 @@ from ..backend import (
 )
 from . import fft
 from .crew import Crew
-from .helper import Helper
-from .worker import Outcome, Share, Worker, rows_of
+from .worker import Outcome, Worker, rows_of
 
 _MOST_THREADS, _MOST_CORES = 8, 16
 _BATCH_POINTS, _CORE_POINTS = 1 << 22, 1 << 20
@@ -39,6 +39,18 @@ _STRIPES = (16, 128)
 """The least and the most bins whose hits are counted together. Their cells are numbered in 16 bits."""
 _FEW_SPECTRA = 96
 _GONE = 1e-20
+
+
+class _Team(NamedTuple):
+    """Who works on a batch: threads, or the crew's helpers."""
+
+    size: int
+    is_crew: bool
+
+
+def _runs(count: int, most: int) -> list[tuple[int, int]]:
+    """Of about one length, and none empty."""
+    return list(pairwise(sorted({count * number // most for number in range(most + 1)})))
 
 
 class FftwBackend:
@@ -91,40 +103,46 @@ class FftwBackend:
     def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
         started, self._cells[""] = time.monotonic(), self._crew.cells
         edges = [0, *range(batch.length - batch.phase, batch.spectra, batch.length), batch.spectra]
-        workers = self._workers_for(batch.spectra)[: len(edges) - 1]
-        outcomes = self._transform(workers, batch, edges, zone)
+        wanted = min(1 + batch.spectra // (2 * self._workers[0].spectra), len(edges) - 1)
+        # A further grid's cells are out of the helpers' reach.
+        by_crew = self._crew.ready and wanted > 2 and len(self.grids) == 1
+        team = _Team(min(wanted, self._crew.size if by_crew else len(self._workers)), by_crew)
+        outcomes = self._transform(team, batch, edges, zone)
         slices = np.concatenate([outcome.slices for outcome in outcomes])
         self._bad_samples += sum(outcome.bad_samples for outcome in outcomes)
         ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32)
         for cells, grid in self.grids.items():
             low, high = rows_of(ends, grid).tolist()
-            self._tally(workers, cells, batch.spectra, low, high + 1)
+            self._tally(team, cells, batch.spectra, low, high + 1)
         self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
         self._crew.note_work(time.monotonic() - started)
         return None if zone is None else lambda: np.concatenate([outcome.matches for outcome in outcomes])
 
-    def _workers_for(self, spectra: int) -> Sequence[Worker | Helper]:
-        """A further grid's cells are out of the helpers' reach."""
-        wanted = 1 + spectra // (2 * self._workers[0].spectra)
-        is_for_helpers = self._crew.ready and wanted > 2 and len(self.grids) == 1
-        return (self._crew.ready if is_for_helpers else self._workers)[:wanted]
+    def _side_by_side(self, team: _Team, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any]:
+        """The results of a `Worker` method for each of these arguments."""
+        if team.is_crew and self._crew.ready and (answers := self._crew.work(method, tasks)):
+            return answers
+        results: list[Any] = [None] * len(tasks)
+        threads = min(len(tasks), len(self._workers))
 
-    def _transform(
-        self, workers: Sequence[Worker | Helper], batch: Batch, edges: list[int], zone: Zone | None
-    ) -> list[Outcome]:
+        def work(thread: int) -> None:
+            for number in range(thread, len(tasks), threads):
+                results[number] = getattr(self._workers[thread], method)(*tasks[number])
+
+        self._threads.run(work, threads)
+        return results
+
+    def _transform(self, team: _Team, batch: Batch, edges: list[int], zone: Zone | None) -> list[Outcome]:
+        width, stop = self.job.encoding.sample_bytes, (batch.spectra - 1) * batch.hop + self.job.settings.fft_size
+        samples = self._block[batch.first_sample * width :][: stop * width]
+        if team.is_crew:
+            self._threads.copy(samples, self._crew.samples)
+            samples = self._crew.samples
         cells = [(grid, self._cells[name]) for name, grid in self.grids.items()]
-        firsts = [(len(edges) - 1) * number // len(workers) for number in range(len(workers) + 1)]
-        outcomes: dict[int, Outcome] = {}
+        shares = [edges[first : last + 1] for first, last in _runs(len(edges) - 1, team.size)]
+        return self._side_by_side(team, "transform", [(samples, batch.hop, own, cells, zone) for own in shares])
 
-        def transform(number: int) -> None:
-            own_edges = edges[firsts[number] : firsts[number + 1] + 1]
-            share = Share(self._block, batch.first_sample, batch.hop, own_edges, cells, zone)
-            outcomes[number] = workers[number].transform(share)
-
-        self._threads.run(transform, len(workers))
-        return [outcomes[number] for number in range(len(workers))]
-
-    def _tally(self, workers: Sequence[Worker | Helper], cells: str, spectra: int, low: int, high: int) -> None:
+    def _tally(self, team: _Team, cells: str, spectra: int, low: int, high: int) -> None:
         hits, found, stripe = self._arrays["hits" + cells], self._cells[cells][:, :spectra], self._stripe
         size = self.job.settings.fft_size
         self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
@@ -133,13 +151,10 @@ class FftwBackend:
             for spectrum in found.swapaxes(0, 1):
                 flat[(spectrum // stripe).ravel().astype(np.intp) * size + columns] += 1
             return
-
-        def count(thread: int) -> None:
-            for number in range(thread, len(found), len(workers)):
-                columns = slice(number * stripe, (number + 1) * stripe)
-                hits[low:high, columns] += workers[thread].count(found[number], low, high)
-
-        self._threads.run(count, len(workers))
+        runs = _runs(len(found), team.size)
+        counted = self._side_by_side(team, "count", [(found[first:last], low, high) for first, last in runs])
+        for (first, last), counts in zip(runs, counted, strict=True):
+            hits[low:high, first * stripe : last * stripe] += counts
 
     def _fold(self, batch: Batch, edges: list[int], slices: Any) -> None:
         peak, least = slices[:, PEAK].max(axis=0), slices[:, LEAST].min(axis=0)

@@ -8,14 +8,16 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 
+from ...core.encoding import Bytes
 from ...core.resources import cache_folder
 from ..backend import Job
-from .helper import Helper, mapped
+from .helper import GONE, Helper, mapped
 from .worker import Cells
 
 LEAST_CORES = 6
@@ -26,10 +28,11 @@ class Crew:
     """It starts once the engine has been busy for a second. A user has only one at a time, in all programs."""
 
     def __init__(self, job: Job, size: int, block_bytes: int, cells: Cells) -> None:
-        self._job, self._size, self._block_bytes = job, size, block_bytes
+        self._job, self.size, self._block_bytes = job, size, block_bytes
         self.cells = cells
-        """Where the helpers can reach it, from the time that they are started."""
-        self.ready: list[Helper] = []
+        self.samples: Bytes = np.empty(0, np.uint8)
+        """Room for a block. The helpers can reach it and `cells`, from the time that they are started."""
+        self.ready = False
         self._helpers: list[Helper] = []
         self._held = ExitStack()
         self._watched_from, self._busy_s = time.monotonic(), 0.0
@@ -38,7 +41,7 @@ class Crew:
         self._busy_s += seconds
         if (watched_s := time.monotonic() - self._watched_from) < _WATCH_S:
             return
-        if self._size >= LEAST_CORES and not self._helpers and self._busy_s > _BUSY_SHARE * watched_s:
+        if self.size >= LEAST_CORES and not self._helpers and self._busy_s > _BUSY_SHARE * watched_s:
             with suppress(OSError):  # the threads carry on
                 self._start()
         self._watched_from, self._busy_s = time.monotonic(), 0.0
@@ -53,25 +56,41 @@ class Crew:
             fcntl.flock(held.enter_context(open(cache_folder() / "crew.lock", "wb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
             with _nameless_file() as file:
                 file.truncate(self._block_bytes + self.cells.nbytes)
-                shared, stripe, helpers = mapped(file.fileno()), self.cells.shape[-1], []
-                for _ in range(self._size):
-                    helpers.append(helper := Helper(self._job, stripe, file.fileno(), shared))
+                shared, helpers = mapped(file.fileno()), []
+                for _ in range(self.size):
+                    helpers.append(helper := Helper(file.fileno(), shared))
                     held.callback(helper.close)
-            self._helpers, self.cells = helpers, shared[self._block_bytes :].view(np.uint16).reshape(self.cells.shape)
+            self.samples, cells = np.split(shared, [self._block_bytes])
+            self._helpers, self.cells = helpers, cells.view(np.uint16).reshape(self.cells.shape)
             self._held = held.pop_all()
         with suppress(RuntimeError):  # once the main thread has returned, no other can start
             (waiter := threading.Thread(target=self._wait_for_helpers, name="fosphorpy-crew", daemon=True)).start()
             self._held.callback(waiter.join)
 
     def _wait_for_helpers(self) -> None:
-        if all(helper.is_ready() for helper in self._helpers):
-            self.ready = self._helpers
+        with suppress(*GONE):
+            for helper in self._helpers:
+                helper.ask(self._job, self.cells.shape[-1])
+            self.ready = all(helper.answer() for helper in self._helpers)
+
+    def work(self, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any] | None:
+        """Has each helper call a `Worker` method with its arguments. None, and no more crew, if one has ended."""
+        try:
+            for helper, arguments in zip(self._helpers, tasks, strict=False):
+                helper.ask(method, *arguments)
+            return [helper.answer() for helper in self._helpers[: len(tasks)]]
+        except BaseException as error:  # after Ctrl-C too, since the answers would be taken for the next ones
+            self.close()
+            if isinstance(error, GONE):
+                return None
+            raise
 
     def close(self) -> None:
         for helper in self._helpers:
             helper.end()
         self._held.close()
-        self.ready, self._helpers, self.cells = [], [], self.cells[:0].copy()
+        self.ready, self.size, self._helpers = False, 0, []
+        self.samples, self.cells = np.empty(0, np.uint8), np.empty_like(self.cells)
 
 
 def _nameless_file() -> IO[bytes]:

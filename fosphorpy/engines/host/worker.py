@@ -24,19 +24,6 @@ Cells = NDArray[np.uint16]
 """By stripe of neighbouring bins, spectrum and bin: the cell of the stripe that is hit, numbered row by row."""
 
 
-class Share(NamedTuple):
-    """Some slices of a batch."""
-
-    block: Bytes
-    first_sample: int
-    hop: int
-    edges: list[int]
-    """The spectrum that each starts at, and the end of the last."""
-    cells: list[tuple[Grid, Cells]]
-    """The whole batch's, to be filled in."""
-    zone: Zone | None
-
-
 class Outcome(NamedTuple):
     slices: Floats
     """The rows PEAK, LEAST and SUM of each."""
@@ -82,16 +69,19 @@ class Worker:
         self._bad_samples = 0
 
     @_unbuffered()
-    def transform(self, share: Share) -> Outcome:
-        edges, zone, current, self._bad_samples = share.edges, share.zone, 0, 0
+    def transform(
+        self, samples: Bytes, hop: int, edges: list[int], all_cells: list[tuple[Grid, Cells]], zone: Zone | None
+    ) -> Outcome:
+        """Some slices of a batch, by the spectra that they start and end at. It fills in their part of the cells."""
+        current = self._bad_samples = 0
         slices = np.zeros((len(edges) - 1, 3, self._power.shape[1]), np.float32)
         slices[:, LEAST] = HUGE
         found: list[Matches] = [np.empty((0, 4), np.uint32)]
         lowest = None if zone is None else _code_power(zone.lower - 1)
         for start in range(edges[0], edges[-1], self.spectra):
             stop = min(start + self.spectra, edges[-1])
-            power = self._powers(share.block, share.first_sample + start * share.hop, share.hop, stop - start)
-            for grid, cells in share.cells:
+            power = self._powers(samples, start * hop, hop, stop - start)
+            for grid, cells in all_cells:
                 self._find_cells(grid, cells[:, start:stop])
             at = start
             while at < stop:
@@ -142,14 +132,17 @@ class Worker:
         cells[:] = rows.reshape(count, stripes, stripe).swapaxes(0, 1)
 
     def count(self, cells: Cells, low: int, high: int) -> NDArray[np.uint32]:
-        """The hits of one stripe, all of which lie in these rows."""
+        """The hits of some stripes, all of which lie in these rows."""
         stripe, step = self._stripe, len(self._places)
-        total = np.zeros((high - low) * stripe, np.intp)
-        for start in range(0, len(cells), step):
-            places = self._places[: len(cells) - start]
-            places[:] = cells[start : start + step]
-            total += np.bincount(places.ravel(), minlength=high * stripe)[low * stripe :]
-        return total.reshape(-1, stripe).astype(np.uint32)
+        hits = np.empty((high - low, len(cells), stripe), np.uint32)
+        for number, of_stripe in enumerate(cells):
+            total = np.zeros((high - low) * stripe, np.intp)
+            for start in range(0, len(of_stripe), step):
+                places = self._places[: len(of_stripe) - start]
+                places[:] = of_stripe[start : start + step]
+                total += np.bincount(places.ravel(), minlength=high * stripe)[low * stripe :]
+            hits[:, number] = total.reshape(-1, stripe)
+        return hits.reshape(high - low, -1)
 
 
 def _code_power(codes: NDArray[np.int32]) -> Floats:
