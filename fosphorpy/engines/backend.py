@@ -116,10 +116,13 @@ class Backend(Protocol):
     name: str
     memory: MemoryPool
     """What `load` takes with neither a copy nor a wait. It must not be changed once it is loaded."""
-    batch_spectra: int
     batch_slices: int
     grids: dict[str, Grid]
     """Each has its own CELL_ARRAYS, whose names end in its key. The totals are on the one whose key is empty."""
+
+    @property
+    def batch_spectra(self) -> int:
+        """The most in one batch."""
 
     @property
     def block_bytes(self) -> int:

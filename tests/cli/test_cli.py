@@ -189,26 +189,45 @@ def test_help_and_version():
     assert cli("--version").stdout == f"fosphorpy {__version__}\n"
 
 
-def test_the_benchmark_reports_and_checks_itself(opencl):
+@pytest.mark.parametrize("flag", ["--help", "--version", "--info"])
+def test_a_quick_answer_loads_no_engine_and_no_display(capture, flag):
     code = """
-        from fosphorpy.cli.benchmark import cases, drawing, examining, network, yardsticks
+        import contextlib, sys
         from fosphorpy.cli.main import main
-        yardsticks._CASE_S, yardsticks._LEAST_ROUNDS, drawing._FRAMES, examining._CPU_FILE_PIECES = 0, 1, 12, 3
+        with contextlib.suppress(SystemExit):
+            main(sys.argv[1:])
+        print(*sys.modules)
+    """
+    *answer, modules = python(code, capture, flag).stdout.splitlines()
+    heavy = ("fosphorpy.engines", "fosphorpy.pipeline", "fosphorpy.display", "pyopencl", "OpenGL", "glfw", "PIL")
+    assert answer and [name for name in modules.split() if name.startswith(heavy)] == []
+
+
+def test_the_benchmark_reports_and_checks_itself(opencl, screen):
+    code = """
+        from fosphorpy.cli.benchmark import calls, cases, drawing, network, signals, starting, window, yardsticks
+        from fosphorpy.cli.main import main
+        yardsticks._CASE_S, yardsticks._LEAST_ROUNDS, drawing._FRAMES, signals._CPU_FILE_PIECES = 0, 1, 12, 3
+        calls._CPU_SAMPLES, calls._TRIGGERED_SAMPLES, calls._WORKER_SAMPLES = 1 << 21, 1 << 18, 1 << 20
+        starting._ROUNDS, window._SETTLING_S, window._MEASURING_S = 1, 0.1, 0.6
         yardsticks._TRANSLATING_FILTERS = yardsticks._TRANSLATING_FILTERS.replace("1 << 24", "1 << 20")
         network._RATE, network._SECONDS = 500_000, 0.4
         assert main(["--benchmark", "--json"]) == 0
         cases.signal_bytes = lambda *args, real=cases.signal_bytes: real(*args) // 2
         assert main(["--benchmark"]) == 1
     """
-    result = python(code)
+    result = python(code, env=screen)
     report = json.JSONDecoder().raw_decode(result.stdout)[0]
     assert all(
         row["spectra_per_s"] == row["samples_per_s"] / (row["fft_size"] * (1 - row["overlap"])) > 0
         for row in report["results"]
     )
     assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
-    assert len(report["examining"]) >= 8 and all(row["value"] > 0 for row in report["examining"])
-    assert {"no window", "no look-back"} <= {row["yardstick"] for row in report["examining"]}
+    assert len(report["examining"]) >= 6 and all(row["value"] > 0 for row in report["examining"])
+    rows = [*report["calls"], *report["starting"], *report["window"]]
+    assert all(row["value"] > 0 for row in rows)
+    assert {"a bare read", "importing numpy"} <= {row["yardstick"] for row in rows}
+    assert {"push in calls of 8192", "first picture", "the same, in samples"} <= {row["name"] for row in rows}
     analysed, lost = (row["value"] for row in report["network"])
     assert analysed * 0.4 + lost == pytest.approx(200_000, rel=0.05)
     assert report["drawing"]["python_ms"] > 0

@@ -26,7 +26,7 @@ from .yardsticks import Work, median_rates
 _SMALL_CALL, _LARGE_CALL = 1 << 13, 1 << 20
 _CPU_SAMPLES, _GPU_SAMPLES = 1 << 24, 1 << 26
 _TRIGGERED_SAMPLES = 1 << 21
-_MOST_WORKERS = 8
+_MOST_WORKERS, _WORKER_SAMPLES = 8, 1 << 25
 _CREW_STARTS = 10
 """A round this many times the usual gives the FFTW engine the time to start its helpers."""
 
@@ -118,7 +118,7 @@ def _fftw_on_all_cores(samples: NDArray[np.complex64]) -> Figure:
 def _workers(path: Path) -> Figure:
     workers, spawn = min(cores(), _MOST_WORKERS), multiprocessing.get_context("spawn")
     keywords = _keywords(FFTW)
-    keywords["duration"] = f"{min(path.stat().st_size // 8, workers << 25)}samples"
+    keywords["duration"] = f"{min(path.stat().st_size // 8, workers * _WORKER_SAMPLES)}samples"
     with ProcessPoolExecutor(workers, spawn) as many, ProcessPoolExecutor(1, spawn) as one:
         check_totals(analyze(path, executor=many, **keywords), "an executor")
         rate, other = median_rates([_analyzing(path, executor=pool, **keywords) for pool in (many, one)])

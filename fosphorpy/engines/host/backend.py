@@ -1,7 +1,7 @@
 """The backend that needs no OpenCL: FFTW and numpy, on pieces that fit the cache."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -31,10 +31,10 @@ from ..backend import (
 )
 from . import fft
 from .crew import Crew
-from .worker import Outcome, Worker, rows_of
+from .worker import Cells, Outcome, Worker, rows_of
 
 _MOST_THREADS, _MOST_CORES = 8, 16
-_BATCH_POINTS, _CORE_POINTS = 1 << 22, 1 << 20
+_LEAST_CREW_POINTS, _BATCH_POINTS = 1 << 20, 1 << 22
 _STRIPES = (16, 128)
 """The least and the most bins whose hits are counted together. Their cells are numbered in 16 bits."""
 _FEW_SPECTRA = 96
@@ -45,6 +45,7 @@ class _Team(NamedTuple):
     """Who works on a batch: threads, or the crew's helpers."""
 
     size: int
+    cells: Mapping[str, Cells]
     is_crew: bool
 
 
@@ -62,9 +63,6 @@ class FftwBackend:
         size = job.settings.fft_size
         self.job = job
         self._threads = ThreadGroup(threads := min(cores(), _MOST_CORES))
-        batch_points = max(_BATCH_POINTS, floor_power_of_two(threads * _CORE_POINTS))
-        self.block_bytes = batch_points * job.encoding.sample_bytes
-        self.batch_spectra = batch_points // size
         self.batch_slices = max(16, 2**19 // size, 4 * threads)
         self._arrays: dict[str, Any] = {
             name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
@@ -72,12 +70,25 @@ class FftwBackend:
         self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
         self._workers = [Worker(job, self._stripe) for _ in range(min(threads, _MOST_THREADS))]
         self.grids = {"": Grid()}
-        self._cells = {"": np.empty((size // self._stripe, self.batch_spectra, self._stripe), np.uint16)}
-        self._crew = Crew(job, threads, self.block_bytes, self._cells[""])
+        self._cells = {"": np.empty((size // self._stripe, _BATCH_POINTS // size, self._stripe), np.uint16)}
+        self._crew = Crew(job, threads, self._stripe)
         self._bad_samples = 0
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()
         self._lit_rows = {"": (LEVELS, 0)}
+
+    @property
+    def _has_crew(self) -> bool:
+        """A further grid's cells would be out of its reach."""
+        return self._crew.ready and len(self.grids) == 1
+
+    @property
+    def batch_spectra(self) -> int:
+        return (self._crew.batch_points if self._has_crew else _BATCH_POINTS) // self.job.settings.fft_size
+
+    @property
+    def block_bytes(self) -> int:
+        return self.batch_spectra * self.job.settings.fft_size * self.job.encoding.sample_bytes
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
         if grid is None:
@@ -101,12 +112,13 @@ class FftwBackend:
         """All work is done by the time `run` returns."""
 
     def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
-        started, self._cells[""] = time.monotonic(), self._crew.cells
+        started = time.monotonic()
         edges = [0, *range(batch.length - batch.phase, batch.spectra, batch.length), batch.spectra]
         wanted = min(1 + batch.spectra // (2 * self._workers[0].spectra), len(edges) - 1)
-        # A further grid's cells are out of the helpers' reach.
-        by_crew = self._crew.ready and wanted > 2 and len(self.grids) == 1
-        team = _Team(min(wanted, self._crew.size if by_crew else len(self._workers)), by_crew)
+        if self._has_crew and batch.spectra >= _LEAST_CREW_POINTS // self.job.settings.fft_size:
+            team = _Team(min(wanted, self._crew.size), {"": self._crew.cells}, is_crew=True)
+        else:
+            team = _Team(min(wanted, len(self._workers)), self._cells, is_crew=False)
         outcomes = self._transform(team, batch, edges, zone)
         slices = np.concatenate([outcome.slices for outcome in outcomes])
         self._bad_samples += sum(outcome.bad_samples for outcome in outcomes)
@@ -138,12 +150,12 @@ class FftwBackend:
         if team.is_crew:
             self._threads.copy(samples, self._crew.samples)
             samples = self._crew.samples
-        cells = [(grid, self._cells[name]) for name, grid in self.grids.items()]
+        cells = [(grid, team.cells[name]) for name, grid in self.grids.items()]
         shares = [edges[first : last + 1] for first, last in _runs(len(edges) - 1, team.size)]
         return self._side_by_side(team, "transform", [(samples, batch.hop, own, cells, zone) for own in shares])
 
     def _tally(self, team: _Team, cells: str, spectra: int, low: int, high: int) -> None:
-        hits, found, stripe = self._arrays["hits" + cells], self._cells[cells][:, :spectra], self._stripe
+        hits, found, stripe = self._arrays["hits" + cells], team.cells[cells][:, :spectra], self._stripe
         size = self.job.settings.fft_size
         self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
         if spectra < _FEW_SPECTRA:

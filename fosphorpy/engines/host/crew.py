@@ -16,22 +16,24 @@ import numpy as np
 
 from ...core.encoding import Bytes
 from ...core.resources import cache_folder
-from ..backend import Job
+from ..backend import Job, floor_power_of_two
 from .helper import GONE, Helper, mapped
 from .worker import Cells
 
 LEAST_CORES = 6
+_HELPER_POINTS = 1 << 21
 _WATCH_S, _BUSY_SHARE = 1.0, 0.7
 
 
 class Crew:
     """It starts once the engine has been busy for a second. A user has only one at a time, in all programs."""
 
-    def __init__(self, job: Job, size: int, block_bytes: int, cells: Cells) -> None:
-        self._job, self.size, self._block_bytes = job, size, block_bytes
-        self.cells = cells
+    def __init__(self, job: Job, size: int, stripe: int) -> None:
+        self._job, self.size, self._stripe = job, size, stripe
+        self.batch_points = floor_power_of_two(size * _HELPER_POINTS)
         self.samples: Bytes = np.empty(0, np.uint8)
-        """Room for a block. The helpers can reach it and `cells`, from the time that they are started."""
+        self.cells: Cells = np.empty(0, np.uint16)
+        """These two have room for a batch, in memory that the helpers share."""
         self.ready = False
         self._helpers: list[Helper] = []
         self._held = ExitStack()
@@ -51,17 +53,19 @@ class Crew:
             return
         import fcntl
 
+        samples_bytes = self.batch_points * self._job.encoding.sample_bytes
+        stripes = self._job.settings.fft_size // self._stripe
         with ExitStack() as held:
             cache_folder().mkdir(parents=True, exist_ok=True)
             fcntl.flock(held.enter_context(open(cache_folder() / "crew.lock", "wb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
             with _nameless_file() as file:
-                file.truncate(self._block_bytes + self.cells.nbytes)
+                file.truncate(samples_bytes + 2 * self.batch_points)
                 shared, helpers = mapped(file.fileno()), []
                 for _ in range(self.size):
                     helpers.append(helper := Helper(file.fileno(), shared))
                     held.callback(helper.close)
-            self.samples, cells = np.split(shared, [self._block_bytes])
-            self._helpers, self.cells = helpers, cells.view(np.uint16).reshape(self.cells.shape)
+            self.samples, cells = np.split(shared, [samples_bytes])
+            self._helpers, self.cells = helpers, cells.view(np.uint16).reshape(stripes, -1, self._stripe)
             self._held = held.pop_all()
         with suppress(RuntimeError):  # once the main thread has returned, no other can start
             (waiter := threading.Thread(target=self._wait_for_helpers, name="fosphorpy-crew", daemon=True)).start()
@@ -70,7 +74,7 @@ class Crew:
     def _wait_for_helpers(self) -> None:
         with suppress(*GONE):
             for helper in self._helpers:
-                helper.ask(self._job, self.cells.shape[-1])
+                helper.ask(self._job, self._stripe)
             self.ready = all(helper.answer() for helper in self._helpers)
 
     def work(self, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any] | None:
@@ -90,7 +94,7 @@ class Crew:
             helper.end()
         self._held.close()
         self.ready, self.size, self._helpers = False, 0, []
-        self.samples, self.cells = np.empty(0, np.uint8), np.empty_like(self.cells)
+        self.samples, self.cells = np.empty(0, np.uint8), np.empty(0, np.uint16)
 
 
 def _nameless_file() -> IO[bytes]:

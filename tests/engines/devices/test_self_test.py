@@ -1,6 +1,9 @@
 """That the self-test sees every kernel, and what follows when it fails."""
 
+import queue
 import re
+import subprocess
+import sys
 import threading
 from contextlib import nullcontext
 from dataclasses import replace
@@ -10,7 +13,7 @@ from types import SimpleNamespace
 import numpy as np
 import oracle
 import pytest
-from support import quantised
+from support import assert_tone_is_drawn, quantised, until
 
 import fosphorpy
 from fosphorpy.core.encoding import CF32, Encoding
@@ -18,7 +21,7 @@ from fosphorpy.core.errors import DeviceError
 from fosphorpy.core.options import Settings
 from fosphorpy.core.resources import KERNELS
 from fosphorpy.engines.backend import Job
-from fosphorpy.engines.devices import builders, timing
+from fosphorpy.engines.devices import builders, timing, verdicts
 from fosphorpy.engines.devices.builders import limits_of, plain_context
 from fosphorpy.engines.devices.self_test import check_filters, check_kernels
 from fosphorpy.engines.host.backend import FftwBackend
@@ -167,6 +170,55 @@ def test_no_test_of_new_settings_keeps_the_samples_waiting(opencl, monkeypatch):
             monkeypatch.setattr(builders, name, noting(getattr(builders, name)))
         widget.configure(span=(0.1, 0.15))
     assert held == {"kernels_verdict": False, "filters_verdict": False}
+
+
+@pytest.fixture
+def slow_test(opencl, monkeypatch):
+    """Makes the test of 256 points last until its verdict is put in."""
+    answers, real, known = queue.SimpleQueue(), builders.kernels_verdict, {}
+
+    def kernels_verdict(on, size, *rest):
+        if size == 256 and not known:
+            known.update(answers.get(timeout=60))
+        return known if size == 256 else real(on, size, *rest)
+
+    monkeypatch.setattr(builders, "kernels_verdict", kernels_verdict)
+    monkeypatch.setattr(builders, "known_verdict", lambda on, retry, size, encoding: (size != 256 or known) or None)
+    return answers
+
+
+@pytest.mark.parametrize("error", [None, "computes a spectrum wrongly"])
+def test_a_watched_picture_goes_on_while_a_new_size_is_tested(opencl, slow_test, caplog, error):
+    samples = oracle.scene(30_000)
+    with fosphorpy.FosphorWidget(device=opencl.id, sample_rate=1e4) as widget:
+        assert widget.needs_paint
+        widget.configure(fft_size=256)
+        widget.push(samples[:10_001])
+        picture = widget.snapshot(500, 400)
+        assert_tone_is_drawn(picture, widget._layout(), 1234)
+        assert (widget.summary().device, widget._pipeline.status().device) == ("FFTW", "FFTW and numpy")
+        slow_test.put({"error": error})
+        until(lambda: "carrying on with FFTW" in caplog.text if error else widget.summary().device == opencl.name)
+        assert_tone_is_drawn(widget.snapshot(500, 400), widget._layout(), 1234, down=0.03)
+        widget.push(samples[10_001:])
+        oracle.assert_agrees(summary := widget.summary(), oracle.spectra_db(samples, 256, 64))
+    assert (summary.device, summary.dropped_samples) == ("FFTW" if error else opencl.name, 0)
+
+
+def test_closing_ends_a_test_that_is_under_way_and_holds_nothing_against_the_device(opencl, tmp_path, monkeypatch):
+    children = []
+
+    def never_ending(*args, variables, **streams):
+        children.append(subprocess.Popen([sys.executable, "-c", "import time; time.sleep(600)"], **streams))
+        return children[0]
+
+    with fosphorpy.FosphorWidget(device=opencl.id) as widget:
+        assert widget.needs_paint
+        monkeypatch.setattr(verdicts, "cache_folder", lambda: tmp_path)
+        monkeypatch.setattr(verdicts, "start_module", never_ending)
+        widget.configure(fft_size=256)
+        until(lambda: children)
+    assert (children[0].poll() is not None, list(tmp_path.iterdir())) == (True, [])
 
 
 def test_examining_with_kernels_that_fail_does_so_too(wrong_at_256, tmp_path, caplog):
