@@ -93,6 +93,7 @@ def test_an_unreadable_input(capture):
     capture.chmod(0)
     code = """
         import os, sys
+        import locale, fosphorpy.cli.reports, fosphorpy.sources.opening  # the other user may not read these either
         from fosphorpy.cli.main import main
         if os.getuid() == 0:
             os.setuid(65534)
