@@ -19,14 +19,21 @@
 /* A row is its real vector, then its imaginary one. Spare rows keep strides off the cache's period. */
 #define ROW(row) (2 * ((row) + (row) / 64))
 
-/* The first pass reads with a stride that hardware does not foresee, so the last pass of the spectrum
- * before asks for the samples. OpenCL's own prefetch does nothing on PoCL. */
-#define TILE_BYTES (W * W * COMPONENTS * BITS / 8)
+/* Hardware foresees neither the first pass's reads nor the writes of codes, so the spectrum before asks
+ * for both. It asks for the samples little by little: a quarter in each of its last two passes, and the
+ * rest in `measure`. OpenCL's own prefetch does nothing on PoCL. */
 #if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(address) __builtin_prefetch((const void *)(size_t)(address), 0, 2)
+#define PREFETCH(address, writes) __builtin_prefetch((const void *)(size_t)(address), writes, 2)
 #else
-#define PREFETCH(address)
+#define PREFETCH(address, writes)
 #endif
+
+INLINE void ask_for(__global const COMPONENT *samples, int first, int count)
+{
+#pragma unroll
+    for (int byte = 0; byte < count * COMPONENTS * BITS / 8; byte += 64)
+        PREFETCH((__global const char *)(samples + first * COMPONENTS) + byte, 0);
+}
 
 /* Within each group of four lanes: (a0 b0 a1 b1) and (a2 b2 a3 b3). Then the even and odd groups. */
 #if W == 4
@@ -111,10 +118,13 @@ static __global const COMPONENT *clean_copy(__global const COMPONENT *samples, _
     return copy;
 }
 
-INLINE void later_pass(__global floatw *work, __global const float *twiddles, int span)
+INLINE void later_pass(__global floatw *work, __global const float *twiddles, int span,
+                       __global const COMPONENT *next)
 {
     ROLLED for (uint base = 0; base < ROWS; base += span)
         ROLLED for (uint j = 0; j < span / RADIX; j++) {
+            if (span == RADIX)
+                ask_for(next, base * W / 4, RADIX * W / 4);
             floatw re[RADIX], im[RADIX];
 #pragma unroll
             for (int i = 0; i < RADIX; i++) {
@@ -128,12 +138,10 @@ INLINE void later_pass(__global floatw *work, __global const float *twiddles, in
 }
 
 INLINE void last_pass(__global const floatw *work, __global const floatw *turns,
-                      __global floatw *powers, __global const char *next)
+                      __global floatw *powers, __global const COMPONENT *next)
 {
-    ROLLED for (uint tile = 0; tile < TILES; tile++, turns += 2 * W, powers++, next += TILE_BYTES) {
-#pragma unroll
-        for (int line = 0; line < TILE_BYTES; line += 64)
-            PREFETCH(next + line);
+    ROLLED for (uint tile = 0; tile < TILES; tile++, turns += 2 * W, powers++) {
+        ask_for(next, N / 4 + tile * W * W / 4, W * W / 4);
         floatw re[W], im[W];
         __global const floatw *rows = work + ROW(reversed(tile, TILES));
 #pragma unroll
@@ -154,9 +162,11 @@ INLINE void last_pass(__global const floatw *work, __global const floatw *turns,
 }
 
 INLINE void measure(__global const floatw *powers, __global floatw *slice,
-                    __global ushort *codes, int spectra)
+                    __global ushort *codes, int spectra, __global const COMPONENT *next)
 {
     ROLLED for (int stripe = 0; stripe < N / STRIPE; stripe++, codes += CODE_AT(0, STRIPE, spectra)) {
+        ask_for(next, N / 2 + stripe * STRIPE / 2, STRIPE / 2);
+        PREFETCH(codes + STRIPE, 1);
 #pragma unroll
         for (int i = 0; i < STRIPE / W; i++, powers++, slice++) {
             intw bits = WIDE(as_int)(*powers);
@@ -190,18 +200,18 @@ __kernel void transform(__global const COMPONENT *restrict samples, int first, i
                 count_bad(at, 0, 1, hop, bad);
                 from = clean_copy(at, (__global COMPONENT *)powers);
             }
-#define PASS(span) if ((span) > 1) later_pass(work, twiddles, span)
+            __global const COMPONENT *next = at + (k + 1 < stop) * hop * COMPONENTS;
+#define PASS(span) if ((span) > 1) later_pass(work, twiddles, span, next)
             PASS(ROWS / HEAD);
             PASS(ROWS / HEAD / RADIX);
             PASS(ROWS / HEAD / RADIX / RADIX);
             PASS(ROWS / HEAD / RADIX / RADIX / RADIX);
-            __global const COMPONENT *next = at + (k + 1 < stop) * hop * COMPONENTS;
-            last_pass(work, (__global const floatw *)(twiddles + 2 * ROWS), powers, (__global const char *)next);
+            last_pass(work, (__global const floatw *)(twiddles + 2 * ROWS), powers, next);
             if (REAL) {
                 ((__global float *)powers)[0] *= EDGE_GAIN(0);
                 ((__global float *)powers)[N / 2] *= EDGE_GAIN(N / 2);
             }
-            measure(powers, stats, codes + CODE_AT(k, 0, spectra), spectra);
+            measure(powers, stats, codes + CODE_AT(k, 0, spectra), spectra, next);
         }
     }
 }

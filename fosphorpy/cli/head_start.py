@@ -5,9 +5,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-_SWITCH_S = 0.0005
-"""A thread that comes back from a driver waits this long for Python, and not the usual 5 ms."""
-
 
 @contextmanager
 def alongside(work: Callable[[], object]) -> Iterator[None]:

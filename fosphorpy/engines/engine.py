@@ -125,8 +125,11 @@ class Engine:
         old = self.backend
         new = make_backend(replace(old.job, encoding=encoding or old.job.encoding))
         self._bad_samples += old.take_bad_samples()
+        used_rows = {"overview": len(self._overview.start_sample)}
+        used_rows["history"] = self.picture.history.used_rows if self.picture else 0
         for name in old.job.arrays():
-            new.write(name, old.read(name)())
+            if used_rows.get(name) != 0:
+                new.write(name, old.read(name, used_rows.get(name))())
         self.tally.backend, self._make_backend = new, make_backend
         old.close()
 

@@ -69,6 +69,10 @@ class History:
         self._filled = 0
         self._starts = np.zeros((2, 2 * rows), np.int64)  # twice over, so that the ring is one slice in any state
 
+    @property
+    def used_rows(self) -> int:
+        return min(self._opened, self._capacity)
+
     def set_shift(self, shift: int) -> None:
         if shift != self.shift:
             self.shift, self._filled = shift, 0

@@ -4,11 +4,20 @@ import logging
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+from weakref import WeakSet
 
 from ..core.encoding import Encoding
 from ..core.errors import DeviceError, first_line, is_device_fault
 from ..engines.backend import Backend, Job
-from ..engines.devices.builders import backend_for, compile_ahead, filters_for, needs_test, prove, prove_filters
+from ..engines.devices.builders import (
+    backend_for,
+    compile_ahead,
+    filters_for,
+    needs_test,
+    prove,
+    prove_filters,
+    stand_in_for,
+)
 from ..engines.devices.choose import candidates, spec_in_force
 from ..engines.devices.device import FFTW, Device
 from ..engines.down_converter import MakeFilters
@@ -30,7 +39,8 @@ class Failover:
         """An OpenCL context that shares with GL, or None for the device's plain one."""
         self._spare: Backend | None = None
         self.on_tested: Callable[[], None] | None = None
-        """Once this is set, FFTW stands in for kernels until they are tested, and then this is called."""
+        """Once this is set, numpy stands in for kernels until they are tested, and then this is called."""
+        self._stand_ins: WeakSet[Backend] = WeakSet()
         self._tester: Background[tuple[Device, Job], None] = Background("tester", self._test)
 
     def make_backend(self, job: Job) -> Backend:
@@ -38,8 +48,10 @@ class Failover:
             backend, self._spare = self._spare, None
             return backend
         self.keep_spare(None)
-        device = FFTW if self.tests_meanwhile(job) else self.device
-        return backend_for(device, self.context, retry=self._named)(job)
+        if self.tests_meanwhile(job):
+            self._stand_ins.add(backend := stand_in_for(job))
+            return backend
+        return backend_for(self.device, self.context, retry=self._named)(job)
 
     def tests_meanwhile(self, job: Job) -> bool:
         """Starts a test that a picture should not wait for, if the job needs one."""
@@ -49,7 +61,7 @@ class Failover:
         return True
 
     def is_stand_in(self, backend: Backend) -> bool:
-        return self.device.id != FFTW.id and backend.name != self.device.name
+        return backend in self._stand_ins
 
     def _test(self, question: tuple[Device, Job]) -> Steps[None]:
         self._compile(*question)

@@ -18,7 +18,7 @@ from ..core.files import PathLike
 from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..core.summary import Summary
-from ..engines.devices.device import FFTW, Device
+from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
 from ..sources.opening import open_source
@@ -336,7 +336,7 @@ class Pipeline:
         if block and block.encoding.dtype.kind == "f" and now > self._bad_samples_due:
             self._bad_samples, self._bad_samples_due = processor.use(Engine.bad_samples), now + 1
         return self.pump.status(
-            device=(FFTW if processor.failover.is_stand_in(engine.backend) else self.device).name,
+            device=engine.backend.name if processor.failover.is_stand_in(engine.backend) else self.device.name,
             bad_samples=self._bad_samples,
             events=processor.watch.count if self.options.events.trigger else None,
             recording=bool(processor.recorder and processor.recorder.recording),

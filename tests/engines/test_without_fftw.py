@@ -18,7 +18,7 @@ def test_numpys_transform_gives_the_same_numbers(monkeypatch, size, real):
     samples = oracle.scene(200_000)
     samples = samples.real.copy() if real else samples
     with_fftw = analyze(samples, fft_size=size, device="fftw")
-    monkeypatch.setattr(fft, "pyfftw", None)
+    monkeypatch.setattr(fft, "find_fftw", lambda: None)
     with Analyzer(fft_size=size, device="fftw") as analyzer:
         for block in np.split(samples, [1, 70_001, 130_003]):
             analyzer.feed(block)

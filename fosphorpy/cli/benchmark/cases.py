@@ -181,7 +181,8 @@ def run(device: Device, cases: list[Case]) -> Iterator[Result]:
         with ExitStack() as stack:
             bench = _Bench(case, FFTW if case.fftw else device, stack)
             name, other = bench.yardstick()
-            rate, *others = median_rates([bench.work, *filter(None, [other])])
+            longer, pause_s = (2, yardsticks.FFTW_SPINS_S) if name == "pyFFTW" else (1, 0)
+            rate, *others = median_rates([bench.work, *filter(None, [other])], longer, pause_s)
             bench.check()
         hop = bench.options.settings.hop
         yield Result(case, rate, rate / hop, name if other else None, others[0] if other else None)

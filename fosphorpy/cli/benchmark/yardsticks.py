@@ -17,6 +17,8 @@ from ...engines.backend import Backend
 
 Work = Callable[[], int]
 _CASE_S, _LEAST_ROUNDS = 0.4, 5
+FFTW_SPINS_S = 0.04
+"""Its threads spin on after each transform, and would take a core from whatever is timed next."""
 _READ_BYTES = 8 << 20
 _TRANSLATING_FILTERS = """
 import sys, time
@@ -127,7 +129,7 @@ def gnu_radio_filter(stride: int) -> float | None:
     return None
 
 
-def median_rates(works: list[Work], longer: float = 1) -> list[float]:
+def median_rates(works: list[Work], longer: float = 1, pause_s: float = 0) -> list[float]:
     """In turns, so that a busy machine slows all alike. Uneven work needs a `longer` time."""
     rates: list[list[float]] = [[] for _ in works]
     for work in works:  # builds the kernels, and lets the waterfall's rows grow
@@ -138,6 +140,7 @@ def median_rates(works: list[Work], longer: float = 1) -> list[float]:
     stop = time.perf_counter() + longer * _CASE_S * len(works)
     while len(rates[0]) < _LEAST_ROUNDS or time.perf_counter() < stop:
         for work, found in zip(works, rates, strict=True):
+            time.sleep(pause_s)
             start = time.perf_counter()
             found.append(work() / (time.perf_counter() - start))
     return list(map(statistics.median, rates))

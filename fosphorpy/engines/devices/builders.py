@@ -63,6 +63,12 @@ def needs_test(device: Device, job: Job, retry: bool) -> bool:
     return known_verdict(device, retry, size=job.settings.fft_size, encoding=job.encoding) is None
 
 
+def stand_in_for(job: Job) -> Backend:
+    from ..host.backend import FftwBackend
+
+    return FftwBackend(job, stands_in=True)
+
+
 def compile_ahead(device: Device, job: Job, retry: bool) -> None:
     """Does the slow part of building a backend in an OpenCL device's plain context."""
     from ..opencl.program import build_lasting

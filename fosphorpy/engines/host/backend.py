@@ -57,21 +57,22 @@ def _runs(count: int, most: int) -> list[tuple[int, int]]:
 class FftwBackend:
     """A `Backend` whose work is done by the time each call returns. One thread at a time may call it."""
 
-    name = fft.NAME
-
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, stands_in: bool = False) -> None:
+        """One that `stands_in` for a few seconds must start at once, so it does without pyFFTW and helpers."""
+        with_fftw = not stands_in and fft.find_fftw() is not None
+        self.name = "FFTW" if with_fftw else "numpy"
         size = job.settings.fft_size
         self.job = job
         self._threads = ThreadGroup(threads := min(cores(), _MOST_CORES))
         self.batch_slices = max(16, 2**19 // size, 4 * threads)
         self._arrays: dict[str, Any] = {
-            name: np.full((rows, size), 0, kind) for name, (rows, kind) in job.arrays().items()
+            name: np.zeros((rows, size), kind) for name, (rows, kind) in job.arrays().items()
         }
         self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
-        self._workers = [Worker(job, self._stripe) for _ in range(min(threads, _MOST_THREADS))]
+        self._workers = [Worker(job, self._stripe, with_fftw) for _ in range(min(threads, _MOST_THREADS))]
         self.grids = {"": Grid()}
         self._cells = {"": np.empty((size // self._stripe, _BATCH_POINTS // size, self._stripe), np.uint16)}
-        self._crew = Crew(job, threads, self._stripe)
+        self._crew = Crew(job, 0 if stands_in else threads, self._stripe, with_fftw)
         self._bad_samples = 0
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()

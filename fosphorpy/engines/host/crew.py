@@ -28,8 +28,8 @@ _WATCH_S, _BUSY_SHARE = 1.0, 0.7
 class Crew:
     """It starts once the engine has been busy for a second. A user has only one at a time, in all programs."""
 
-    def __init__(self, job: Job, size: int, stripe: int) -> None:
-        self._job, self.size, self._stripe = job, size, stripe
+    def __init__(self, job: Job, size: int, stripe: int, with_fftw: bool) -> None:
+        self._job, self.size, self._stripe, self._with_fftw = job, size, stripe, with_fftw
         self.batch_points = floor_power_of_two(size * _HELPER_POINTS)
         self.samples: Bytes = np.empty(0, np.uint8)
         self.cells: Cells = np.empty(0, np.uint16)
@@ -74,7 +74,7 @@ class Crew:
     def _wait_for_helpers(self) -> None:
         with suppress(*GONE):
             for helper in self._helpers:
-                helper.ask(self._job, self._stripe)
+                helper.ask(self._job, self._stripe, self._with_fftw)
             self.ready = all(helper.answer() for helper in self._helpers)
 
     def work(self, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any] | None:

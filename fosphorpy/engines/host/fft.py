@@ -1,20 +1,27 @@
 """The transform on the host: FFTW's, or numpy's where pyFFTW is not installed."""
 
+from functools import cache
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
-try:
-    import pyfftw
-except ImportError:
-    pyfftw = None
 
-NAME = "FFTW" if pyfftw else "numpy"
+@cache
+def find_fftw() -> Any:
+    """pyFFTW or None. It imports scipy and Dask where it finds them, which can take a second."""
+    try:
+        import pyfftw
+    except ImportError:
+        return None
+    return pyfftw
 
 
 class Transform:
     """Rows of `points` to as many rows of bins. One thread at a time may use it."""
 
-    def __init__(self, rows: int, size: int) -> None:
+    def __init__(self, rows: int, size: int, with_fftw: bool) -> None:
+        pyfftw = find_fftw() if with_fftw else None
         zeros = pyfftw.zeros_aligned if pyfftw else np.zeros
         self.points: NDArray[np.complex64] = zeros((rows, size), np.complex64)
         self._bins: NDArray[np.complex64] = zeros((rows, size), np.complex64)

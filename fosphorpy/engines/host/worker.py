@@ -56,10 +56,10 @@ def _unbuffered() -> Iterator[None]:
 class Worker:
     """One core's plan and scratch."""
 
-    def __init__(self, job: Job, stripe: int) -> None:
+    def __init__(self, job: Job, stripe: int, with_fftw: bool) -> None:
         size, self._encoding, self._stripe = job.settings.fft_size, job.encoding, stripe
         self.spectra = _PIECE_POINTS // size
-        self._transform = fft.Transform(self.spectra, size)
+        self._transform = fft.Transform(self.spectra, size, with_fftw)
         self._power = np.empty((self.spectra, size), np.float32)
         self._rows = np.empty((self.spectra, size), np.uint16)
         self._lanes = (np.arange(size) % stripe).astype(np.uint16)
