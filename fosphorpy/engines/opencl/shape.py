@@ -17,6 +17,8 @@ from .recipe import Recipe
 STRIPE = 32
 _MOST_TRADED = 8192
 """The points that fit the local memory of most GPUs."""
+_MANY_SLICES = 64
+"""`fold` takes slices one after another, so beyond this too many cost more than too few."""
 _AHEAD = 8
 """As in kernels/tally_gpu.cl."""
 _GPU_PASSES = {
@@ -153,9 +155,11 @@ def _gpu_shape(limits: Limits, size: int) -> Shape | None:
     defines |= {"ROUNDS": rounds(length), "TEAMS": teams, "COLUMNS": columns, "DEPTH": depth}
     room = min(limits.global_bytes / 256, limits.allocation_bytes / 8, limits.timely_points, 2**26)
     batch_points = max(size, floor_power_of_two(room))
-    groups = limits.compute_units * 4
+    slices = -(-limits.compute_units * 4 * columns // size)
+    if slices > _MANY_SLICES:
+        slices = floor_power_of_two(slices)
     block_bytes = max(min(4 * batch_points, floor_power_of_two(limits.global_bytes / 64)), 2 << 20)
-    return Shape(size, defines, batch_points, block_bytes, -(-groups * columns // size), (256, 8192))
+    return Shape(size, defines, batch_points, block_bytes, slices, (256, 8192))
 
 
 def _cpu_shape(limits: Limits, size: int, sample_bytes: int) -> Shape:
