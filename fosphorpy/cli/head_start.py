@@ -22,7 +22,7 @@ def alongside(work: Callable[[], object]) -> Iterator[None]:
 
 
 @contextmanager
-def head_start(spec: str | None) -> Iterator[None]:
+def head_start(spec: str | None, windowless: bool) -> Iterator[None]:
     def start_driver() -> None:
         from ..engines.devices.early import start_known_device
 
@@ -30,5 +30,9 @@ def head_start(spec: str | None) -> Iterator[None]:
 
     # Set now, since a driver that reads the environment while another thread changes it may crash.
     os.environ.setdefault("PYOPENCL_NO_CACHE", "1")
+    if not windowless:
+        from ..display.gl.window import choose_library
+
+        choose_library()
     with alongside(start_driver):
         yield

@@ -124,7 +124,7 @@ def _run_on_input(given: dict[str, Any], options: Options, signals: Signals) -> 
     else:
         from .head_start import head_start
 
-        with head_start(given.get("device")), closing(_open(given, options.input, windowless)) as source:
+        with head_start(given.get("device"), windowless), closing(_open(given, options.input, windowless)) as source:
             from .analysis import run_analysis
 
             run_analysis(source, given, options, windowless, signals)

@@ -2,6 +2,7 @@
 
 import math
 import os
+import signal
 import sys
 import threading
 import weakref
@@ -12,13 +13,14 @@ from contextvars import ContextVar
 from functools import lru_cache
 from itertools import pairwise
 from queue import SimpleQueue
+from types import FrameType
 
 import numpy as np
 
 from .encoding import Bytes
 
 _LEAST_PART_BYTES, _PAGE_BYTES = 1 << 20, 4096
-_SIGNALS_S = 0.1
+SIGNALS_S = 0.1
 _alone = ContextVar("alone", default=False)
 
 
@@ -51,7 +53,7 @@ class ThreadGroup:
 
     def __init__(self, size: int) -> None:
         self.size = max(1, size)
-        self._helpers: list[_Helper] = []
+        self._helpers: list[_Thread] = []
         self._lock = threading.Lock()
         self._finalizer = weakref.finalize(self, _dismiss, self._helpers)
         self._finalizer.atexit = False
@@ -78,10 +80,11 @@ class ThreadGroup:
         if errors := [error for _ in range(parts) if (error := outcomes.get())]:
             raise errors[0]
 
-    def _some_helpers(self, count: int) -> list["_Helper"]:
+    def _some_helpers(self, count: int) -> list["_Thread"]:
         with self._lock, suppress(RuntimeError):  # once the main thread has returned, no other can start
+            self._helpers[:] = [each for each in self._helpers if each.is_alive()]  # none survives a fork
             while len(self._helpers) < count and self._finalizer.alive:
-                self._helpers.append(_Helper())
+                self._helpers.append(_Thread())
         return self._helpers[:count]
 
     def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
@@ -107,7 +110,7 @@ class ThreadGroup:
             self._helpers.pop().join()
 
 
-class _Helper(threading.Thread):
+class _Thread(threading.Thread):
     def __init__(self) -> None:
         super().__init__(name="fosphorpy-worker", daemon=True)
         self.tasks: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
@@ -119,7 +122,7 @@ class _Helper(threading.Thread):
             del task  # it would keep its caller's buffers
 
 
-def _dismiss(helpers: list[_Helper]) -> None:
+def _dismiss(helpers: list[_Thread]) -> None:
     for helper in helpers:
         helper.tasks.put(None)
 
@@ -134,6 +137,29 @@ def _parts(count: int, threads: int) -> list[tuple[int, int]]:
     return list(pairwise(edges))
 
 
+@contextmanager
+def ctrl_c_afterwards() -> Iterator[None]:
+    """For brief work that must not be left half done. A second Ctrl-C does not wait."""
+    handler = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(handler):
+        yield
+        return
+    held: list[FrameType | None] = []
+
+    def hold(number: int, frame: FrameType | None) -> None:
+        held.append(frame)
+        if len(held) > 1:
+            handler(number, frame)
+
+    signal.signal(signal.SIGINT, hold)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+        if len(held) == 1:
+            handler(signal.SIGINT, held[0])
+
+
 class Condition(threading.Condition):
     """On Windows a signal does not end a wait, so the main thread wakes now and then to let its handler run.
 
@@ -142,7 +168,7 @@ class Condition(threading.Condition):
 
     def wait(self, timeout: float | None = None) -> bool:
         if sys.platform == "win32" and threading.current_thread() is threading.main_thread():
-            timeout = _SIGNALS_S if timeout is None else min(timeout, _SIGNALS_S)
+            timeout = SIGNALS_S if timeout is None else min(timeout, SIGNALS_S)
         return super().wait(timeout)
 
 

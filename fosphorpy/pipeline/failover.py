@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from typing import Any
 from weakref import WeakSet
@@ -48,12 +49,12 @@ class Failover:
             backend, self._spare = self._spare, None
             return backend
         self.keep_spare(None)
-        if self.tests_meanwhile(job):
+        if self.start_test_if_needed(job):
             self._stand_ins.add(backend := stand_in_for(job))
             return backend
         return backend_for(self.device, self.context, retry=self._named)(job)
 
-    def tests_meanwhile(self, job: Job) -> bool:
+    def start_test_if_needed(self, job: Job) -> bool:
         """Starts a test that a picture should not wait for, if the job needs one."""
         if self.on_tested is None or not needs_test(self.device, job, self._named):
             return False
@@ -64,10 +65,15 @@ class Failover:
         return backend in self._stand_ins
 
     def _test(self, question: tuple[Device, Job]) -> Steps[None]:
-        self._compile(*question)
-        yield None
-        if self.on_tested:
-            self.on_tested()
+        try:
+            self._compile(*question)
+            yield None
+            if self.on_tested:
+                self.on_tested()
+        except CancelledError:
+            pass
+        except Exception as error:
+            log.warning("%s cannot take over: %s; carrying on with numpy", question[0].name, first_line(error))
 
     def _compile(self, device: Device, job: Job) -> None:
         try:
@@ -86,7 +92,7 @@ class Failover:
             with suppress(DeviceError):
                 if job.settings.span:
                     prove_filters(device, self._named, filtered)
-                if not self.tests_meanwhile(job):
+                if not self.start_test_if_needed(job):
                     self._compile(device, job)
 
     def make_filters(self, encoding: Encoding) -> MakeFilters:

@@ -11,6 +11,7 @@ from ..core.encoding import Bytes, Encoding, encode_array
 from ..core.errors import InputError
 from ..core.memory import CHUNK_BYTES
 from ..core.options import Input
+from ..core.threads import ctrl_c_afterwards
 from ..sources.streams.queue import BRIEF_BYTES, BlockQueue
 from .processor import Processor
 
@@ -60,10 +61,14 @@ class Inlet:
                 return 0
             block = Block(data, self._encoding, self._queue.info.tuning, self._position)
             self._position += block.samples
-            if has_pump:
-                return self._queue.put(block, wait)
-            self._put_without_pump(block, is_new_format=self._encoding is not before)
-            return 0
+            try:
+                if has_pump:
+                    return self._queue.put(block, wait)
+                self._put_without_pump(block, is_new_format=self._encoding is not before)
+                return 0
+            except BaseException:
+                self._quick = None  # the quick way would join the next samples on across the gap
+                raise
 
     def _encode(self, samples: Any, format: str | None, check_real: Callable[[], None]) -> Bytes:
         """Checks them, and notes their format."""
@@ -99,7 +104,8 @@ class Inlet:
         """Only without a pump: processes what has gathered."""
         with self._lock:
             while not self._queue.empty:
-                self._processor.process(self._queue.take_at_once(ENDLESS), flush=True)
+                with ctrl_c_afterwards():  # these are the samples of calls that have returned
+                    self._processor.process(self._queue.take_at_once(ENDLESS), flush=True)
 
     def forget_format(self) -> None:
         """At a clear, after which real samples may follow complex ones."""

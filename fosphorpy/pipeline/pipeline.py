@@ -357,9 +357,9 @@ class Pipeline:
             last.callback(processor.close_recorder)
             last.callback(processor.finish)
             last.callback(self.pump.close)
-            last.callback(processor.failover.stop_testing)
             for examiner in self._examiners:
                 last.callback(examiner.close)
+            last.callback(processor.failover.stop_testing)
             self.drain()
         self.pump.raise_error(again=False)
 

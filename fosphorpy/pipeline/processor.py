@@ -178,8 +178,8 @@ class Processor:
 
         return self.use(ask)
 
-    def lasting_memory(self, size: int) -> Bytes:
-        """The like, for many blocks. It needs no lock, and does not wait for the device."""
+    def backend_memory(self, size: int) -> Bytes:
+        """Memory that the device takes without a copy. Unlike `buffer`, it needs no lock and never waits."""
         return self.engine.backend.memory.take(size)
 
     def process(self, block: Block, flush: bool, looks_back: bool = False) -> None:
@@ -351,7 +351,7 @@ class Processor:
         with self._lock:
             self.check_open()
             try:
-                if not self.failover.tests_meanwhile(job):
+                if not self.failover.start_test_if_needed(job):
                     self.failover.keep_spare(self._build(settings, tuning).backend)
             except SelfTestError:
                 pass  # the settings are sound, and the next device will take them
@@ -370,7 +370,7 @@ class Processor:
         with self._lock:
             while not self.closed and failover.is_stand_in(self.engine.backend):
                 try:
-                    if failover.tests_meanwhile(self.engine.backend.job):
+                    if failover.start_test_if_needed(self.engine.backend.job):
                         return
                     self.engine.move(failover.make_backend)
                 except Exception as error:

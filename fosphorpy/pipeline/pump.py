@@ -61,7 +61,7 @@ class Pump:
         self._frames = deque([-math.inf], maxlen=8)
 
     def _read_from(self, queue: BlockQueue) -> None:
-        self._queue, queue.fast_memory = queue, partial(Processor.lasting_memory, weakref.proxy(self._processor))
+        self._queue, queue.fast_memory = queue, partial(Processor.backend_memory, weakref.proxy(self._processor))
 
     def start(self) -> None:
         self.paced = self._source.shown = True
@@ -222,7 +222,7 @@ class Pump:
                 wanted = max(_QUEUE_S * block.tuning.clock_rate * width, _QUEUE_BYTES[0])
                 queue.capacity_bytes = int(min(wanted, _QUEUE_BYTES[1], self._shedding.most_queued * width))
                 queue.put(block, wait=source.kind == "pipe")
-                source.slack_s = _GATHER_S if self._tick_s() == TICK_S else self._tick_s()
+                source.slack_s = self._tick_s()
                 rate = block.tuning.sample_rate
                 if source.kind == "pipe" and rate and self.paced and self.playback.speed < math.inf:
                     early_s = began + read / (rate * PIPE_HEADROOM) - time.monotonic()

@@ -7,7 +7,7 @@ import oracle
 import psutil
 import pytest
 from support import assert_same_totals, python, quantised, until
-from systems import WINDOWS, skip_unless
+from systems import LINUX, WINDOWS, skip_unless
 
 from fosphorpy import Analyzer, Trigger
 from fosphorpy.engines.host import backend, crew
@@ -119,3 +119,26 @@ def test_helpers_end_with_a_parent_that_is_killed(tmp_path):
 
     first, second = map(int, python(code, tmp_path).stdout.split())
     until(lambda: has_ended(first) and has_ended(second))
+
+
+def test_a_forked_copy_leaves_the_helpers_and_threads_to_its_parent(tmp_path):
+    skip_unless(LINUX, "only Linux forks safely")
+    code = """
+        import os, pathlib, sys, time, oracle, fosphorpy
+        from fosphorpy.engines.host import backend, crew
+        backend.cores, crew.cache_folder = lambda: 2, lambda: pathlib.Path(sys.argv[1])
+        crew.LEAST_CORES = crew._WATCH_S = crew._BUSY_SHARE = backend._LEAST_CREW_POINTS = 0
+        analyzer, samples = fosphorpy.Analyzer(device="fftw", overlap=0), oracle.tone(1 << 20, 0.25)
+        engine = analyzer._pipeline._processor.engine.backend
+        while not engine._crew.ready:
+            analyzer.feed(samples)
+        analyzer.clear()
+        is_parent = os.fork()
+        for _ in range(8):
+            analyzer.feed(samples if is_parent else samples / 100)
+        summary, tasks = analyzer.summary(), [each.tasks.qsize() for each in engine._threads._helpers]
+        if is_parent:
+            os.wait()
+        print(engine._crew.ready, round(summary.max_db[768]), round(summary.min_db[768]), max(tasks) < 4, flush=True)
+    """
+    assert python(code, tmp_path).stdout == "False -60 -60 True\nTrue -20 -20 True\n"

@@ -205,3 +205,19 @@ def test_a_live_source_that_outruns_the_engine_loses_overlap_and_then_blocks():
         summary = widget.summary()
     assert summary.max_hop > summary.hop
     assert 0 < summary.dropped_samples == flood.position - summary.samples
+
+
+def test_a_terminal_whose_reads_are_short_is_not_paused_for(monkeypatch):
+    skip_unless(LINUX, "only Linux has pipes that are worth pausing for")
+    import tty
+
+    writer, reader = os.openpty()
+    tty.setraw(reader)
+    with closing(pipe_source.PipeSource("tty", reader, Input(format="cu8", sample_rate=250e3))) as source:
+        source.shown, source.slack_s, samples = True, 1, 0
+        monkeypatch.setattr(pipe_source.time, "sleep", lambda seconds: pytest.fail("it paused"))
+        for _ in range(3):
+            os.write(writer, bytes(range(100, 200)) * 20)
+            samples += source.read(np.empty(1 << 20, np.uint8)).samples
+    os.close(writer), os.close(reader)
+    assert samples > 2000

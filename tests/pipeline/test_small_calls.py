@@ -1,5 +1,6 @@
 """Samples in calls of a radio's size, which are gathered before the engine sees them."""
 
+import signal
 import threading
 
 import numpy as np
@@ -52,6 +53,17 @@ def test_feed_has_delivered_every_event_that_has_ended(device):
             analyzer.feed(samples[stop - 500 : stop])
             late += len(events) != sum(event.stop_sample + 256 <= stop for event in all_events)
     assert (len(all_events), late) == (6, 0)
+
+
+def test_ctrl_c_costs_no_call_that_has_returned(device, monkeypatch):
+    plan, samples = Engine._plan, oracle.scene(20_000)
+    with Analyzer(device=device) as analyzer:
+        for piece in np.split(samples, 10):
+            analyzer.feed(piece)
+        monkeypatch.setattr(Engine, "_plan", lambda *args: (plan(*args), signal.raise_signal(signal.SIGINT))[0])
+        with pytest.raises(KeyboardInterrupt):
+            analyzer.summary()
+        oracle.assert_agrees(analyzer.summary(), oracle.spectra_db(samples))
 
 
 def test_the_last_small_push_is_processed_unasked():

@@ -14,15 +14,20 @@ from .window import can_open_window
 
 _ROUNDS = 5
 _UNTIL_FIRST_PICTURE = """
-import os, runpy
+import os, runpy, sys
 from fosphorpy.display.gl import window
+def swap_buffers(handle):
+    if sys._getframe(1).f_locals["self"]._viewer.last_scene.frame.spectra:
+        print("shown", flush=True)
+        os._exit(0)
 def load_glfw(load=window.load_glfw):
     glfw = load()
-    glfw.swap_buffers = lambda handle: (print("shown", flush=True), os._exit(0))
+    glfw.swap_buffers = swap_buffers
     return glfw
 window.load_glfw = load_glfw
 runpy.run_module("fosphorpy", run_name="__main__")
 """
+"""The first that has spectra in it."""
 
 
 def figures(device: Device, path: Path) -> Iterator[Figure]:

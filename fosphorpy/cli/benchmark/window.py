@@ -41,13 +41,14 @@ def can_open_window() -> bool:
 
 def figures(device: Device, path: Path) -> Iterator[Figure]:
     """`path` is a cached file of noise."""
-    yield _pipe_load(device, "cf32", 0)
-    yield _pipe_load(device, "cu8", 0.75)
+    for name, overlap, frames_per_s in (("cf32", 0, 25), ("cf32", 0, 60), ("cu8", 0.75, 25)):
+        yield _pipe_load(device, name, overlap, frames_per_s)
     if can_open_window():
         yield from _full_speed(device, path)
 
 
-def _pipe_load(device: Device, name: str, overlap: float) -> Figure:
+def _pipe_load(device: Device, name: str, overlap: float, frames_per_s: int) -> Figure:
+    """On the widget's own threads. They work in smaller blocks for a host that asks for more frames."""
     described: dict[str, Any] = {"format": name, "sample_rate": _RADIO_RATE}
     command = [sys.executable, "-c", _RADIO, str(_RADIO_RATE), str(_LUMP_SAMPLES)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as radio:
@@ -57,14 +58,21 @@ def _pipe_load(device: Device, name: str, overlap: float) -> Figure:
                 radio.stdin.write(signal_bytes("noise", name, _LUMP_SAMPLES).data)
             pipe = PipeSource("a radio", radio.stdout.fileno(), Options().changed(described).input)
             with FosphorWidget(pipe, device=device.id, overlap=overlap, **described) as widget:
-                time.sleep(_SETTLING_S)
-                began, spent = time.perf_counter(), time.process_time()
-                time.sleep(_MEASURING_S)
-                load = (time.process_time() - spent) / (time.perf_counter() - began)
+                _look(widget, frames_per_s, _SETTLING_S)
+                began, spent = time.perf_counter(), time.process_time() - time.thread_time()
+                _look(widget, frames_per_s, _MEASURING_S)
+                load = (time.process_time() - time.thread_time() - spent) / (time.perf_counter() - began)
                 check_totals(widget.summary(), "a pipe")
         finally:
             radio.kill()
-    return Figure(f"load of a 2.4 MS/s pipe: {name}, {overlap:.0%} overlap", load, "cores")
+    return Figure(f"2.4 MS/s pipe: {name}, {overlap:.0%} overlap, {frames_per_s} fps", load, "cores")
+
+
+def _look(widget: FosphorWidget, frames_per_s: int, seconds: float) -> None:
+    """Asks for new pictures as a host would, and draws none."""
+    for _ in range(round(seconds * frames_per_s)):
+        _ = widget.needs_paint
+        time.sleep(1 / frames_per_s)
 
 
 class _Timed(FosphorWidget):

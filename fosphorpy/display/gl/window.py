@@ -42,10 +42,16 @@ def _library_variant() -> str:
     return "wayland" if session == "wayland" or os.environ.get("WAYLAND_DISPLAY") else "x11"
 
 
-def load_glfw() -> Any:
+def choose_library() -> bool:
+    """Sets the variable that the glfw package reads, and says whether it had to."""
     is_ours = sys.platform == "linux" and "glfw" not in sys.modules and _VARIANT not in os.environ
     if is_ours:
         os.environ[_VARIANT] = _library_variant()
+    return is_ours
+
+
+def load_glfw() -> Any:
+    is_ours = choose_library()
     try:
         import glfw
     except (ImportError, OSError) as error:

@@ -16,14 +16,14 @@ from .verdicts import report
 
 
 def _answer(task: str, vendors: list[str] | None, device: str = "", **details: Any) -> dict[str, Any]:
-    from ..opencl.runtime import cl
+    from ..opencl.runtime import make_context
 
     found = load(vendors)
     if task == "load":
         return {"devices": [asdict(each) for each in found.devices]}
     encoding = Encoding.named(details.pop("format")).adjusted(None, details.pop("swap_iq"))
     test = _test_filters if task == "filters" else _test_kernels
-    return test(found.find(device), cl.Context([found.handles[device]]), encoding, **details)
+    return test(found.find(device), make_context(found.handles[device]), encoding, **details)
 
 
 def _test_kernels(

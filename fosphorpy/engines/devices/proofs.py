@@ -3,7 +3,6 @@
 import hashlib
 import logging
 import re
-import threading
 from functools import cache
 from typing import Any
 
@@ -11,12 +10,11 @@ from ...core.encoding import CF32, Encoding
 from ...core.resources import KERNELS, PACKAGE
 from .device import Device
 from .drivers import survey
-from .verdicts import PROBE, Remembered, Verdict, run_child, show_log
+from .verdicts import PROBE, Remembered, Verdict, childs_turn, run_child, show_log
 
 log = logging.getLogger(__name__)
 _STEADY_TRAITS = ("platform_version", "driver_version", "compute_units", "max_work_group_size", "local_memory_bytes")
 _USUAL_SIZE = 1024
-_one_child_at_a_time = threading.Lock()
 _asked: dict[object, Verdict] = {}
 """This process's own findings, which stand whether or not the cache can keep them."""
 
@@ -38,7 +36,7 @@ def verdict_on(device: Device, module: str, task: str, retry: bool, subject: str
     remembered = _remembered(device, task, details)
     verdict = _asked.get(remembered.path) or remembered.get(failures=not retry)
     if verdict is None:
-        with _one_child_at_a_time:
+        with childs_turn():
             if remembered.path not in _asked:
                 log.info("testing %s%s, which is done once", device.name, subject)
                 found = run_child(module, task, vendors=survey().vendors, device=device.id, **details)

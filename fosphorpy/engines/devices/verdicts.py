@@ -9,6 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError
@@ -30,6 +31,7 @@ _FAILURE_KEPT_S = 86400
 Verdict = dict[str, Any]
 """Has "error", None for a pass, and whatever the child measured. A failure may have the driver's words as "log"."""
 _LOG_CHARACTERS = 8000
+_turn = threading.Lock()
 _is_unwanted: ContextVar[Callable[[], bool]] = ContextVar("is_unwanted", default=lambda: False)
 
 
@@ -41,6 +43,18 @@ def cancelled_when(is_unwanted: Callable[[], bool]) -> Iterator[None]:
         yield
     finally:
         _is_unwanted.reset(token)
+
+
+@contextlib.contextmanager
+def childs_turn() -> Iterator[None]:
+    """One test runs at a time."""
+    while not _turn.acquire(timeout=0.05):
+        if _is_unwanted.get()():
+            raise CancelledError
+    try:
+        yield
+    finally:
+        _turn.release()
 
 
 def run_child(module: str, task: str, **details: Any) -> Verdict:

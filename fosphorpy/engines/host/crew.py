@@ -11,6 +11,7 @@ import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import IO, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -23,6 +24,8 @@ from .worker import Cells
 LEAST_CORES = 6
 _HELPER_POINTS = 1 << 21
 _WATCH_S, _BUSY_SHARE = 1.0, 0.7
+_at_work: "WeakKeyDictionary[Crew, list[int]]" = WeakKeyDictionary()
+"""With their open descriptors."""
 
 
 class Crew:
@@ -57,7 +60,8 @@ class Crew:
         stripes = self._job.settings.fft_size // self._stripe
         with ExitStack() as held:
             cache_folder().mkdir(parents=True, exist_ok=True)
-            fcntl.flock(held.enter_context(open(cache_folder() / "crew.lock", "wb")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            lock = held.enter_context(open(cache_folder() / "crew.lock", "wb"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             with _nameless_file() as file:
                 file.truncate(samples_bytes + 2 * self.batch_points)
                 shared, helpers = mapped(file.fileno()), []
@@ -67,15 +71,19 @@ class Crew:
             self.samples, cells = np.split(shared, [samples_bytes])
             self._helpers, self.cells = helpers, cells.view(np.uint16).reshape(stripes, -1, self._stripe)
             self._held = held.pop_all()
+            _at_work[self] = [lock.fileno(), *(each for helper in helpers for each in helper.descriptors)]
         with suppress(RuntimeError):  # once the main thread has returned, no other can start
             (waiter := threading.Thread(target=self._wait_for_helpers, name="fosphorpy-crew", daemon=True)).start()
             self._held.callback(waiter.join)
 
     def _wait_for_helpers(self) -> None:
-        with suppress(*GONE):
+        try:
             for helper in self._helpers:
                 helper.ask(self._job, self._stripe, self._with_fftw)
             self.ready = all(helper.answer() for helper in self._helpers)
+        except GONE:
+            for helper in self._helpers:
+                helper.end()
 
     def work(self, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any] | None:
         """Has each helper call a `Worker` method with its arguments. None, and no more crew, if one has ended."""
@@ -92,9 +100,29 @@ class Crew:
     def close(self) -> None:
         for helper in self._helpers:
             helper.end()
+        _at_work.pop(self, None)
         self._held.close()
+        self.forget()
+
+    def forget(self) -> None:
+        """Goes on without the helpers, and leaves them alone."""
+        self._held = ExitStack()
         self.ready, self.size, self._helpers = False, 0, []
         self.samples, self.cells = np.empty(0, np.uint8), np.empty(0, np.uint16)
+
+
+def _leave_crews_to_parent() -> None:
+    """After a fork. Sharing a crew would mix two programs' samples, and its pipes would keep it alive."""
+    with open(os.devnull, "r+b", buffering=0) as nothing:
+        while _at_work:
+            crew, descriptors = _at_work.popitem()
+            for descriptor in descriptors:  # their file objects may be locked by a thread that is no more
+                os.dup2(nothing.fileno(), descriptor, inheritable=False)
+            crew.forget()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_crews_to_parent)
 
 
 def _nameless_file() -> IO[bytes]:

@@ -49,6 +49,7 @@ class Helper:
         self._child = start_module(__name__, str(descriptor), variables=_ONE_THREAD, pass_fds=[descriptor], **streams)
         assert self._child.stdin and self._child.stdout
         self._questions, self._answers, self._shared = self._child.stdin, self._child.stdout, shared
+        self.descriptors = self._questions.fileno(), self._answers.fileno()
 
     def ask(self, *question: object) -> None:
         pickler = _Pickler(self._questions)

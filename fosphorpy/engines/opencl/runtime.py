@@ -40,7 +40,12 @@ def start_drivers() -> None:
 
 def make_context(device: Any, properties: Sequence[int] = ()) -> Any:
     """`properties` end in 0."""
-    create, status = loader().clCreateContext, c_int32()
+    try:
+        create, status = loader().clCreateContext, c_int32()
+    except (OSError, AttributeError) as error:
+        if properties:
+            raise DeviceError(f"the OpenCL loader cannot be reached: {error}") from error
+        return cl.Context([device])
     create.argtypes = [POINTER(c_ssize_t), c_uint32, POINTER(c_void_p), c_void_p, c_void_p, POINTER(c_int32)]
     create.restype = c_void_p
     listed = (c_ssize_t * len(properties))(*properties) if properties else None

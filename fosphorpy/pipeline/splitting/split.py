@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from ...core.axis import Axis, Tuning
 from ...core.options import Options
+from ...core.threads import SIGNALS_S
 from ...sources.base import Source
 from ...triggers.watch import check_reach
 from ..checks import check_settings
@@ -17,8 +18,6 @@ from .order import write_order
 from .plan import Part, Piece, pieces_of, visits_of
 from .refusals import recording_of
 from .task import Result, run_piece
-
-_SIGNALS_S = 0.1
 
 
 def run(source: Source, options: Options, tuning: int, executor: Executor) -> tuple[Totals, Axis]:
@@ -57,7 +56,7 @@ def _results(
             pending.append(executor.submit(run_piece, order, piece))
         for piece in pieces:
             while not pending[0].done():  # on Windows, Ctrl-C does not end a wait
-                wait([pending[0]], _SIGNALS_S)
+                wait([pending[0]], SIGNALS_S)
             yield from zip(piece, pending.popleft().result(), strict=True)
     except BrokenExecutor as error:
         pending.clear()  # the pool is failing them all, and one that is cancelled meanwhile can make it hang

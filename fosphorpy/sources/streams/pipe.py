@@ -27,7 +27,9 @@ log = logging.getLogger(__name__)
 _GATHER_S = 0.01
 """How long a read goes on for more, once it has something."""
 _PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 12 if sys.platform == "win32" else 1 << 16
-_FULL, _FULL_S = 0.9, 2.0
+_FULL_S = 2.0
+_SURE_SHARE = 0.5
+"""Of a pipe's capacity. Lumps of an awkward size leave the rest of each page empty."""
 
 
 class ByteStream:
@@ -42,13 +44,13 @@ class ByteStream:
         flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
         descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
         self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
-        self.capacity = _USUAL_PIPE_BYTES
+        self.capacity, self.is_roomy_pipe = _USUAL_PIPE_BYTES, False
         if sys.platform == "linux":
             import fcntl
 
             with suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
-                self.capacity = _PIPE_BYTES
+                self.capacity, self.is_roomy_pipe = _PIPE_BYTES, True
 
     @property
     def has_bytes(self) -> bool:
@@ -155,9 +157,9 @@ class PipeSource(Source):
             time.sleep(early_s)
         while filled < len(stored):
             if filled >= frame and deadline is None:
-                deadline = time.monotonic() + (0 if pause_s else _GATHER_S)
+                deadline = time.monotonic() + _GATHER_S
             timeout_s = deadline and deadline - time.monotonic()
-            if timeout_s is not None and timeout_s <= 0:
+            if timeout_s is not None and (timeout_s <= 0 or (pause_s and not self._stream.has_bytes)):
                 break
             self._left = self._left or next(self._runs, 0)
             # One lump from the writer can fill a small pipe, but only a pipe that is not waited for holds it up.
@@ -166,10 +168,10 @@ class PipeSource(Source):
             if not got:
                 break
             if filled < frame:
-                most = min(len(stored) - filled, self._left, self._stream.capacity * _FULL)
+                most = min(len(stored) - filled, self._left, self._stream.capacity * 0.9)
                 self._watch_fullness(was_waiting and got >= most)
             filled, self._left = filled + got, self._left - got
-        is_behind = filled >= min(len(stored), self._stream.capacity * _FULL)
+        is_behind = filled >= min(len(stored), _SURE_SHARE * self._stream.capacity)
         self._read_due = 0 if is_behind else time.monotonic() + pause_s
         whole = filled - filled % frame
         self._spare = stored[whole:filled].tobytes()
@@ -189,10 +191,10 @@ class PipeSource(Source):
 
     def _pause_s(self) -> float:
         """How long the pipe can do the gathering, which costs less than waking for each of the writer's lumps."""
-        if not (rate := self.info.tuning.sample_rate) or not self.shown:
+        if not (rate := self.info.tuning.sample_rate) or not (self.shown and self._stream.is_roomy_pipe):
             return 0
-        half_full_s = self._stream.capacity / 2 / (rate * self._packing.frame_bytes)
-        return min(self.slack_s, half_full_s) if half_full_s >= _GATHER_S else 0
+        safe_s = 0.75 * _SURE_SHARE * self._stream.capacity / (rate * self._packing.frame_bytes)
+        return min(self.slack_s, safe_s) if safe_s >= _GATHER_S else 0
 
     def close(self) -> None:
         super().close()
