@@ -5,6 +5,9 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+_PATIENCE_S = 2.0
+"""A process that ends while a driver is loading may crash. But Ctrl-C can leave an import locked for good."""
+
 
 @contextmanager
 def alongside(work: Callable[[], object]) -> Iterator[None]:
@@ -17,8 +20,10 @@ def alongside(work: Callable[[], object]) -> Iterator[None]:
     (thread := threading.Thread(target=run, name="fosphorpy-start", daemon=True)).start()
     try:
         yield
-    finally:
-        thread.join()  # a process that ends while a driver is loading may crash
+    except BaseException:
+        thread.join(_PATIENCE_S)
+        raise
+    thread.join()
 
 
 @contextmanager

@@ -43,7 +43,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         except KeyboardInterrupt:
             signals.received = signals.received or signal.SIGINT
         except Exception as error:
-            return _explain(error)
+            if not isinstance(error.__cause__, KeyboardInterrupt):  # Python 3.11 wraps one that ends a class's making
+                return _explain(error)
     return 128 + signals.received if signals.received else 0
 
 

@@ -68,6 +68,8 @@ class Signals:
         self.received = 0
 
     def stop_with(self, stop: Callable[[], None]) -> None:
+        if self.received:  # it came inside an import or a finaliser, where Python drops exceptions
+            raise KeyboardInterrupt
         self._stop = stop
         # A driver's compiler may have put in handlers of its own, which a second signal finds reset to the default.
         for number in self._numbers:
@@ -90,9 +92,12 @@ class Signals:
         for number, handler in before.items():
             if number.name != "SIGHUP" or handler != signal.SIG_IGN:  # nohup has it ignored
                 signal.signal(number, self._handle)
+        report = sys.unraisablehook
+        sys.unraisablehook = lambda lost: None if lost.exc_type is KeyboardInterrupt else report(lost)
         try:
             yield
         finally:
+            sys.unraisablehook = report
             for number, handler in before.items():
                 signal.signal(number, handler)
 

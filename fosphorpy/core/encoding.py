@@ -1,5 +1,6 @@
 """The table of sample formats, and their conversion to floats on the host."""
 
+import ctypes
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -133,13 +134,21 @@ class Encoding:
 CF32 = Encoding.named("cf32")
 
 
+def is_bytes(samples: Any) -> bool:
+    """Also a driver's buffer of them."""
+    if isinstance(samples, memoryview | ctypes.Array):
+        view = memoryview(samples)
+        return view.format.lstrip("<>") in ("B", "c") and view.c_contiguous
+    return isinstance(samples, bytes | bytearray)
+
+
 def encode_array(samples: Any, stated: Encoding | None) -> tuple[Bytes, Encoding]:
     """A caller's block as contiguous bytes, copied only if it has to be.
 
     Bytes and integer arrays are in the `stated` format. Float and complex arrays speak for themselves,
     except that floats are interleaved when a complex float format is stated.
     """
-    if isinstance(samples, bytes | bytearray):
+    if is_bytes(samples):
         if stated is None:
             raise InputError("bytes need a sample format, such as format='cu8'")
         raw, encoding = np.frombuffer(samples, np.uint8), stated

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..core.block import ENDLESS, Block
-from ..core.encoding import Bytes, Encoding, encode_array
+from ..core.encoding import Bytes, Encoding, encode_array, is_bytes
 from ..core.errors import InputError
 from ..core.memory import CHUNK_BYTES
 from ..core.options import Input
@@ -116,4 +116,4 @@ def _layout(samples: Any) -> object:
     """Samples of one layout and format become bytes in the same way. None for those that must be looked into."""
     if type(samples) is np.ndarray:
         return (samples.dtype, samples.shape[1:]) if samples.ndim and samples.flags.c_contiguous else None
-    return bytes if isinstance(samples, bytes | bytearray) else None
+    return bytes if is_bytes(samples) else None

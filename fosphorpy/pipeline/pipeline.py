@@ -135,7 +135,8 @@ class Pipeline:
     def examiner(self) -> Examiner:
         """For a viewer. It works on the same device, and ends with the pipeline."""
         failover = self._processor.failover
-        self._examiners.append(examiner := Examiner(lambda: failover.device.id))
+        examiner = Examiner(lambda: failover.device.id, lambda: failover.on_tested is not None)
+        self._examiners.append(examiner)
         return examiner
 
     def push(self, samples: Any, format: str | None = None, wait: bool = True) -> int:

@@ -362,9 +362,9 @@ class Processor:
 
     def never_wait_for_tests(self) -> None:
         """For a picture that is being watched."""
-        self.failover.on_tested = self.failover.on_tested or partial(Processor._relieve_stand_in, weakref.proxy(self))
+        self.failover.on_tested = self.failover.on_tested or partial(Processor.relieve_stand_in, weakref.proxy(self))
 
-    def _relieve_stand_in(self) -> None:
+    def relieve_stand_in(self) -> None:
         """Moves the engine to its device, or to the next if that has failed its test. Nothing is lost either way."""
         failover = self.failover
         with self._lock:

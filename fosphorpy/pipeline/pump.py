@@ -292,6 +292,7 @@ class Pump:
             self._readings.append((now, self._samples, self._dropped, self._spectra))
         seconds, samples, dropped, spectra = (b - a for a, b in zip(self._readings[0], self._readings[-1], strict=True))
         running = not (self.playback.paused or self.ended)
+        is_waiting = running and source.kind in ("pipe", "live") and not (self._queue and self._queue.queued_bytes)
         return Status(
             source.info,
             source.kind,
@@ -302,7 +303,7 @@ class Pump:
             spectra_per_s=spectra / 1024 / seconds if seconds and running else 0,
             processed=samples / (samples + dropped) if samples + dropped else 1,
             dropped=self._dropped,
-            silent_s=int(now - self._arrived) if running and source.kind in ("pipe", "live") else 0,
+            silent_s=int(now - self._arrived) if is_waiting else 0,
             clipping=running and now - self._clipped < 1,
             trouble=source.trouble,
             doubt=source.doubt,

@@ -1,17 +1,19 @@
 """Pipes, pacing and playback."""
 
 import math
+import os
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import numpy as np
 import oracle
 import pytest
 from support import assert_same_totals, assert_tone_is_drawn, quantised, until
-from systems import NamedPipe
+from systems import LINUX, NamedPipe, skip_unless
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
+from fosphorpy.core.options import Input
 from fosphorpy.pipeline.pacing import TICK_S, FilePace, Shedding, StreamPace
 from fosphorpy.sources.streams import pipe as pipe_source
 

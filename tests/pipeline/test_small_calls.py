@@ -1,5 +1,6 @@
 """Samples in calls of a radio's size, which are gathered before the engine sees them."""
 
+import ctypes
 import signal
 import threading
 
@@ -83,7 +84,9 @@ def test_samples_unlike_the_last_are_converted_or_refused(kind):
         take = taking(owner)
         for piece in pieces:
             take(piece)
-        for piece in (pairs[8000:9000], pairs[9000:10_000], *(part.tobytes() for part in np.split(pairs[10_000:], 3))):
+        first, second, third = (part.tobytes() for part in np.split(pairs[10_000:], 3))
+        buffers = first, memoryview(second + b"unused")[:-6], ctypes.create_string_buffer(third, len(third))
+        for piece in (pairs[8000:9000], pairs[9000:10_000], *buffers):
             take(piece, "cs16")
         for piece, format, complaint in [(b"123", "cs16", "whole number"), (b"1234", None, "need a sample format")]:
             with pytest.raises(InputError, match=complaint):

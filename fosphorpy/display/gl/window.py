@@ -6,13 +6,15 @@ import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
 from typing import Any
 
 from ...core.errors import DeviceError, first_line
 from . import current, wayland
 from .features import VERSIONS
 
-_VARIANT = "PYGLFW_LIBRARY_VARIANT"
+_VARIANT, _LIBRARY = "PYGLFW_LIBRARY_VARIANT", "PYGLFW_LIBRARY"
 
 
 class NoDisplayError(DeviceError):
@@ -42,23 +44,28 @@ def _library_variant() -> str:
     return "wayland" if session == "wayland" or os.environ.get("WAYLAND_DISPLAY") else "x11"
 
 
-def choose_library() -> bool:
-    """Sets the variable that the glfw package reads, and says whether it had to."""
-    is_ours = sys.platform == "linux" and "glfw" not in sys.modules and _VARIANT not in os.environ
-    if is_ours:
-        os.environ[_VARIANT] = _library_variant()
-    return is_ours
+def choose_library() -> list[str]:
+    """Sets the variables that the glfw package reads, unless the user has, and gives their names."""
+    if sys.platform != "linux" or "glfw" in sys.modules or _VARIANT in os.environ:
+        return []
+    chosen = {_VARIANT: _library_variant()}
+    spec = find_spec("glfw")
+    bundled = spec and spec.origin and Path(spec.origin).parent / chosen[_VARIANT] / "libglfw.so"
+    if _LIBRARY not in os.environ and bundled and bundled.is_file():
+        chosen[_LIBRARY] = str(bundled)  # or it starts an interpreter to ask each library's version
+    os.environ.update(chosen)
+    return list(chosen)
 
 
 def load_glfw() -> Any:
-    is_ours = choose_library()
+    ours = choose_library()
     try:
         import glfw
     except (ImportError, OSError) as error:
         raise NoDisplayError(f"cannot open a window ({first_line(error)})") from error
     finally:
-        if is_ours:
-            del os.environ[_VARIANT]
+        for name in ours:
+            del os.environ[name]
     return glfw
 
 

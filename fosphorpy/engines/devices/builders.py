@@ -56,11 +56,11 @@ def prove(device: Device, job: Job, retry: bool) -> "Limits":
 
 
 def needs_test(device: Device, job: Job, retry: bool) -> bool:
-    """Whether a display's job would have to wait for a child process. Raises if the device has no room for it."""
+    """Whether a job would have to wait for a child process. Raises if the device has no room for it."""
     if device.id == FFTW.id:
         return False
     limits_of(device).check_room(job)
-    return known_verdict(device, retry, size=job.settings.fft_size, encoding=job.encoding) is None
+    return known_verdict(device, retry, job.settings.fft_size, job.encoding, job.display) is None
 
 
 def stand_in_for(job: Job) -> Backend:

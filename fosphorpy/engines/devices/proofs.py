@@ -59,16 +59,18 @@ def device_verdict(device: Device, retry: bool) -> Verdict:
     return verdict_on(device, PROBE, "compute", retry, **kernel_details(device))
 
 
-def known_verdict(device: Device, retry: bool, **job: Any) -> Verdict | None:
-    """On the kernels, if that needs no child. The keywords are those of `kernel_details`."""
-    remembered = _remembered(device, "compute", kernel_details(device, **job))
+def known_verdict(
+    device: Device, retry: bool, size: int = _USUAL_SIZE, encoding: Encoding = CF32, display: bool = True
+) -> Verdict | None:
+    """On the kernels, if that needs no child. A pass with the display's kernels counts for a run without them."""
+    if not display and (verdict := known_verdict(device, retry, size, encoding)) and not verdict["error"]:
+        return verdict
+    remembered = _remembered(device, "compute", kernel_details(device, size, encoding, display))
     return _asked.get(remembered.path) or remembered.get(failures=not retry)
 
 
 def kernels_verdict(device: Device, size: int, encoding: Encoding, display: bool, retry: bool) -> Verdict:
-    """A pass with the display's kernels counts for a run without them."""
-    verdict = known_verdict(device, retry, size=size, encoding=encoding)
-    if verdict and not verdict["error"]:
+    if (verdict := known_verdict(device, retry, size, encoding, display)) and not verdict["error"]:
         return verdict
     subject = f" at {size} points of {encoding.name}"
     return verdict_on(device, PROBE, "compute", retry, subject, **kernel_details(device, size, encoding, display))

@@ -14,8 +14,8 @@ from .whole import whole_picture
 class Examiner:
     """The stretch in view, the box and the whole recording each have a thread. Any thread may call it."""
 
-    def __init__(self, device: Callable[[], str]) -> None:
-        self._reader = Reader(device)
+    def __init__(self, device: Callable[[], str], is_watched: Callable[[], bool]) -> None:
+        self._reader = Reader(device, is_watched)
         self.stretch = stretch = Background("stretch", partial(picture_of, self._reader))
         self.box = box = Background("box", partial(read_box, device))
         self.whole = Background("timeline", partial(whole_picture, device, lambda: stretch.busy or box.busy))

@@ -35,14 +35,18 @@ class _Given(Source):
 class Reader:
     """It keeps its engine from one stretch to the next. Only one thread at a time may call it."""
 
-    def __init__(self, device: Callable[[], str]) -> None:
-        self._device = device
+    def __init__(self, device: Callable[[], str], is_watched: Callable[[], bool] = lambda: False) -> None:
+        """While it `is_watched`, it waits for no test of kernels."""
+        self._device, self._is_watched = device, is_watched
         self._processor: Processor | None = None
 
     def _prepared(self, settings: Settings, tuning: Tuning, encoding: Encoding) -> Processor:
         options = Options(settings=settings, devices=Devices(self._device()))
+        failover = self._processor.failover if self._processor else Failover(options.devices.device, inherited=True)
+        if self._is_watched():
+            failover.on_tested = lambda: None  # the engine is moved between blocks, where nothing is reading it
         if self._processor is None:
-            source, failover = _Given(Info("", encoding, tuning)), Failover(options.devices.device, inherited=True)
+            source = _Given(Info("", encoding, tuning))
             self._processor = Processor(source, options, None, display=False, failover=failover)
             self._processor.keeps = lambda number: False
         processor, processor.rewind_to = self._processor, None
@@ -60,6 +64,7 @@ class Reader:
                 spectra * settings.hop * processor.engine.axis.stride, points, _BLOCK_BYTES // encoding.sample_bytes
             )
             for block in blocks(lambda left: processor.buffer(min(left, most), encoding)):  # noqa: B023 (used at once)
+                processor.relieve_stand_in()
                 processor.process(block, flush=False)
                 if processor.rewind_to is not None:
                     break
@@ -76,4 +81,5 @@ class Reader:
     def close(self) -> None:
         processor, self._processor = self._processor, None
         if processor:
+            processor.failover.stop_testing()
             processor.close()

@@ -183,7 +183,7 @@ def slow_test(opencl, monkeypatch):
         return known if size == 256 else real(on, size, *rest)
 
     monkeypatch.setattr(builders, "kernels_verdict", kernels_verdict)
-    monkeypatch.setattr(builders, "known_verdict", lambda on, retry, size, encoding: (size != 256 or known) or None)
+    monkeypatch.setattr(builders, "known_verdict", lambda on, retry, size, *rest: (size != 256 or known) or None)
     return answers
 
 
@@ -204,6 +204,22 @@ def test_a_watched_picture_goes_on_while_a_new_size_is_tested(opencl, slow_test,
         widget.push(samples[10_001:])
         oracle.assert_agrees(summary := widget.summary(), oracle.spectra_db(samples, 256, 64))
     assert (summary.device, summary.dropped_samples) == ("FFTW" if error else opencl.name, 0)
+
+
+def test_an_examined_picture_does_not_wait_either(opencl, slow_test):
+    with fosphorpy.FosphorWidget(device=opencl.id, sample_rate=1e5) as widget:
+        assert widget.needs_paint
+        widget.push(oracle.tone(50_000, 0.25))
+        reader = widget._viewer.examination.examiner._reader
+        for start_s, name in ((0.1, "numpy"), (0.2, opencl.name)):
+            widget.configure(time_range=(start_s, 0.3), fft_size=256)
+            widget._viewer.examination.examiner.stretch.wait()
+            traces_db = widget._viewer.scene((400, 300, 1.0)).frame.traces_db
+            assert (traces_db.shape[1], traces_db[1].max()) == (256, pytest.approx(-20, abs=0.02))
+            assert reader.engine.backend.name == name
+            for _ in range(3):  # the running picture and the timeline may be waiting for it too
+                slow_test.put({"error": None})
+            reader._processor.failover._tester.wait()
 
 
 def test_closing_ends_a_test_that_is_under_way_and_holds_nothing_against_the_device(opencl, tmp_path, monkeypatch):
