@@ -12,6 +12,7 @@ from .head_start import alongside
 from .terminal import Signals, showing_log
 
 _SOON_NEEDED = ("fosphorpy.cli.player", "fosphorpy.display.hosts.glfw", "PIL.ImageFont", "PIL.ImageDraw")
+"""Not PyOpenGL: its importer holds Python's import lock while it imports, which can deadlock with another thread."""
 
 
 def run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int], signals: Signals) -> None:
@@ -19,7 +20,6 @@ def run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int], 
         with alongside(lambda: [importlib.import_module(name) for name in _SOON_NEEDED]):
             _check_display()
             handle = on_screen.enter_context(window.opened(*size, "", visible=False))
-            importlib.import_module("fosphorpy.display.gl.renderer")
         from ..display.hosts.glfw import show_in
         from .player import PlaysOnceShown
 

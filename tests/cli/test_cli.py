@@ -204,6 +204,26 @@ def test_a_quick_answer_loads_no_engine_and_no_display(capture, flag):
     assert answer and [name for name in modules.split() if name.startswith(heavy)] == []
 
 
+def test_pyopengl_is_imported_only_once_the_other_threads_have_done_importing(opencl, screen):
+    """The driver's thread is held up, as it is by a slow disk."""
+    code = """
+        import os, sys, threading, time
+        from fosphorpy.cli.main import main
+
+        class Watching:
+            def find_spec(self, name, *rest):
+                if name == "OpenGL":
+                    print(threading.current_thread().name, "pyopencl.tools" in sys.modules, flush=True)
+                    os._exit(0)
+
+        from fosphorpy.engines.devices import pocl_cache
+        pocl_cache.prepare = lambda: time.sleep(1)
+        sys.meta_path.insert(0, Watching())
+        main(["--demo"])
+    """
+    assert python(code, env=screen).stdout == "MainThread True\n"
+
+
 def test_the_benchmark_reports_and_checks_itself(opencl, screen):
     code = """
         from fosphorpy.cli.benchmark import calls, cases, drawing, network, signals, starting, window, yardsticks
