@@ -50,6 +50,7 @@ def figures(device: Device, path: Path) -> Iterator[Figure]:
 def _pipe_load(device: Device, name: str, overlap: float, frames_per_s: int) -> Figure:
     """On the widget's own threads. They work in smaller blocks for a host that asks for more frames."""
     described: dict[str, Any] = {"format": name, "sample_rate": _RADIO_RATE}
+    FosphorWidget(device=device.id, overlap=overlap, **described).close()  # any self-test comes before the radio starts
     command = [sys.executable, "-c", _RADIO, str(_RADIO_RATE), str(_LUMP_SAMPLES)]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as radio:
         try:

@@ -75,11 +75,10 @@ def bare_cufft(count: int, size: int) -> Work | None:
 
 def pinned_copy(backend: Backend) -> Work:
     def work() -> int:
-        for _ in range(12):
-            backend.load(backend.buffer(backend.block_bytes))
-        for _ in range(3):  # asking for a slot waits for its copy
-            backend.buffer(backend.block_bytes)
-        return 12 * backend.block_bytes // backend.job.encoding.sample_bytes
+        size = backend.block_bytes
+        for each in [size] * 12 + [16] * 3:  # a block takes the slot of the third before it, once that is copied
+            backend.load(backend.buffer(each))
+        return 12 * size // backend.job.encoding.sample_bytes
 
     return work
 
