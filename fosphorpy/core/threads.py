@@ -10,8 +10,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
-from functools import lru_cache
-from itertools import pairwise
 from queue import SimpleQueue
 from types import FrameType
 
@@ -88,12 +86,16 @@ class ThreadGroup:
         return self._helpers[:count]
 
     def over_bytes(self, job: Callable[[int, int], object], count: int, share: float = 1) -> None:
-        """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can."""
+        """Calls job(start, stop) over `count` bytes. One thread cannot move memory as fast as PCIe can.
+
+        Each part takes the GIL from any thread that draws, so work with only a `share` of the cores has the fewest.
+        """
         least_parts = count // _LEAST_PART_BYTES
         # Threads wake one after another, so beyond eight the best number grows only as the root of the work.
         threads = max(1, min(int(self.size * share), least_parts, max(8, math.isqrt(4 * least_parts))))
-        parts = _parts(count, threads)
-        self.run(lambda number: job(*parts[number]), len(parts), threads)
+        parts = threads if share < 1 or threads == 1 else min(2 * threads, least_parts)
+        edges = [count * number // parts // _PAGE_BYTES * _PAGE_BYTES for number in range(parts)] + [count]
+        self.run(lambda number: job(edges[number], edges[number + 1]), parts, threads)
 
     def copy(self, source: Bytes, target: Bytes) -> None:
         """To the start of `target`."""
@@ -125,16 +127,6 @@ class _Thread(threading.Thread):
 def _dismiss(helpers: list[_Thread]) -> None:
     for helper in helpers:
         helper.tasks.put(None)
-
-
-@lru_cache(maxsize=16)
-def _parts(count: int, threads: int) -> list[tuple[int, int]]:
-    """They shrink towards the end, so that few are needed and yet all threads finish together."""
-    edges = [0]
-    while (left := count - edges[-1]) > 0:
-        size = left if threads == 1 else max(_LEAST_PART_BYTES, left // (2 * threads * _PAGE_BYTES) * _PAGE_BYTES)
-        edges.append(edges[-1] + min(size, left))
-    return list(pairwise(edges))
 
 
 @contextmanager

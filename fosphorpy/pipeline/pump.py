@@ -24,7 +24,7 @@ from .pacing import PIPE_HEADROOM, TICK_S, FilePace, Shedding, StreamPace
 from .processor import Processor
 
 _READ_BYTES = 1 << 20
-_STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 64 << 20
+_STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _CLIP_BYTES = 4 << 20

@@ -141,8 +141,8 @@ class Player(Source):
         count = min([self.recording.stop_sample, *edges[index : index + 1]]) - start
         if count <= 0 or self.interrupted.is_set():
             return None
-        # A display's frames would wait if every core were copying.
-        block = self.recording.read(start, count, buffer, 0.75 if self.shown else 1)
+        # A display's frames would wait if more cores were copying.
+        block = self.recording.read(start, count, buffer, 0.5 if self.shown else 1)
         if block is None:
             return None
         self._position += block.samples
