@@ -4,7 +4,6 @@ import errno
 import itertools
 import json
 import os
-import secrets
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -82,7 +81,7 @@ def once_free(action: Callable[[], T]) -> T:
 def write_whole(path: PathLike, durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of `path` only once it is complete."""
     target = Path(os.path.realpath(path))
-    partial = target.with_name(f".{secrets.token_hex(6)}.part")
+    partial = target.with_name(f".{os.urandom(6).hex()}.part")
     try:
         if target.exists() and not target.is_file():  # a FIFO or a device must not be replaced
             with open(path, "wb") as file:
