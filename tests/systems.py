@@ -1,5 +1,6 @@
 """What tests do in another way on each operating system."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 WINDOWS, LINUX = sys.platform == "win32", sys.platform == "linux"
+WINE = WINDOWS and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
 OWN_CONSOLE = {"creationflags": subprocess.CREATE_NO_WINDOW} if WINDOWS else {}
 """For Popen, if the process is to get Ctrl-C."""
 _PRESS_CTRL_C = """

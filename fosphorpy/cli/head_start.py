@@ -1,6 +1,7 @@
 """Starting the OpenCL driver while the command opens its input and its window."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -12,6 +13,9 @@ _PATIENCE_S = 2.0
 @contextmanager
 def alongside(work: Callable[[], object]) -> Iterator[None]:
     """For work that only saves time: if it fails, it fails again where it is needed, and is reported there."""
+    if sys.platform == "win32":  # under Wine, pyopencl is broken on every thread that is older than its import
+        yield
+        return
 
     def run() -> None:
         with suppress(Exception):

@@ -12,6 +12,7 @@ import psutil
 import pytest
 from splits import Stalling, assert_same, with_events
 from support import ROOT, burst, python, until, write_visits
+from systems import WINE, skip_unless
 
 from fosphorpy import Trigger, analyze
 from fosphorpy.core import threads
@@ -53,6 +54,7 @@ def test_a_process_pool_and_then_the_death_of_one_of_its_workers(path):
 
 
 def test_a_dask_cluster_makes_up_for_a_worker_that_is_killed(path):
+    skip_unless(not WINE, "no Dask cluster starts under Wine 8")
     import dask
     import distributed
 
