@@ -1,4 +1,4 @@
-"""Refusing a span, an RBW or a stretch that an input cannot give, with what would work."""
+"""Refusing a wrong trigger, and a span, an RBW or a stretch that an input cannot give, with what would work."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,6 +10,13 @@ from ..core.options import FFT_SIZES, Settings
 from ..core.span import HEADROOM, NARROWEST
 from ..core.units import Range, format_si
 from ..sources.base import Source
+from ..triggers.trigger import Trigger
+
+
+def check_is_trigger(trigger: object) -> None:
+    """Or None."""
+    if trigger is not None and not isinstance(trigger, Trigger):
+        raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
 
 
 def _hz(value: float, digits: int = 3) -> str:

@@ -27,7 +27,7 @@ from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
 from . import lifetime
-from .checks import check_settings, check_span
+from .checks import check_is_trigger, check_settings, check_span
 from .examining.examiner import Examiner
 from .inlet import Inlet
 from .processor import Processor
@@ -80,9 +80,8 @@ class Pipeline:
             cleanup.pop_all()
 
     def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
-        encoding, trigger = self._source.info.encoding, options.events.trigger
-        if trigger is not None and not isinstance(trigger, Trigger):
-            raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
+        check_is_trigger(options.events.trigger)
+        encoding = self._source.info.encoding
         for tuning in tunings:
             options.settings.axis(tuning, encoding.real)
             check_pre_roll(options, tuning, encoding)

@@ -10,6 +10,7 @@ from ...sources.file import FileRecording
 from ...sources.opening import is_stream
 from ...sources.recording import Player
 from ...triggers.trigger import Trigger
+from ..checks import check_is_trigger
 
 
 def _refusal(what: str, reason: str, remedy: str = "") -> InputError:
@@ -28,6 +29,7 @@ def check_request(source: object, options: Options, executor: object) -> None:
         raise _refusal(f"{source}: a pipe or a URL", "it can be read only once, in order", "record it to a file")
     if options.settings.remove_dc:
         raise _refusal("remove_dc", "the mean that it subtracts depends on all earlier samples")
+    check_is_trigger(options.events.trigger)
     if options.events.trigger is not None:
         _check_trigger(options.events.trigger)
 
@@ -39,9 +41,7 @@ def _is_stream(path: str | os.PathLike[str]) -> bool:
         return False
 
 
-def _check_trigger(trigger: object) -> None:
-    if not isinstance(trigger, Trigger):
-        raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
+def _check_trigger(trigger: Trigger) -> None:
     if trigger.holdoff_s:
         raise _refusal("a trigger with holdoff_s", "where an event may start depends on all events before it")
     if trigger.margin_db is not None:
