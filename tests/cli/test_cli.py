@@ -245,6 +245,8 @@ def test_the_benchmark_reports_and_checks_itself(opencl, screen):
     )
     assert {"pyFFTW", "no trigger"} <= {row["yardstick"] for row in report["results"]}
     assert len(report["examining"]) >= 6 and all(row["value"] > 0 for row in report["examining"])
+    assert "no window" in {row["yardstick"] for row in report["examining"]}
+    assert "the same with no look-back" in {row["name"] for row in report["calls"]}
     rows = [*report["calls"], *report["starting"], *report["window"]]
     assert all(row["value"] > 0 for row in rows)
     assert {"a bare read", "importing numpy"} <= {row["yardstick"] for row in rows}
