@@ -130,10 +130,9 @@ def parse(argv: Sequence[str]) -> dict[str, Any]:
     if trigger := {
         name.removeprefix("trigger."): value for name, value in given.items() if name.startswith("trigger.")
     }:
-        if sum(name in trigger for name in ("level_db", "mask", "margin_db", "density")) != 1:
-            raise InputError(
-                "a trigger needs exactly one of --trigger-level, --trigger-mask, --trigger-learn and --trigger-density"
-            )
+        if sum(name in trigger for name in ("detect", "level_db", "mask", "margin_db", "density")) != 1:
+            kinds = "--detect, --trigger-level, --trigger-mask, --trigger-learn and --trigger-density"
+            raise InputError(f"a trigger needs exactly one of {kinds}")
         if ("density" in trigger) != ("levels_db" in trigger):
             raise InputError("--trigger-density and --trigger-levels go together")
         given["trigger"] = Trigger(**trigger)

@@ -24,6 +24,7 @@ _NEEDS = {
     "duty_level_db": ("measure",),
     "pre_s": ("record",),
     "post_s": ("record",),
+    "record_band": ("record",),
     "no_window": ("trigger", "record", *OUTPUTS, "cut"),
 }
 

@@ -263,6 +263,8 @@ class Events(Group):
         Flag("--post TIME", "and this much after (50ms)", parse_seconds), fixed=True)
     record_limit: float | None = for_widget(None, number("the recording limit in bytes", 1, 1e18),
         Flag("--record-limit BYTES", "record no more than this, such as 2G", units.parse_bytes), fixed=True)
+    record_band: bool = for_widget(False, bool,
+        Flag("--record-band", "record only a detected event's band"), fixed=True)
 # fmt: on
 
 

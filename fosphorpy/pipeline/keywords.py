@@ -72,6 +72,7 @@ class WidgetKeywords(AnalyzeKeywords, ConfigureKeywords, total=False):
     pre_s: float
     post_s: float
     record_limit: float | None
+    record_band: bool
 
 
 class AllKeywords(WidgetKeywords, total=False):

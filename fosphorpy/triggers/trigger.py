@@ -36,8 +36,9 @@ def _mask(given: Any) -> Points:
 # fmt: off
 @dataclass(frozen=True, kw_only=True)
 class Trigger(Group):
-    """Give one of `level_db`, `mask`, `margin_db` and `density`."""
+    """Give one of `level_db`, `mask`, `margin_db`, `density` and `detect`."""
 
+    detect: bool = option(False, bool, Flag("--detect", "find each signal above the noise, with no level to set"))
     level_db: float | None = option(None, number("the trigger level", -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
         Flag("--trigger-level DB", "fire above a level", parse_db))
     mask: Any = option(None, _mask, Flag("--trigger-mask FILE", "fire above a mask: a CSV of Hz and dB"))
@@ -56,20 +57,31 @@ class Trigger(Group):
         Flag("--trigger-band LOW:HIGH", "look only here", range_parser(parse_hz)))
     min_duration_s: float = option(0.0, number("the minimum duration in seconds", 0, _DAY_S),
         Flag("--min-duration TIME", "ignore shorter events", parse_seconds))
+    merge_gap_s: float = option(0.0, number("the merge gap in seconds", 0, 3600),
+        Flag("--merge-gap TIME", "join events that are at most this far apart", parse_seconds))
+    max_duration_s: float | None = option(None, number("the maximum duration in seconds", 1e-6, 365 * _DAY_S),
+        Flag("--max-duration TIME", "split longer events", parse_seconds))
     holdoff_s: float = option(0.0, number("the hold-off in seconds", 0, _DAY_S),
         Flag("--holdoff TIME", "rest after each event", parse_seconds))
     single: bool = option(False, bool, Flag("--single", "fire once; a window freezes"))
 
     def __post_init__(self) -> None:
-        if sum(value is not None for value in (self.level_db, self.mask, self.margin_db, self.density)) != 1:
-            raise InputError("a trigger needs exactly one of a level, a mask, a margin to learn with, and a density")
+        chosen = [value is not None for value in (self.level_db, self.mask, self.margin_db, self.density)]
+        if sum(chosen) + bool(self.detect) != 1:
+            raise InputError(
+                "a trigger needs exactly one of a level, a mask, a margin to learn with, a density, and detect"
+            )
         if (self.density is None) != (self.levels_db is None):
             raise InputError("a density and the levels of its box go together")
         super().__post_init__()
+        if self.max_duration_s is not None and self.max_duration_s < self.min_duration_s:
+            raise InputError("the maximum duration is less than the minimum")
 # fmt: on
 
 
 def kind_of(trigger: Trigger) -> str:
+    if trigger.detect:
+        return "detect"
     return "level" if trigger.level_db is not None else "density" if trigger.density is not None else "mask"
 
 
@@ -89,7 +101,7 @@ def thresholds_db(trigger: Trigger, axis: Axis) -> NDArray[np.float64]:
 
 @dataclass(frozen=True, kw_only=True)
 class Event:
-    """A run of spectra over a trigger. Samples are places in the input; `stop_sample` is one past the last."""
+    """What a trigger found. Samples are places in the input; `stop_sample` is one past the last."""
 
     start_sample: int
     stop_sample: int
@@ -102,8 +114,14 @@ class Event:
     utc: str | None
     trigger: str
     level_offset_db: float = 0.0
-    """Already added to `peak_db`."""
+    """Already added to `peak_db` and `power_db`."""
     format_version: int = 1
+    power_db: float | None = None
+    """A detected signal's mean power within its bounds, less the noise."""
+    snr_db: float | None = None
+    """That power over the noise within the same bounds."""
+    recording: str | None = None
+    """The path of its recording's .sigmf-meta."""
 
 
 def event_line(event: Event) -> str:
