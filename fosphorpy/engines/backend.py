@@ -14,6 +14,7 @@ from ..core.memory import MemoryPool
 from ..core.options import Settings
 from ..core.summary import overview_rows
 from ..core.windows import window_values
+from .tiles import Pooling, TileStore
 
 PEAK, LEAST, SUM, SUM_ERROR = range(4)
 """The rows of the arrays "totals" and "recent"."""
@@ -142,8 +143,11 @@ class Backend(Protocol):
     def release(self) -> None:
         """Waits until no memory of the caller's is in use."""
 
-    def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
+    def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:
         """The function, if there is a zone, must be called within the next three batches."""
+
+    def tiles(self) -> TileStore:
+        """Where batches are pooled. It is made when it is first asked for."""
 
     def halve_overview(self) -> None: ...
 

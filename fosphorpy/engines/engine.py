@@ -21,6 +21,7 @@ from .backend import LEAST, PEAK, Backend, Batch, Cursor, Job, MakeBackend, Matc
 from .rows import Overview
 from .running import RunningPicture, empty_trace
 from .tally import Tally
+from .tiling import Tiling
 
 _SMALL_BLOCK_BYTES = 1 << 20
 _DECODE_SAMPLES = 1 << 20
@@ -49,7 +50,8 @@ class Engine:
     ) -> None:
         self.settings = settings
         self.axis = Axis(tuning, settings.fft_size, encoding.real, settings.span)
-        self.zone: Zone | None = None
+        self.zone: Zone | Tiling | None = None
+        """What a trigger wants of each batch."""
         self.on_scanned: Callable[[Scanned], None] = lambda scanned: None
         self.next_sample = self._next_clock = 0
         self._make_backend = make_backend
@@ -130,6 +132,8 @@ class Engine:
         for name in old.job.arrays():
             if used_rows.get(name) != 0:
                 new.write(name, old.read(name, used_rows.get(name))())
+        if isinstance(self.zone, Tiling):
+            self.zone.move(new)
         self.tally.backend, self._make_backend = new, make_backend
         old.close()
 
@@ -165,6 +169,8 @@ class Engine:
     def flush(self) -> None:
         """Delivers every trigger result that is still on the device."""
         self._deliver(0)
+        if isinstance(self.zone, Tiling):
+            self.zone.flush()
 
     def wait(self) -> None:
         """Until the device has done all its work."""
@@ -234,6 +240,8 @@ class Engine:
         )
 
     def close(self) -> None:
+        if isinstance(self.zone, Tiling):
+            self.zone.store = None
         self.tally.close()
 
     def _switch_to_floats(self) -> None:
@@ -267,9 +275,7 @@ class Engine:
         left = (samples - first - self.settings.fft_size) // self.hop + 1
         while left > 0:
             batch = self._plan(first, left)
-            matches = self.backend.run(batch, self.zone)
-            if matches:
-                self._pending.append((self.next_sample, batch.hop * self.axis.stride, batch.spectra, matches))
+            self._run(batch)
             taken = batch.spectra * batch.hop
             first, left = first + taken, left - batch.spectra
             self.next_sample += taken * self.axis.stride
@@ -277,7 +283,16 @@ class Engine:
             self._max_hop = max(self._max_hop, batch.hop)
             self._spill(batch.spectra, taken)
             self._deliver(2)
+            if isinstance(self.zone, Tiling):
+                self.zone.offer(self.settings.fft_size)
         return first
+
+    def _run(self, batch: Batch) -> None:
+        backend, zone, stride = self.backend, self.zone, self.axis.stride
+        if isinstance(zone, Tiling):
+            backend.run(batch, None, zone.place(backend, batch, self.next_sample, stride))
+        elif matches := backend.run(batch, zone):
+            self._pending.append((self.next_sample, batch.hop * stride, batch.spectra, matches))
 
     def _plan(self, first: int, wanted: int) -> Batch:
         backend, overview, picture = self.backend, self._overview, self.picture

@@ -14,7 +14,7 @@ from ..down_converter import Filters, MakeFilters
 from ..numpy_filters import NumpyFilters
 from .device import FFTW, Device
 from .drivers import survey
-from .proofs import filters_verdict, kernels_verdict, known_verdict
+from .proofs import filters_verdict, kernels_verdict, known_verdict, tiles_verdict
 from .verdicts import Verdict
 
 if TYPE_CHECKING:
@@ -88,9 +88,17 @@ def backend_for(device: Device, context: Any = None, retry: bool = False) -> Mak
 
     def make_backend(job: Job) -> Backend:
         limits = prove(device, job, retry)
-        return OpenClBackend(context or plain_context(device.id), device.name, limits, job, lasting=context is None)
+        backend = OpenClBackend(context or plain_context(device.id), device.name, limits, job, lasting=context is None)
+        backend.prove_tiles = partial(prove_tiles, device, job.settings.fft_size, retry)
+        return backend
 
     return make_backend
+
+
+def prove_tiles(device: Device, size: int, retry: bool) -> None:
+    """Raises unless an OpenCL device gets the detector's kernels right."""
+    if error := tiles_verdict(device, size, retry)["error"]:
+        raise SelfTestError(f"detection at {size} points: {error}")
 
 
 def filters_for(device: Device, expected: tuple[Encoding, ...] = (CF32,), retry: bool = False) -> MakeFilters:

@@ -1,5 +1,6 @@
 """The child process that takes the risks: it loads drivers and runs the real kernels."""
 
+from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ from .builders import limits_of
 from .device import Device
 from .drivers import load
 from .self_test import check_filters, check_kernels
+from .self_test_tiles import check_tiles
 from .verdicts import report
 
 
@@ -22,8 +24,9 @@ def _answer(task: str, vendors: list[str] | None, device: str = "", **details: A
     if task == "load":
         return {"devices": [asdict(each) for each in found.devices]}
     encoding = Encoding.named(details.pop("format")).adjusted(None, details.pop("swap_iq"))
-    test = _test_filters if task == "filters" else _test_kernels
-    return test(found.find(device), make_context(found.handles[device]), encoding, **details)
+    tests: dict[str, Callable[..., dict[str, Any]]]
+    tests = {"compute": _test_kernels, "filters": _test_filters, "tiles": _test_tiles}
+    return tests[task](found.find(device), make_context(found.handles[device]), encoding, **details)
 
 
 def _test_kernels(
@@ -42,6 +45,14 @@ def _test_kernels(
     from ..host.backend import FftwBackend
 
     return {"rate": timing.samples_per_s(make_backend), "fftw_rate": timing.samples_per_s(FftwBackend)}
+
+
+def _test_tiles(device: Device, context: Any, encoding: Encoding, size: int) -> dict[str, Any]:
+    from ..opencl.backend import OpenClBackend
+
+    limits = replace(limits_of(device), timely_points=2**22)
+    check_tiles(OpenClBackend(context, device.name, limits, Job(Settings(size), encoding, False), lasting=True))
+    return {}
 
 
 def _test_filters(device: Device, context: Any, encoding: Encoding) -> dict[str, Any]:

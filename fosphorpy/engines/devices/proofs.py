@@ -22,7 +22,7 @@ _asked: dict[object, Verdict] = {}
 @cache
 def _kernel_version() -> str:
     engines = PACKAGE / "engines"
-    files = [*KERNELS.glob("*.cl"), *engines.glob("opencl/*.py"), engines / "devices/self_test.py"]
+    files = [*KERNELS.glob("*.cl"), *engines.glob("opencl/*.py"), *engines.glob("devices/self_test*.py")]
     return hashlib.sha256(b"".join(file.read_bytes() for file in sorted(files))).hexdigest()
 
 
@@ -74,6 +74,11 @@ def kernels_verdict(device: Device, size: int, encoding: Encoding, display: bool
         return verdict
     subject = f" at {size} points of {encoding.name}"
     return verdict_on(device, PROBE, "compute", retry, subject, **kernel_details(device, size, encoding, display))
+
+
+def tiles_verdict(device: Device, size: int, retry: bool) -> Verdict:
+    subject = f" on detection at {size} points"
+    return verdict_on(device, PROBE, "tiles", retry, subject, size=size, format=CF32.name, swap_iq=False)
 
 
 def filters_verdict(device: Device, encoding: Encoding, retry: bool) -> Verdict:

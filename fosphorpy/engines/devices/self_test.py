@@ -40,7 +40,7 @@ def known_signal(encoding: Encoding, count: int, with_bad: bool = True) -> Bytes
     return stored.ravel().view(np.uint8)
 
 
-def _require(what: str, is_right: Any) -> None:
+def require(what: str, is_right: Any) -> None:
     if not np.all(is_right):
         raise DeviceError(f"computes {what} wrongly")
 
@@ -54,7 +54,7 @@ def _bounds(powers: Powers) -> tuple[Powers, Powers]:
 
 def _require_powers(what: str, found: NDArray[Any], wanted: Any) -> None:
     lowest, highest = _bounds(np.asarray(wanted))
-    _require(what, (found >= lowest) & (found <= highest))
+    require(what, (found >= lowest) & (found <= highest))
 
 
 def check_kernels(backend: Backend, long_slice: int) -> None:
@@ -65,7 +65,7 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
     job, size = backend.job, backend.job.settings.fft_size
     hop, long_slice = size // 4 + 1, min(long_slice, backend.batch_spectra)
     data = known_signal(job.encoding, (long_slice + _SHORT.spectra - 1) * hop + size)
-    powers = _true_powers(job, data, hop)
+    powers = true_powers(job, data, hop)
     first, second = powers[:long_slice], powers[long_slice:]
     waterfalls = ("overview", "history") if job.display else ("overview",)
     Tally(backend, hop)  # this empties the totals
@@ -94,7 +94,7 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
     run(short, "mean", 2, None)
     totals = backend.read("totals")()[[PEAK, LEAST, SUM]]
     _require_powers("the totals", totals, [powers.max(axis=0), powers.min(axis=0), powers.sum(axis=0)])
-    _require("the count of bad samples", backend.take_bad_samples() == (job.encoding.dtype.kind == "f"))
+    require("the count of bad samples", backend.take_bad_samples() == (job.encoding.dtype.kind == "f"))
     second_hits = _checked_hits(backend, powers) - first_hits
     maxima = np.maximum(first.max(axis=0), 3 * first.mean(axis=0))
     rows = [part.mean(axis=0) for part in np.split(np.vstack([maxima, second]), [4, 8, 12])]
@@ -107,7 +107,7 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
     _check_long_sum(backend, short, second.sum(axis=0))
 
 
-def _true_powers(job: Job, data: Bytes, hop: int) -> Powers:
+def true_powers(job: Job, data: Bytes, hop: int) -> Powers:
     size, window = job.settings.fft_size, job.window().astype(np.float64) * job.encoding.full_scale
     frames = sliding_window_view(job.encoding.floats(data), size)[::hop]
     powers = np.array([np.abs(np.fft.fft(frame * window)) ** 2 for frame in frames])
@@ -123,27 +123,27 @@ def _set_waterfall_mode(backend: Backend, mode: str) -> None:
 def _check_matches(matches: Matches, powers: Powers, zone: Zone) -> None:
     """A level at the zone's edge may count or not."""
     found = {spectrum: rest for spectrum, *rest in matches.tolist()}
-    _require("a trigger", len(found) == len(matches) and set(found) <= set(range(len(powers))))
+    require("a trigger", len(found) == len(matches) and set(found) <= set(range(len(powers))))
     for spectrum, spectrum_powers in enumerate(powers):
         codes = (to_db(spectrum_powers) - FLOOR_DB) * CODES_PER_DB
         depth = np.minimum(codes - zone.lower, zone.upper - codes)
         sure, possible = np.flatnonzero(depth > _CODE_SLACK), np.flatnonzero(depth > -_CODE_SLACK)
         count, peak, edges = found.get(spectrum, (0, 0, 0))
-        _require("a trigger", len(sure) <= count <= len(possible))
+        require("a trigger", len(sure) <= count <= len(possible))
         if count:
             (peak_code, peak_bin), (lowest, highest) = divmod(peak, 1 << 16), divmod(edges, 1 << 16)
-            _require("a trigger", np.isin([peak_bin, lowest, highest], possible))
-            _require("a trigger", abs(codes[peak_bin] - peak_code) < _CODE_SLACK)
-            _require("a trigger", (lowest <= sure) & (sure <= highest) & (codes[sure] < peak_code + _CODE_SLACK))
+            require("a trigger", np.isin([peak_bin, lowest, highest], possible))
+            require("a trigger", abs(codes[peak_bin] - peak_code) < _CODE_SLACK)
+            require("a trigger", (lowest <= sure) & (sure <= highest) & (codes[sure] < peak_code + _CODE_SLACK))
 
 
 def _checked_hits(backend: Backend, powers: Powers) -> NDArray[np.uint16]:
     """A level near an edge may fall in either row, so each bin's sum of row numbers has a range."""
     hits, grid = backend.read("hits")(), Grid()
-    _require("the histogram", hits.sum(axis=0) == len(powers))
+    require("the histogram", hits.sum(axis=0) == len(powers))
     rows = [np.clip((to_db(each) - grid.bottom_db) // grid.step_db, 0, LEVELS - 1) for each in _bounds(powers)]
     found = sum(number * line.astype(np.int64) for number, line in enumerate(hits))
-    _require("the histogram", (found >= rows[0].sum(axis=0)) & (found <= rows[1].sum(axis=0)))
+    require("the histogram", (found >= rows[0].sum(axis=0)) & (found <= rows[1].sum(axis=0)))
     return hits.astype(np.uint16)
 
 
@@ -173,9 +173,9 @@ def _check_persistence(backend: Backend, first: NDArray[np.uint16], second: NDAr
     keep = _STEP.keep[""]
     weights = keep / int(first[:, 0].sum()), (1 - keep) / int(second[:, 0].sum())
     for found, old, new in zip(backend.read("density")(), first, second, strict=True):
-        _require("the persistence", np.abs(found - (old * weights[0] + new * weights[1])) < 1e-5)
+        require("the persistence", np.abs(found - (old * weights[0] + new * weights[1])) < 1e-5)
     for found, old, new in zip(backend.read("glow")(), first, second, strict=True):
-        _require("the persistence", found == np.maximum(new > 0, (old > 0) * _STEP.fade))
+        require("the persistence", found == np.maximum(new > 0, (old > 0) * _STEP.fade))
 
 
 def _check_traces(backend: Backend, first: Powers, second: Powers) -> None:
@@ -197,7 +197,7 @@ def _check_presenting(backend: Backend) -> None:
     }
     patches = [Patch(layer, columns, 3, np.array(lines, np.int32)) for layer, lines in spans.items()]
     found = backend.present(patches)()
-    _require("the picture", found is not None and np.abs(found - present_arrays(layers, patches)) < 0.01)
+    require("the picture", found is not None and np.abs(found - present_arrays(layers, patches)) < 0.01)
 
 
 def check_filters(make_filters: MakeFilters, encoding: Encoding, count: int) -> None:
@@ -208,5 +208,5 @@ def check_filters(make_filters: MakeFilters, encoding: Encoding, count: int) -> 
             trusted = DownConverter(span, Tuning(), NumpyFilters)
             for block in (whole.part(0, 11), whole.part(11, count // 2), whole.part(count // 2)):
                 found, wanted = (each.apply(block).data.view(np.complex64) for each in (tested, trusted))
-                _require("a span", np.abs(found - wanted) < 1e-5)
-            _require("the count of bad samples", tested.take_bad_samples() == trusted.take_bad_samples())
+                require("a span", np.abs(found - wanted) < 1e-5)
+            require("the count of bad samples", tested.take_bad_samples() == trusted.take_bad_samples())

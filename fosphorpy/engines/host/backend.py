@@ -29,8 +29,10 @@ from ..backend import (
     Zone,
     floor_power_of_two,
 )
+from ..tiles import Pooling, ring_rows
 from . import fft
 from .crew import Crew
+from .tiles import HostTiles
 from .worker import Cells, Outcome, Worker, rows_of
 
 _MOST_THREADS, _MOST_CORES = 8, 16
@@ -77,6 +79,7 @@ class FftwBackend:
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()
         self._lit_rows = {"": (LEVELS, 0)}
+        self._tiles: HostTiles | None = None
 
     @property
     def _has_crew(self) -> bool:
@@ -112,7 +115,13 @@ class FftwBackend:
     def release(self) -> None:
         """All work is done by the time `run` returns."""
 
-    def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
+    def tiles(self) -> HostTiles:
+        if self._tiles is None:
+            size = self.job.settings.fft_size
+            self._tiles = HostTiles(size, ring_rows(size, max(self._crew.batch_points, _BATCH_POINTS) // size))
+        return self._tiles
+
+    def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:
         started = time.monotonic()
         edges = [0, *range(batch.length - batch.phase, batch.spectra, batch.length), batch.spectra]
         wanted = min(1 + batch.spectra // (2 * self._workers[0].spectra), len(edges) - 1)
@@ -120,7 +129,9 @@ class FftwBackend:
             team = _Team(min(wanted, self._crew.size), {"": self._crew.cells}, is_crew=True)
         else:
             team = _Team(min(wanted, len(self._workers)), self._cells, is_crew=False)
-        outcomes = self._transform(team, batch, edges, zone)
+        outcomes = self._transform(team, batch, edges, zone, pooling.offset if pooling else None)
+        if pooling:
+            self.tiles().take(pooling, [part for outcome in outcomes for part in outcome.pooled])
         slices = np.concatenate([outcome.slices for outcome in outcomes])
         self._bad_samples += sum(outcome.bad_samples for outcome in outcomes)
         ends = np.array([slices[:, LEAST].min(), slices[:, PEAK].max()], np.float32)
@@ -145,7 +156,9 @@ class FftwBackend:
         self._threads.run(work, threads)
         return results
 
-    def _transform(self, team: _Team, batch: Batch, edges: list[int], zone: Zone | None) -> list[Outcome]:
+    def _transform(
+        self, team: _Team, batch: Batch, edges: list[int], zone: Zone | None, pool_offset: int | None
+    ) -> list[Outcome]:
         width, stop = self.job.encoding.sample_bytes, (batch.spectra - 1) * batch.hop + self.job.settings.fft_size
         samples = self._block[batch.first_sample * width :][: stop * width]
         if team.is_crew:
@@ -153,7 +166,8 @@ class FftwBackend:
             samples = self._crew.samples
         cells = [(grid, team.cells[name]) for name, grid in self.grids.items()]
         shares = [edges[first : last + 1] for first, last in _runs(len(edges) - 1, team.size)]
-        return self._side_by_side(team, "transform", [(samples, batch.hop, own, cells, zone) for own in shares])
+        tasks = [(samples, batch.hop, own, cells, zone, pool_offset) for own in shares]
+        return self._side_by_side(team, "transform", tasks)
 
     def _tally(self, team: _Team, cells: str, spectra: int, low: int, high: int) -> None:
         hits, found, stripe = self._arrays["hits" + cells], team.cells[cells][:, :spectra], self._stripe
@@ -255,4 +269,4 @@ class FftwBackend:
         self._arrays, self._workers = {}, []
         self._block = np.empty(0, np.uint8)
         self.memory.clear()
-        self._cells = {}
+        self._cells, self._tiles = {}, None

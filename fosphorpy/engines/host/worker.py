@@ -13,6 +13,7 @@ from ...core.frame import Floats
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, to_db
 from ..backend import HUGE, LEAST, PEAK, SUM, Job, Matches, Zone
 from . import fft
+from .tiles import Pooled, pool
 
 _PIECE_POINTS = 1 << 17
 """They fit a core's cache."""
@@ -29,6 +30,7 @@ class Outcome(NamedTuple):
     """The rows PEAK, LEAST and SUM of each."""
     matches: Matches
     bad_samples: int
+    pooled: list[Pooled]
 
 
 @lru_cache(maxsize=16)
@@ -70,9 +72,16 @@ class Worker:
 
     @_unbuffered()
     def transform(
-        self, samples: Bytes, hop: int, edges: list[int], all_cells: list[tuple[Grid, Cells]], zone: Zone | None
+        self,
+        samples: Bytes,
+        hop: int,
+        edges: list[int],
+        all_cells: list[tuple[Grid, Cells]],
+        zone: Zone | None,
+        pool_offset: int | None,
     ) -> Outcome:
         """Some slices of a batch, by the spectra that they start and end at. It fills in their part of the cells."""
+        pooled = []
         current = self._bad_samples = 0
         slices = np.zeros((len(edges) - 1, 3, self._power.shape[1]), np.float32)
         slices[:, LEAST] = HUGE
@@ -83,6 +92,8 @@ class Worker:
             power = self._powers(samples, start * hop, hop, stop - start)
             for grid, cells in all_cells:
                 self._find_cells(grid, cells[:, start:stop])
+            if pool_offset is not None:
+                pooled.append(pool(power, pool_offset + start * hop, hop))
             at = start
             while at < stop:
                 until = min(stop, edges[current + 1])
@@ -96,7 +107,7 @@ class Worker:
                 at = until
                 if until == edges[current + 1]:
                     current += 1
-        return Outcome(slices, np.concatenate(found), self._bad_samples)
+        return Outcome(slices, np.concatenate(found), self._bad_samples, pooled)
 
     def _powers(self, block: Bytes, first: int, hop: int, count: int) -> Floats:
         encoding, size = self._encoding, self._power.shape[1]

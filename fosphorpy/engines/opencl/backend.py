@@ -15,10 +15,12 @@ from ...core.encoding import Bytes
 from ...core.frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
 from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, array_type, floor_power_of_two
+from ..tiles import Pooling
 from .program import Program
 from .runtime import cl
 from .shape import STRIPE, Limits, choose_shape
 from .sharing import SharedBuffer
+from .tiles import OpenClTiles
 from .transfer import Slot, Transfer
 
 _CURSOR = struct.Struct("5q")
@@ -34,6 +36,10 @@ class OpenClBackend:
 
     def __init__(self, context: Any, name: str, limits: Limits, job: Job, lasting: bool = False) -> None:
         self.job, self.name = job, name
+        self.prove_tiles: Callable[[], None] = lambda: None
+        """Raises if the detector's kernels are not to be trusted."""
+        self._tiles: OpenClTiles | None = None
+        self._lasting = lasting
         self._size = size = job.settings.fft_size
         self._context = context
         self._queue = cl.CommandQueue(context)
@@ -132,7 +138,13 @@ class OpenClBackend:
     def release(self) -> None:
         self._transfer.release()
 
-    def run(self, batch: Batch, zone: Zone | None) -> Callable[[], Matches] | None:
+    def tiles(self) -> OpenClTiles:
+        if self._tiles is None:
+            self.prove_tiles()
+            self._tiles = OpenClTiles(self._queue, self._shape, self._lasting)
+        return self._tiles
+
+    def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:
         launch, arrays, size, d = self._program.launch, self._arrays, self._size, self._shape.defines
         slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
         samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
@@ -158,6 +170,8 @@ class OpenClBackend:
         cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
         self._over("fold", size // d["W"], self._slices, spectra, *cut, self._mean, *kept, *cursors)
         matches = None if zone is None else self._scan(spectra, zone)
+        if pooling:
+            self.tiles().pool(self._codes, batch, pooling)
         self._queue.flush()
         return matches
 
@@ -280,4 +294,4 @@ class OpenClBackend:
         self._transfer.close()
         # Now, not when the collector gets to whoever still holds this backend.
         self._arrays, self._spare_buffers, self._slot = {}, [], Slot()
-        self._codes = self._slices = self._scratch = None
+        self._codes = self._slices = self._scratch = self._tiles = None

@@ -65,7 +65,15 @@ class Program:
         """For a kernel that states its group's size. NVIDIA compiles for that size, yet never reports over 256."""
         return self.group(name, items) == items or self._queue.device.platform.name == "NVIDIA CUDA"
 
-    def launch(self, name: str, items: tuple[int, ...], group: tuple[int, ...], *args: Any, after: Any = None) -> Any:
+    def launch(
+        self,
+        name: str,
+        items: tuple[int, ...],
+        group: tuple[int, ...],
+        *args: Any,
+        after: Any = None,
+        queue: Any = None,
+    ) -> Any:
         """Python's ints go as int and its floats as float. `items` is rounded up to whole groups."""
         kernel = self._kernel(name)
         if name not in self._typed:
@@ -73,4 +81,4 @@ class Program:
             kernel.set_scalar_arg_dtypes([types.get(type(arg)) for arg in args])
             self._typed.add(name)
         whole = tuple(-(-count // size) * size for count, size in zip(items, group, strict=True))
-        return kernel(self._queue, whole, group, *args, wait_for=after and [after])
+        return kernel(queue or self._queue, whole, group, *args, wait_for=after and [after])

@@ -1,0 +1,75 @@
+"""Tiles, the detector's view of the spectra. They stay on the device; kernels/tiles.cl defines them."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.frame import Floats
+
+TILE_BINS = 4
+PERIOD_ROWS = 32
+HELD_ROWS = 20 * PERIOD_ROWS
+"""The most rows that the detector leaves unexamined while it waits to see what follows them."""
+MARGIN = 8
+_GATHERED_POINTS = 1 << 23
+QUIET, QUIET_PEAK, MEAN = range(3)
+"""The rows of a period's levels."""
+
+
+class Pooling(NamedTuple):
+    """Where a batch goes: `offset` points into row `first_row`, which `had` some spectra before."""
+
+    first_row: int
+    offset: int
+    had: int
+
+    def rows(self, spectra: int, hop: int, fft_size: int) -> int:
+        return (self.offset + (spectra - 1) * hop) // fft_size + 1
+
+
+class Loud(NamedTuple):
+    """Tiles that stand out, in order of row and column."""
+
+    row: NDArray[np.intp]
+    column: NDArray[np.intp]
+    power: Floats
+    level: Floats
+    """The mean power of the tile and those before and after it."""
+    peak: NDArray[np.int32]
+
+    def taken(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Loud":
+        return Loud(self.row[which], self.column[which], self.power[which], self.level[which], self.peak[which])
+
+
+class TileStore(Protocol):
+    """The latest rows. Whoever reads rows starts at a period's first, and waits for the batches that they need."""
+
+    ring_rows: int
+
+    def levels(self, first_row: int, rows: int) -> Floats:
+        """By period, QUIET to MEAN, and column."""
+
+    def loud(self, first_row: int, rows: int, last_row: int, weights: Floats, limits: Floats) -> Loud:
+        """Where nine tiles times their columns' weights exceed their period's limit. No row after `last_row` exists."""
+
+    def read(self, first_row: int, rows: int) -> tuple[Floats, NDArray[np.int32]]:
+        """The tiles and their peaks."""
+
+    def write(self, first_row: int, tiles: Floats, peaks: NDArray[np.int32]) -> None: ...
+
+
+def gathered_rows(fft_size: int) -> int:
+    """So many are worth the detector's while."""
+    return _GATHERED_POINTS // fft_size
+
+
+def ring_rows(fft_size: int, batch_spectra: int) -> int:
+    rows = HELD_ROWS + gathered_rows(fft_size) + 2 * (batch_spectra + 1)
+    return (rows // PERIOD_ROWS + 1) * PERIOD_ROWS
+
+
+def ring_parts(first_row: int, rows: int, ring: int) -> list[slice]:
+    """The one or two stretches of a ring that hold these rows."""
+    start = first_row % ring
+    return [slice(start, start + rows)] if start + rows <= ring else [slice(start, ring), slice(0, start + rows - ring)]

@@ -1,0 +1,147 @@
+/* The detector's view of the spectra. A tile is the mean power of four neighbouring bins in one row, and
+ * a row is the spectra that start within one FFT length. Beside each tile lies its peak: the bits of its
+ * highest power, with that power's place among the four bins in the lowest two.
+ *
+ * Both are rings of `ring` rows, with zeros on each side of every row. W is 1 or 8, so that a vector
+ * of tiles is a stripe of codes. engines/host/tiles.py does the same in numpy.
+ *
+ * Set with -D: PERIOD, the rows that one level is taken over, and ROWS_EACH, those of a work-item in `pool`.
+ */
+#include "common.cl"
+
+#define COLUMNS (N / 4)
+#define MARGIN 8
+#define TILE_AT(row, column) ((size_t)(row) * (COLUMNS + MARGIN) + MARGIN + (column))
+
+/* The whole octaves go into a float's exponent, and a cubic gives the rest to 0.001 dB. */
+INLINE floatw power_of(intw code)
+{
+    intw bits = (code - (int)FULL_SCALE_CODE) * (int)(0x1p23f / CODES_PER_OCTAVE + 0.5f) + (127 << 23);
+    floatw part = WIDE(as_float)((bits & 0x007fffff) | 0x3f800000) - 1.0f;
+    return WIDE(as_float)(bits & 0x7f800000) * (((0.0790209f * part + 0.2249466f) * part + 0.6960325f) * part + 1.0f);
+}
+
+INLINE void read_codes(__global const ushort *codes, int spectrum, int column, int spectra, intw *four)
+{
+#if W == 8
+    uint16 pairs = vload16(0, (__global const uint *)(codes + CODE_AT(spectrum, 4 * column, spectra)));
+    four[0] = as_int8(pairs.even & 0xffff);
+    four[1] = as_int8(pairs.even >> 16);
+    four[2] = as_int8(pairs.odd & 0xffff);
+    four[3] = as_int8(pairs.odd >> 16);
+#else
+#pragma unroll
+    for (int i = 0, bin = 4 * column; i < 4; i++, bin++)
+        four[i] = codes[CODE_AT(spectrum, bin % SPLIT * (N / SPLIT) + bin / SPLIT, spectra)];
+#endif
+}
+
+/* A work-item owns W columns of ROWS_EACH rows. The batch starts `offset` points into row `first_row` of
+ * the ring, which already holds the mean of `had` spectra. */
+__kernel void pool(__global const ushort *restrict codes, int spectra, int hop, int offset, int had,
+                   int first_row, int ring, __global float *restrict tiles, __global int *restrict peaks)
+{
+    int column = get_global_id(0) * W, row = get_global_id(1) * ROWS_EACH, last = row + ROWS_EACH;
+    int spectrum = max(0, row * N - offset + hop - 1) / hop, place = (first_row + row) % ring;
+    for (; row < last && spectrum < spectra; row++, place = place + 1 == ring ? 0 : place + 1) {
+        floatw sum = 0.0f;
+        intw highest = 0;
+        int count = 0;
+        for (; spectrum < spectra && offset + spectrum * hop < (row + 1) * N; spectrum++, count++) {
+            intw four[4];
+            read_codes(codes, spectrum, column, spectra, four);
+#pragma unroll
+            for (int i = 0; i < 4; i++) {
+                sum += power_of(four[i]);
+                highest = max(highest, four[i] << 2 | i);
+            }
+        }
+        size_t at = TILE_AT(place, column);
+        intw peak = (WIDE(as_int)(power_of(highest >> 2)) & ~3) | (highest & 3);
+        if (row == 0 && had) {
+            sum += LOAD(tiles + at) * (4.0f * had);
+            peak = max(peak, LOAD(peaks + at));
+            count += had;
+        }
+        STORE(sum * (0.25f / count), tiles + at);
+        STORE(peak, peaks + at);
+    }
+}
+
+/* A work-item owns W columns of one period. It writes three rows: their mean over the pairs of rows that
+ * are not much louder than the quietest, the peak of those pairs, and their mean over all pairs.
+ * A pair is judged with its neighbours in frequency. The last period may have fewer rows. */
+__kernel void settle(__global const float *restrict tiles, __global const int *restrict peaks, int first_row,
+                     int rows, int ring, __global float *restrict levels)
+{
+    int column = get_global_id(0) * W, period = get_global_id(1);
+    int own = min(PERIOD, rows - period * PERIOD), pairs = max(1, own / 2);
+    size_t first = TILE_AT((first_row + period * PERIOD) % ring, column), down = own > 1 ? COLUMNS + MARGIN : 0;
+    floatw wide[PERIOD / 2], least = FLT_MAX;
+#define PAIR_AT(pair) (first + (size_t)(pair) * 2 * (COLUMNS + MARGIN))
+#define PAIR(pair, side) (LOAD(tiles + PAIR_AT(pair) + (side)) + LOAD(tiles + PAIR_AT(pair) + down + (side)))
+    for (int i = 0; i < pairs; i++) {
+        wide[i] = PAIR(i, -1) + PAIR(i, 0) + PAIR(i, 1);
+        least = LOWER(least, wide[i]);
+    }
+    floatw sum = 0.0f, count = 0.0f, none = 0.0f, one = 1.0f, all = 0.0f;
+    for (int i = 0; i < pairs; i++) {
+        sum += wide[i] <= 4.5f * least ? wide[i] : none;
+        count += wide[i] <= 4.5f * least ? one : none;
+    }
+    floatw limit = 3.0f * sum / count;
+    intw peak = 0;
+    sum = count = 0.0f;
+    for (int i = 0; i < pairs; i++) {
+        intw higher = max(peak, max(LOAD(peaks + PAIR_AT(i)), LOAD(peaks + PAIR_AT(i) + down)));
+        floatw pair = PAIR(i, 0);
+        all += pair;
+        sum += wide[i] <= limit ? pair : none;
+        count += wide[i] <= limit ? one : none;
+        peak = wide[i] <= limit ? higher : peak;
+    }
+    levels += (size_t)period * 3 * COLUMNS + column;
+    STORE(0.5f * sum / count, levels);
+    STORE(WIDE(as_float)(peak), levels + COLUMNS);
+    STORE(all * (0.5f / pairs), levels + 2 * COLUMNS);
+}
+
+/* A work-item owns W columns of one period. It appends, in no set order, each tile where the nine around
+ * it, times their weights, add up to more than the period's limit:
+ * (row * COLUMNS + column, its power, the mean power of its column's three, its peak).
+ * Only the rows from `lowest` to `highest` exist. `weights` has a zero at each end. */
+__kernel void sift(__global const float *restrict tiles, __global const int *restrict peaks, int first_row,
+                   int rows, int ring, int lowest, int highest, __global const float *restrict weights,
+                   __global const float *restrict limits, __global uint *count, __global int4 *restrict found)
+{
+    int column = get_global_id(0) * W, start = get_global_id(1) * PERIOD, stop = min(start + PERIOD, rows);
+    floatw left = LOAD(weights + column), middle = LOAD(weights + column + 1), right = LOAD(weights + column + 2);
+    floatw above = 0.0f, here = 0.0f, limit = limits[get_global_id(1)];
+    int place = (first_row + start - 1 + ring) % ring;
+    for (int next = start - 1; next <= stop; next++, place = place + 1 == ring ? 0 : place + 1) {
+        __global const float *at = tiles + TILE_AT(place, column);
+        floatw below = 0.0f;
+        if (next >= lowest && next <= highest)
+            below = LOAD(at - 1) * left + LOAD(at) * middle + LOAD(at + 1) * right;
+        intw is_loud = above + here + below > limit;
+        above = here;
+        here = below;
+#if W == 1
+        if (next <= start || !is_loud)
+#else
+        if (next <= start || !any(is_loud))
+#endif
+            continue;
+        int lanes[W], row = next - 1, total = 0;
+        STORE(is_loud, lanes);
+        for (int i = 0; i < W; i++)
+            total += lanes[i] != 0;
+        uint slot = atomic_add(count, total);
+        size_t own = TILE_AT((place + ring - 1) % ring, column), before = TILE_AT((place + ring - 2) % ring, column);
+        for (int i = 0; i < W; i++)
+            if (lanes[i]) {
+                float three = (row > lowest ? tiles[before + i] : 0.0f) + tiles[own + i] + (row < highest ? at[i] : 0.0f);
+                found[slot++] = (int4)(row * COLUMNS + column + i, as_int(tiles[own + i]), as_int(three / 3), peaks[own + i]);
+            }
+    }
+}
