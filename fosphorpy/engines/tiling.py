@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 
+from ..core.options import Settings
 from .backend import Backend, Batch
 from .tiles import Pooling, TileStore, gathered_rows
 
@@ -15,6 +16,8 @@ class Tiling:
     def __init__(self, on_rows: Callable[[int], None]) -> None:
         self.store: TileStore | None = None
         """None before the first batch, and once its device is gone."""
+        self.settings = Settings()
+        """Those of the spectra, from the first batch on."""
         self.first_sample = self.stop_sample = 0
         """In the input: where the first spectrum starts, and where the last ends."""
         self.rows = self.hop = 0
@@ -29,7 +32,7 @@ class Tiling:
         """`start_sample` is the batch's place in the input. After a device's failure that may have been had before."""
         size = backend.job.settings.fft_size
         if not self.rows:
-            self.first_sample = start_sample
+            self.settings, self.first_sample = backend.job.settings, start_sample
         row, offset = divmod((start_sample - self.first_sample) // stride, size)
         if self.store is None:
             self.store, self._had, self._whole_rows, self._offered_rows = backend.tiles(), 0, row, row
@@ -47,9 +50,9 @@ class Tiling:
             self.hop, self._hop_until = batch.hop, self.rows
         return pooling
 
-    def offer(self, fft_size: int) -> None:
+    def offer(self) -> None:
         """Leaves the latest batch alone, so that the device has work meanwhile."""
-        if self._due_rows - self._offered_rows >= gathered_rows(fft_size):
+        if self._due_rows - self._offered_rows >= gathered_rows(self.settings.fft_size):
             self._offer(self._due_rows)
 
     def flush(self) -> None:

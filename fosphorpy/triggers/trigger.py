@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..core.axis import MAX_BIN_HZ, Axis
 from ..core.errors import InputError
+from ..core.levels import FLOOR_DB
 from ..core.table import Flag, Group, number, option, pair
 from ..core.units import Range, parse_db, parse_hz, parse_seconds, parse_share, range_parser
 from .maskfile import MAX_POINTS, Points, ordered, read_mask
@@ -92,7 +93,7 @@ def thresholds_db(trigger: Trigger, axis: Axis) -> NDArray[np.float64]:
         points = np.array(trigger.mask)
         levels = np.interp(hz, points[:, 0], points[:, 1], left=np.inf, right=np.inf)
     else:
-        flat = trigger.levels_db[0] if trigger.levels_db else trigger.level_db
+        flat = trigger.levels_db[0] if trigger.levels_db else FLOOR_DB if trigger.detect else trigger.level_db
         levels = np.full(axis.bins, np.inf if flat is None else flat, np.float64)
     if trigger.band:  # any bin that the band touches
         levels[(hz + axis.step_hz / 2 <= trigger.band[0]) | (hz - axis.step_hz / 2 >= trigger.band[1])] = np.inf

@@ -18,8 +18,10 @@ from ..core.options import FFT_SIZES
 from ..core.units import format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Scanned
-from .detector import Detector, Rules, Run
+from ..engines.tiling import Tiling
+from .detection.detector import Detector
 from .maskfile import Points
+from .runs import Rules, Run, RunFinder
 from .trigger import Event, Trigger, kind_of, thresholds_db
 
 log = logging.getLogger(__name__)
@@ -56,6 +58,8 @@ def event_of(run: Run, trigger: Trigger, axis: Axis, offset_db: float, unix: flo
         utc=None if unix is None else format_utc(unix),
         trigger=kind_of(trigger),
         level_offset_db=offset_db,
+        power_db=None if run.power_db is None else round(run.power_db + offset_db, 2),
+        snr_db=None if run.snr_db is None else round(run.snr_db, 2),
     )
 
 
@@ -71,7 +75,7 @@ class Watch:
         self.on_run: Callable[[Run], None] | None = None
         """If set, it gets every run however short, and no event is raised."""
         self._on_event = on_event
-        self._detector: Detector | None = None
+        self._detector: Detector | RunFinder | None = None
         self._block: Block | None = None
         self.arm(None, 0)
 
@@ -89,14 +93,14 @@ class Watch:
         return self._learnt.get(tuning, self.trigger)
 
     @property
-    def zone(self) -> Zone | None:
-        return self._zone[1] if self._zone and self._detector else None
+    def zone(self) -> Zone | Tiling | None:
+        return self._detector.zone if self._detector else None
 
     @property
     def under_way(self) -> tuple[int, int] | None:
         """The start and present stop of an event that has yet to end."""
-        run = self._detector.confirmed if self._detector and not self.spent else None
-        return (run.start_sample, run.stop_sample) if run else None
+        runs = self._detector.under_way if self._detector and not self.spent else None
+        return (runs[0].start_sample, runs[0].stop_sample) if runs else None
 
     def samples_to_learn(self, axis: Axis) -> int | None:
         """How many more come before the mask is made, so that it is made on an exact sample. None if not learning."""
@@ -118,7 +122,7 @@ class Watch:
             samples, max_db = self._learning.get(axis, (0, None))
             self._learning[axis] = samples + block.samples, max_db
         elif trigger and not (self._detector or block.replay or self.spent):
-            self._start_detector(axis, trigger, next_spectrum)
+            self._detector = self._make_detector(axis, trigger, next_spectrum)
 
     def learn(self, axis: Axis, visit_max_db: NDArray[np.floating]) -> None:
         """While learning, takes the engine's max hold after each block."""
@@ -131,8 +135,24 @@ class Watch:
             mask = learnt_mask(axis, max_db, trigger.margin_db + self.offset_db)
             self._learnt[axis.tuning] = replace(trigger, margin_db=None, mask=mask)
 
-    def _start_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> None:
-        rate = axis.tuning.clock_rate
+    def _make_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> Detector | RunFinder:
+        rate, zone, longest_s = axis.tuning.clock_rate, self._zone_of(axis, trigger), trigger.max_duration_s
+        watched = np.flatnonzero(zone.lower < level_code(np.inf))
+        rules = Rules(
+            axis.window_samples,
+            0 if self.on_run else trigger.min_duration_s * rate,
+            trigger.holdoff_s * rate,
+            gap_samples=trigger.merge_gap_s * rate,
+            most_samples=None if longest_s is None else max(round(longest_s * rate), axis.window_samples),
+            bins=slice(watched[0], watched[-1] + 1) if len(watched) else slice(0, 0),
+            dwell_samples=round(trigger.dwell_s * rate),
+            density_hits=trigger.density and trigger.density * len(watched),
+        )
+        if trigger.detect:
+            return Detector(axis, rules, self._raise, self._quiet_until)
+        return RunFinder(zone, rules, self.on_run or self._raise, first_sample, self._quiet_until)
+
+    def _zone_of(self, axis: Axis, trigger: Trigger) -> Zone:
         if self._zone is None or self._zone[0] != axis:
             lower = np.full(axis.fft_size, np.inf)
             lower[axis.shown] = thresholds_db(trigger, axis) - self.offset_db
@@ -140,13 +160,10 @@ class Watch:
                 log.warning("the trigger lies outside the spectrum at this tuning, so it cannot fire")
             upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
-        hits = trigger.density and trigger.density * int((self._zone[1].lower < level_code(np.inf)).sum())
-        min_samples = 0 if self.on_run else trigger.min_duration_s * rate
-        rules = Rules(axis.window_samples, min_samples, trigger.holdoff_s * rate, round(trigger.dwell_s * rate), hits)
-        self._detector = Detector(rules, self.on_run or self._raise, first_sample, self._quiet_until)
+        return self._zone[1]
 
     def take(self, scanned: Scanned) -> None:
-        if self._detector:
+        if isinstance(self._detector, RunFinder):
             self._detector.take(scanned)
 
     def _time_at(self, position: int, block: Block) -> float | None:

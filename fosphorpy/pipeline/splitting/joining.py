@@ -11,7 +11,7 @@ from ...core.levels import LEVELS, to_db, to_power
 from ...core.options import Options
 from ...core.summary import Summary
 from ...sources.recording import Recording
-from ...triggers.detector import Run
+from ...triggers.runs import Run
 from ...triggers.trigger import Event
 from ...triggers.watch import event_of
 from .plan import Part

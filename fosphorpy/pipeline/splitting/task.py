@@ -12,7 +12,7 @@ from ...core.summary import Summary
 from ...core.threads import on_one_core
 from ...sources.file import FileRecording
 from ...sources.recording import Player
-from ...triggers.detector import Run
+from ...triggers.runs import Run
 from ..failover import Failover
 from ..processor import Processor
 from .order import open_order

@@ -1,11 +1,12 @@
 """Matches from the device, joined into runs. The result does not depend on where batches end."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..engines.backend import Zone
 from ..engines.engine import Scanned
 
 _START, _STOP, _COUNT, _PEAK, _LOW, _HIGH = range(6)
@@ -21,6 +22,8 @@ class Run:
     """The peak's code << 16 | its bin."""
     low_bin: int
     high_bin: int
+    power_db: float | None = None
+    snr_db: float | None = None
 
 
 @dataclass(frozen=True)
@@ -29,29 +32,38 @@ class Rules:
     """The input samples that one spectrum covers, which are no fewer than its bins."""
     min_samples: float
     holdoff_samples: float
+    gap_samples: float = 0
+    most_samples: int | None = None
+    bins: slice = field(default_factory=lambda: slice(0, 1 << 16))
+    """For the detector: those that an event must touch."""
     dwell_samples: int = 0
     density_hits: float | None = None
     """For a density trigger: the hits in the box that an average spectrum must have."""
 
 
-class Detector:
+class RunFinder:
     """Follows one stretch of input without gaps."""
 
-    def __init__(self, rules: Rules, on_run: Callable[[Run], None], first_sample: int, quiet_until: float) -> None:
-        self.open: Run | None = None
-        self.quiet_until = quiet_until
+    def __init__(
+        self, zone: Zone, rules: Rules, on_run: Callable[[Run], None], first_sample: int, quiet_until: float
+    ) -> None:
+        self.zone, self.quiet_until = zone, quiet_until
         self._rules, self._on_run = rules, on_run
+        self._open: Run | None = None
+        self._is_continued = False
+        """Whether the open run is a later piece of one that was too long."""
         self._next_start = -1
-        """Where a unit must start to carry the open run on."""
+        """Where a unit must start to carry the open run on without a gap."""
         self._held: Units = np.empty((0, 6), np.int64)
         self._held_spectra = self._held_start = self._hop = 0
         self._scanned_to = first_sample
 
     @property
-    def confirmed(self) -> Run | None:
+    def under_way(self) -> list[Run]:
         """The open run, once it is long enough to be an event."""
-        run = self.open
-        return run if run and run.stop_sample - run.start_sample >= self._rules.min_samples else None
+        run = self._open
+        is_event = run and (self._is_continued or run.stop_sample - run.start_sample >= self._rules.min_samples)
+        return [run] if run and is_event else []
 
     def take(self, scanned: Scanned) -> None:
         """Spectra that it has had before, as when a file is read again after a device's failure, are passed over."""
@@ -71,7 +83,7 @@ class Detector:
         if len(units):
             for part in np.split(units, np.flatnonzero(np.diff(units[:, _START]) != step) + 1):
                 self._extend(part, step)
-        if self._next_start < known_until:
+        if not self._may_go_on(known_until):
             self.close()
 
     def _dwell(self, units: Units, scanned: Scanned, needed: float) -> tuple[Units, int, int]:
@@ -95,23 +107,51 @@ class Detector:
         self._held = units[~done]
         return units[done & (units[:, _COUNT] >= needed * spectra)], step, self._held_start
 
+    def _may_go_on(self, start: int) -> bool:
+        """Whether a unit that starts here would belong to the open run."""
+        run, gap = self._open, self._rules.gap_samples
+        return run is not None and (start <= self._next_start or (gap > 0 and start <= run.stop_sample + gap))
+
     def _extend(self, part: Units, step: int) -> None:
-        if part[0, _START] != self._next_start:
+        """With units that follow each other."""
+        most = self._rules.most_samples
+        run, start = self._open, int(part[0, _START])
+        is_too_late = most and run and start != self._next_start and start >= run.start_sample + most
+        if is_too_late or start < self._next_start or not self._may_go_on(start):
             self.close()
-        if self.open is None:
-            part = part[part[:, _START] >= self.quiet_until]
-            if not len(part):
-                return
-            self.open = Run(int(part[0, _START]), 0, 0, self._rules.window_samples, 0)
-        run = self.open
-        run.stop_sample, self._next_start = int(part[-1, _STOP]), int(part[-1, _START]) + step
-        run.peak = max(run.peak, int(part[:, _PEAK].max()))
-        run.low_bin = min(run.low_bin, int(part[:, _LOW].min()))
-        run.high_bin = max(run.high_bin, int(part[:, _HIGH].max()))
+        while len(part):
+            if self._open is None:
+                part = part[part[:, _START] >= self.quiet_until]
+                if not len(part):
+                    return
+                self._open = Run(int(part[0, _START]), 0, 0, self._rules.window_samples, 0)
+            run = self._open
+            count = len(part) if most is None else int(np.searchsorted(part[:, _START], run.start_sample + most))
+            if count:
+                self._add(run, part[:count], step)
+            if len(part := part[count:]):
+                self._split(run, int(part[0, _START]))
+
+    def _add(self, run: Run, units: Units, step: int) -> None:
+        run.stop_sample, self._next_start = int(units[-1, _STOP]), int(units[-1, _START]) + step
+        run.peak = max(run.peak, int(units[:, _PEAK].max()))
+        run.low_bin = min(run.low_bin, int(units[:, _LOW].min()))
+        run.high_bin = max(run.high_bin, int(units[:, _HIGH].max()))
+
+    def _split(self, run: Run, next_start: int) -> None:
+        """The next piece starts where this one stops, unless there is a hold-off between them."""
+        assert self._rules.most_samples
+        pieces = (next_start - run.start_sample) // self._rules.most_samples
+        self.close()
+        if not self._rules.holdoff_samples:
+            start = run.start_sample + pieces * self._rules.most_samples
+            self._open, self._is_continued = Run(start, 0, 0, self._rules.window_samples, 0), True
 
     def close(self) -> None:
-        run, self.open = self.confirmed, None
-        if run:
+        runs, self._open, self._is_continued = self.under_way, None, False
+        for run in runs:
+            if self._rules.most_samples:
+                run.stop_sample = min(run.stop_sample, run.start_sample + self._rules.most_samples)
             if self._rules.holdoff_samples:
                 self.quiet_until = run.stop_sample + self._rules.holdoff_samples
             self._on_run(run)

@@ -1,0 +1,70 @@
+"""What is on the band while nothing happens: the floor, and signals that hold still, such as carriers."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.frame import Floats
+from .leakage import Places
+
+_HEADROOM = 2.0
+"""A steady signal may grow by this much, or move by a column, before that counts as another signal."""
+_NARROW_COLUMNS = 16
+
+
+@dataclass(eq=False)
+class Steady:
+    """It is followed period by period, and other signals are found on top of it."""
+
+    columns: Places
+    level: Floats
+    """In each of those columns, over whatever else is there."""
+    core: slice
+    """The columns of the signal itself, without its skirts."""
+
+    @property
+    def top_column(self) -> int:
+        return int(self.columns[self.level.argmax()])
+
+    def is_like(self, other: "Steady") -> bool:
+        shared = min(self.core.stop, other.core.stop) - max(self.core.start, other.core.start)
+        widths = [each.core.stop - each.core.start for each in (self, other)]
+        return shared > 0 and max(widths) <= 2 * shared + 2
+
+
+class Backdrop:
+    """At a gain of one."""
+
+    def __init__(self, floor: Floats, steadies: list[Steady], margin: float) -> None:
+        """`margin` allows for a floor that was learnt from few rows."""
+        self.floor, self.steadies, self.margin = floor, steadies, margin
+        self.expected, self.allowed = floor.copy(), floor * np.float32(margin)
+        """A tile is loud against what is allowed."""
+        is_seen = np.ones(len(floor), np.bool_)
+        for steady in steadies:
+            self.expected[steady.columns] += steady.level
+            spread = np.zeros(len(floor) + 2, np.float32)
+            spread[steady.columns + 1] = steady.level
+            main = np.where(4 * spread >= steady.level.max(), spread, 0)
+            spread = np.maximum(spread[1:-1], np.maximum(main[:-2], main[2:]))
+            self.allowed += np.float32(_HEADROOM) * spread
+            if np.count_nonzero(is_covered := spread > floor / 2) <= _NARROW_COLUMNS:
+                is_seen &= ~is_covered
+        self.places = np.maximum(0, np.cumsum(is_seen) - 1)
+        """Each column's, counting none that a carrier hides, so that a signal on both sides of one stays whole."""
+
+    @cached_property
+    def _shares(self) -> tuple[Places, Places, Floats]:
+        """The steady signals' columns one after another, where each one's begin, and its share of what is there."""
+        columns = np.concatenate([steady.columns for steady in self.steadies])
+        starts = np.cumsum([0] + [len(steady.columns) for steady in self.steadies[:-1]])
+        return columns, starts, np.concatenate([steady.level for steady in self.steadies]) / self.expected[columns]
+
+    def losses(self, periods: Floats, gains: Floats) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
+        """By period and steady signal, the share of it that is missing; and how well each stands out from the rest."""
+        columns, starts, shares = self._shares
+        missing = 1 - np.minimum(periods[:, columns] / self.expected[columns] / gains[:, np.newaxis], 1.5)
+        clarity = np.add.reduceat(shares**2, starts)
+        return np.add.reduceat(missing * shares, starts, axis=1) / clarity, np.sqrt(clarity)

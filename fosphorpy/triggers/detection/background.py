@@ -1,0 +1,194 @@
+"""What each period's tiles are held against. Every decision falls on a fixed period, however the input is cut."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.frame import Floats
+from ...engines.tiles import PERIOD_ROWS, QUIET
+from .backdrop import Backdrop, Steady
+from .floor import LASTING_PERIODS, Gains, lasts
+from .learning import LEAST_RATIO, STILL_PERIODS, gone_periods, learnt_backdrop, new_steadies, refreshed_backdrop
+from .noise import Noise
+
+_AROUND = LASTING_PERIODS + 2
+"""The periods on each side of one that can bear on its gain."""
+_BEFORE = 2 * _AROUND
+_REFRESH_PERIODS = 256
+_SETTLING_PERIODS = 64
+_FEWEST_AT_ONCE = 8
+
+
+class Change(NamedTuple):
+    """A steady signal begins, ends, or goes on at another level."""
+
+    old: Steady | None
+    new: Steady | None
+    periods_ago: int = 0
+
+
+@dataclass
+class Passage:
+    """Periods in a row with one backdrop."""
+
+    first_period: int
+    backdrop: Backdrop
+    gains: Floats
+    levels: Floats
+    changes: list[Change]
+    """Those just before it, in order."""
+
+
+class Background:
+    """Takes the levels of one stretch's periods, and gives passages as soon as they are certain."""
+
+    def __init__(self, columns: int, wraps: bool) -> None:
+        self._wraps = wraps
+        self._levels: Floats = np.empty((0, 3, columns), np.float32)
+        self._first = self._next = self.rows = 0
+        """The first period that is still held, the first that is in no passage, and the rows that it has been given."""
+        self._backdrop: Backdrop | None = None
+        self._learnt_at = self._refreshed_at = self._searched_at = 0
+        self._at_once = _FEWEST_AT_ONCE
+        self._changes: list[Change] = []
+        """Those that no passage has yet."""
+
+    def add(self, levels: Floats, rows: int) -> None:
+        keep_from = max(0, self._next - _BEFORE)
+        self._levels = np.concatenate((self._levels[keep_from - self._first :], levels))
+        self._first, self.rows = keep_from, self.rows + rows
+
+    @property
+    def _known(self) -> int:
+        return self._first + len(self._levels)
+
+    def _held(self, start: int, stop: int) -> Floats:
+        return self._levels[max(0, start - self._first) : stop - self._first]
+
+    def passages(self, noise: Noise, ended: bool) -> list[Passage]:
+        if self._backdrop is None:
+            if not self._known or (self._known < LASTING_PERIODS and not ended):
+                return []
+            self._learn(noise)
+        passages: list[Passage] = []
+        while self._next < self._known:
+            first, backdrop = self._next, self._backdrop
+            assert backdrop
+            if (gains := self._advance(backdrop, noise, ended)) is None:
+                break
+            if not len(gains):
+                continue
+            if passages and passages[-1].backdrop is backdrop:
+                last = passages.pop()
+                first, gains, self._changes = last.first_period, np.concatenate((last.gains, gains)), last.changes
+            passages.append(Passage(first, backdrop, gains, self._held(first, self._next), self._changes))
+            self._changes = []
+        return passages
+
+    def _advance(self, backdrop: Backdrop, noise: Noise, ended: bool) -> Floats | None:
+        """Gives the gains of the next periods in which nothing changes, or makes a change, or must wait."""
+        now, start = self._next, max(0, self._next - _BEFORE)
+        count = min(self._at_once, self._known - now)
+        periods = self._held(start, now + count + _AROUND)[:, QUIET]
+        gains, own = Gains(periods, backdrop.expected, noise.period_spread), slice(now - start, now - start + count)
+        numbers = np.arange(now, now + count)
+        must_wait = self._must_wait(gains, own, numbers) & (not ended)
+        must_learn = self._must_learn(gains, own, numbers)
+        is_due = self._is_refresh_due(numbers)
+        scaled = np.divide(periods[: own.stop], gains.highest[: own.stop, np.newaxis])
+        may_be_new = self._may_be_new(scaled, backdrop, own, numbers)
+        gone = np.zeros((count, 0), np.intp)
+        if backdrop.steadies:
+            gone = gone_periods(periods[: own.stop], gains.lowest[: own.stop], backdrop, noise.period_spread)[own]
+            gone[(gone > 1) & (numbers < self._learnt_at + STILL_PERIODS)[:, np.newaxis]] = 0
+        is_halt = must_wait | must_learn | gone.any(axis=1)
+        count = int(is_halt.argmax()) if is_halt.any() else count
+        # Most of these looks change nothing, so they are taken in passing.
+        for step in np.flatnonzero((is_due | may_be_new)[:count]).tolist():
+            before = scaled[: own.start + step]
+            refreshed = refreshed_backdrop(before, backdrop) if is_due[step] else None
+            found = self._new_steadies(before, now + step, backdrop) if may_be_new[step] else []
+            if not (refreshed or found):
+                continue
+            if step:
+                count = step
+                break
+            if refreshed:
+                self._changes += map(Change, backdrop.steadies, refreshed.steadies)
+                self._backdrop, self._refreshed_at = refreshed, now
+            else:
+                self._begin(found, before, backdrop)
+            return gains.highest[:0]
+        if count:
+            self._next += count
+            self._at_once = 4 * count if count == self._at_once else max(_FEWEST_AT_ONCE, count, self._at_once // 2)
+            return gains.highest[own][:count]
+        if must_wait[0]:
+            return None
+        if must_learn[0]:
+            self._learn(noise)
+        else:
+            self._end(gone[0], backdrop)
+        return gains.highest[:0]
+
+    def _must_wait(self, gains: Gains, own: slice, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """A change of the whole band can only be judged by how long it lasts."""
+        is_odd = np.pad(gains.has_changed, 1)
+        is_open = (is_odd[:-2] | is_odd[1:-1] | is_odd[2:] | gains.has_fallen)[own]
+        return np.asarray(numbers + np.where(is_open, _AROUND, 2) > self._known)
+
+    def _must_learn(self, gains: Gains, own: slice, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+        age = numbers - self._learnt_at
+        if not (gains.has_changed.any() or gains.has_fallen.any()):
+            return age < 0
+        return (lasts(gains.has_changed)[own] & (age > 0)) | (lasts(gains.has_fallen)[own] & (age >= _SETTLING_PERIODS))
+
+    def _is_refresh_due(self, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
+        age = numbers - self._learnt_at
+        is_regular = (age % _REFRESH_PERIODS == 0) | (age == _SETTLING_PERIODS)
+        return np.asarray(is_regular & (age > 0) & (numbers > self._refreshed_at))
+
+    def _may_be_new(
+        self, scaled: Floats, backdrop: Backdrop, own: slice, numbers: NDArray[np.intp]
+    ) -> NDArray[np.bool_]:
+        """Whether some column was raised in all of the last periods. That is asked once in so many."""
+        is_asked = (numbers % STILL_PERIODS == 0) & (numbers >= self._learnt_at + STILL_PERIODS)
+        is_asked &= numbers > self._searched_at
+        if len(steps := np.flatnonzero(is_asked)):
+            groups = scaled[own.start + steps[0] - STILL_PERIODS : own.start + steps[-1]]
+            least = groups.reshape(len(steps), STILL_PERIODS, -1).min(axis=1)
+            is_asked[steps] = (least > LEAST_RATIO * backdrop.allowed).any(axis=1)
+        return np.asarray(is_asked)
+
+    def _learn(self, noise: Noise) -> None:
+        """From the periods ahead, as at the start."""
+        held = self._held(self._next, self._next + LASTING_PERIODS)
+        rows = min(self.rows - self._next * PERIOD_ROWS, len(held) * PERIOD_ROWS)
+        old = list(self._backdrop.steadies) if self._backdrop else []
+        self._backdrop, self._learnt_at = learnt_backdrop(held, noise.row_count * rows, self._wraps), self._next
+        for steady in self._backdrop.steadies:
+            if same := next(filter(steady.is_like, old), None):
+                old.remove(same)
+            self._changes.append(Change(same, steady))
+        self._changes += [Change(steady, None) for steady in old]
+
+    def _new_steadies(self, before: Floats, period: int, backdrop: Backdrop) -> list[Steady]:
+        held = self._held(period - STILL_PERIODS, period)
+        return new_steadies(before[-STILL_PERIODS:], held, backdrop, self._wraps)
+
+    def _begin(self, found: list[Steady], before: Floats, backdrop: Backdrop) -> None:
+        self._backdrop = Backdrop(backdrop.floor, backdrop.steadies + found, backdrop.margin)
+        for steady in found:
+            own = before[-2 * STILL_PERIODS :, steady.columns] - backdrop.expected[steady.columns]
+            is_there = np.append(False, own @ steady.level > steady.level @ steady.level / 2)
+            self._changes.append(Change(None, steady, max(STILL_PERIODS, int(is_there[::-1].argmin()))))
+        self._searched_at = self._next
+
+    def _end(self, gone: NDArray[np.intp], backdrop: Backdrop) -> None:
+        """One at a time, the widest first, since those that lie under it seem to have gone with it."""
+        number = max(np.flatnonzero(gone), key=lambda number: len(backdrop.steadies[number].columns))
+        others = [steady for steady in backdrop.steadies if steady is not backdrop.steadies[number]]
+        self._backdrop = Backdrop(backdrop.floor, others, backdrop.margin)
+        self._changes.append(Change(backdrop.steadies[number], None, int(gone[number]) - 1))

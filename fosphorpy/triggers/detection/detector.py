@@ -1,0 +1,139 @@
+"""The detector of one stretch of input without gaps.
+
+The engine pools spectra into tiles. From each period's levels, `Background` follows the floor, the gain and the
+steady signals, and the device picks the tiles that stand out from those. `Tracker` links them into signals,
+`Grouping` joins the signals of one emitter, and `Merging` those that follow each other closely.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from ...core.axis import Axis
+from ...core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER
+from ...engines.tiles import PERIOD_ROWS, TILE_BINS, TileStore
+from ...engines.tiling import Tiling
+from ..runs import Rules, Run
+from .background import Background, Passage
+from .grouping import Grouping
+from .kinship import TOGETHER_ROWS
+from .merging import Merging
+from .noise import noise_of
+from .signal import NEVER, Signal
+from .tracker import Tracker
+
+_MOST_TILES = 1 << 21
+"""Of one search, all of which may be loud."""
+
+
+class Detector:
+    """The result does not depend on where batches end."""
+
+    def __init__(self, axis: Axis, rules: Rules, on_run: Callable[[Run], None], quiet_until: float) -> None:
+        self.zone = Tiling(self._advance)
+        self.quiet_until = quiet_until
+        self._axis, self._rules, self._on_run = axis, rules, on_run
+        shown, row_samples = axis.shown, axis.window_samples
+        self._columns = slice((shown.start + 1) // TILE_BINS, (shown.stop + 2) // TILE_BINS)
+        wraps = axis.span is None and not axis.real
+        most = math.inf if rules.most_samples is None else rules.most_samples
+        self._background = Background(self._columns.stop - self._columns.start, wraps)
+        self._tracker = Tracker(row_samples, rules.most_samples, wraps)
+        self._grouping = Grouping(axis.fft_size / 2 if wraps else None, most + 2 * TOGETHER_ROWS * row_samples)
+        self._merging = Merging(rules.gap_samples, most, row_samples)
+        self._passages: deque[Passage] = deque()
+        """They stay here until the device has answered, should it fail."""
+
+    @property
+    def under_way(self) -> list[Run]:
+        """The signals that will be events, or parts of events, as far as they are known."""
+        signals = self._tracker.open_signals()
+        for signal in (signals := [signal for signal in signals if signal.profile.values.size]):
+            signal.on_rows = signal.last_row - signal.first_row + 1
+            signal.measure()
+        runs = map(self._run_of, (*signals, *self._grouping.held, *self._merging.held))
+        return [run for run in runs if self._is_wanted(run)]
+
+    def close(self) -> None:
+        try:
+            if self.zone.store and self.zone.rows:
+                self._advance(self.zone.rows, ended=True)
+        finally:
+            self.zone.ended, self.zone.store = True, None
+            self._pass_on(self._tracker.finish(), NEVER, NEVER)
+
+    def _advance(self, rows: int, ended: bool = False) -> None:
+        store, background = self.zone.store, self._background
+        assert store
+        noise = noise_of(self.zone.settings.window, self._axis.fft_size, self.zone.hop)
+        self._tracker.spill_samples = self._axis.window_samples - self.zone.hop * self._axis.stride
+        if (fresh := (rows if ended else rows - rows % PERIOD_ROWS) - background.rows) > 0:
+            background.add(store.levels(background.rows, fresh)[:, :, self._columns], fresh)
+        if fresh > 0 or ended:
+            self._passages += background.passages(noise, ended)
+        while self._passages:
+            self._search(store, self._passages[0], self.zone.rows - 1 if ended else NEVER)
+            self._passages.popleft()
+
+    def _search(self, store: TileStore, passage: Passage, last_row: int) -> None:
+        tracker, size = self._tracker, self._axis.fft_size
+        noise = noise_of(self.zone.settings.window, size, self.zone.hop)
+        weights = np.zeros(size // TILE_BINS, np.float32)
+        weights[self._columns] = 1 / passage.backdrop.allowed
+        stop_row = min(last_row + 1, (passage.first_period + len(passage.gains)) * PERIOD_ROWS)
+        while (first := tracker.row) < stop_row:
+            rows = min(stop_row - first, _MOST_TILES // len(weights))
+            gains = passage.gains[first // PERIOD_ROWS - passage.first_period :][: -(-rows // PERIOD_ROWS)]
+            loud = store.loud(first, rows, last_row, weights, gains * np.float32(9 * noise.gate))
+            loud = loud._replace(column=loud.column - self._columns.start)
+            if self._axis.bins < size:
+                loud = loud.taken((loud.column >= 0) & (loud.column < len(passage.backdrop.floor)))
+            for change in passage.changes:
+                if change.new and change.periods_ago:
+                    self._grouping.note_steady(first, change.new)
+            ended = list(tracker.take(passage, loud, first + rows, noise))
+            passage.changes, self.zone.needed_from = [], tracker.row - 1
+            self._pass_on(ended, tracker.row, tracker.settled_row)
+
+    def _pass_on(self, ended: Iterable[Signal], row: int, settled_row: int) -> None:
+        for signal in ended:
+            self._grouping.add(signal)
+        for signal in self._grouping.release(row):
+            self._merging.add(signal)
+        for signal in self._merging.release(settled_row, [*self._tracker.open_signals(), *self._grouping.held]):
+            run = self._run_of(signal)
+            if self._is_wanted(run) and not self._rests_at(run.start_sample):
+                if self._rules.holdoff_samples:
+                    self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
+                self._on_run(run)
+
+    def _rests_at(self, sample: int) -> bool:
+        """A signal that began before the last one ended is not held off."""
+        return self.quiet_until - self._rules.holdoff_samples <= sample < self.quiet_until
+
+    def _is_wanted(self, run: Run) -> bool:
+        is_long_enough = run.stop_sample - run.start_sample >= self._rules.min_samples
+        return is_long_enough and run.high_bin >= self._rules.bins.start and run.low_bin < self._rules.bins.stop
+
+    def _run_of(self, signal: Signal) -> Run:
+        shown, start = self._axis.shown, self.zone.first_sample + signal.start_sample
+        stop = min(self.zone.first_sample + signal.stop_sample, self.zone.stop_sample)
+        if self._rules.most_samples is not None:
+            stop = min(stop, start + self._rules.most_samples)
+
+        def bin_of(column: int, lane: int) -> int:
+            return min(max((column + self._columns.start) * TILE_BINS + lane, shown.start), shown.stop - 1)
+
+        bits, column = signal.peak
+        peak_db = 10 * math.log10(max(float(np.int32(bits).view(np.float32)), FLOOR_POWER))
+        return Run(
+            start,
+            stop,
+            round((peak_db - FLOOR_DB) * CODES_PER_DB) << 16 | bin_of(column, bits & 3),
+            bin_of(signal.low, 0),
+            bin_of(signal.high, TILE_BINS - 1),
+            power_db=10 * math.log10(signal.power * TILE_BINS / self.zone.settings.rbw_bins),
+            snr_db=10 * math.log10(signal.power / signal.noise),
+        )

@@ -1,0 +1,83 @@
+"""Whether signals that do not touch come from one emitter."""
+
+import numpy as np
+
+from .signal import Signal
+
+TOGETHER_ROWS = 3
+_HANDOVER_ROWS = 2
+_LIKE_POWER = 4.0
+_LEAST_SHARED_ROWS = 8
+_SIDEBAND, _IMAGE = 4.0, 30.0
+"""How much weaker than their signal these are at least."""
+_CRUMB_ROWS, _CRUMB_COLUMNS = 48, 12
+
+
+def are_together(first: Signal, second: Signal) -> bool:
+    return max(abs(first.first_row - second.first_row), abs(first.last_row - second.last_row)) <= TOGETHER_ROWS
+
+
+def _is_within(inner: Signal, outer: Signal) -> bool:
+    return outer.first_row - TOGETHER_ROWS <= inner.first_row and inner.last_row <= outer.last_row + TOGETHER_ROWS
+
+
+def _are_alike(first: Signal, second: Signal) -> bool:
+    return 0 < first.on_power < _LIKE_POWER * second.on_power < _LIKE_POWER**2 * first.on_power
+
+
+def alternate(first: Signal, second: Signal) -> bool:
+    """Whether one's power falls when the other's rises, while both are on."""
+    start, stop = max(first.series.first, second.series.first) + 1, min(first.series.stop, second.series.stop) - 1
+    if stop - start < _LEAST_SHARED_ROWS or first.columns_from(second) < 0 or not _are_alike(first, second):
+        return False
+    one, other = (each.series.values[start - each.series.first : stop - each.series.first] for each in (first, second))
+    one, other = one - one.mean(), other - other.mean()
+    spreads, shared = float(one @ one + other @ other), float(one @ other)
+    return bool(2 * shared < -spreads * max(0.4, np.tanh(4.2 / (stop - start - 3) ** 0.5)))
+
+
+def hands_over(first: Signal, second: Signal) -> bool:
+    """Whether the second takes over on another frequency as the first stops."""
+    is_next = first.first_row < second.first_row <= first.last_row + _HANDOVER_ROWS and second.last_row > first.last_row
+    is_brief = first.rows_from(second) > -_LEAST_SHARED_ROWS - 2
+    return is_next and is_brief and first.columns_from(second) >= 0 and _are_alike(first, second)
+
+
+def is_same_tone(first: Signal, second: Signal) -> bool:
+    return abs(first.top - second.top) <= 1 + min(first.width, second.width) // 4
+
+
+def is_tone_of(tone: Signal, keyed: Signal) -> bool:
+    """Whether it carries on a signal whose tones are known to alternate."""
+    if not keyed.tones or tone.rows_from(keyed) >= _HANDOVER_ROWS:
+        return False
+    slack = 1 + min(tone.width, abs(keyed.tones[0] - keyed.tones[-1])) // 4
+    has_place = all(any(abs(own - known) <= slack for known in keyed.tones) for own in tone.tones or [tone.top])
+    return has_place and tone.on_power < _LIKE_POWER * keyed.on_power < 4 * _LIKE_POWER**2 * tone.on_power
+
+
+def are_sidebands(lower: Signal, upper: Signal, main: Signal) -> bool:
+    """A keyed carrier's, or the lobes of unshaped symbols: a pair, one on each side."""
+    if not (lower.high < main.top < upper.low and _is_within(lower, main) and _is_within(upper, main)):
+        return False
+    off_centre = abs(lower.low + lower.high + upper.low + upper.high - 2 * (main.low + main.high)) / 4
+    energies = [each.power * each.on_rows for each in (lower, upper, main)]
+    is_weaker = _SIDEBAND * max(energies[:2]) < energies[2] and max(energies[:2]) < _LIKE_POWER * min(energies[:2])
+    return is_weaker and are_together(lower, upper) and off_centre <= 1 + min(main.width, lower.width) / 4
+
+
+def is_image_of(image: Signal, main: Signal, centre_bin: float, tile_bins: int) -> bool:
+    """A receiver mirrors a faint copy of each signal about its centre."""
+    if _IMAGE * image.power > main.power or not _is_within(image, main):
+        return False
+    mirrored = 2 * centre_bin / tile_bins - 1 - main.top
+    return are_together(image, main) and image.low - 1 <= mirrored <= image.high + 1
+
+
+def is_crumb_of(crumb: Signal, other: Signal) -> bool:
+    """What is barely above the noise is seen in pieces."""
+    if not crumb.is_weak:
+        return False
+    if other.is_weak:
+        return crumb.rows_from(other) <= _CRUMB_ROWS and crumb.columns_from(other) <= _CRUMB_COLUMNS
+    return _is_within(crumb, other) and crumb.columns_from(other) <= 2 + other.width

@@ -1,0 +1,126 @@
+"""What is known of one signal. It is all sums and extremes, so its parts may be joined in any order."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .leakage import DEPTH
+
+EXCESS, NOISE, TILES = range(3)
+"""The rows of a profile: the power over the backdrop, the floor's power, and the count of tiles."""
+SURE_EVIDENCE = 36.0
+KEPT_ROWS = 1024
+NEVER = 1 << 62
+_CLEAR_RATIO = 1.5
+_WEAK_RATIO = 4.0
+
+
+class Strip(NamedTuple):
+    """Values for neighbouring columns or rows, from `first` on. The last axis counts them."""
+
+    first: int
+    values: NDArray[np.float64]
+
+    @property
+    def stop(self) -> int:
+        return self.first + int(self.values.shape[-1])
+
+    def between(self, first: int, stop: int) -> NDArray[np.float64]:
+        """With zeros where it has none."""
+        wanted = np.zeros((*self.values.shape[:-1], stop - first))
+        start, end = max(first, self.first), min(stop, self.stop)
+        if start < end:
+            wanted[..., start - first : end - first] = self.values[..., start - self.first : end - self.first]
+        return wanted
+
+    def plus(self, other: "Strip", most: int = NEVER) -> "Strip":
+        """The last `most` of their sum."""
+        if not (self.values.size and other.values.size):
+            return self if self.values.size else other
+        stop = max(self.stop, other.stop)
+        first = max(min(self.first, other.first), stop - most)
+        return Strip(first, self.between(first, stop) + other.between(first, stop))
+
+
+NO_PROFILE, NO_SERIES = Strip(0, np.empty((3, 0))), Strip(0, np.empty(0))
+
+
+@dataclass(eq=False, slots=True)
+class Signal:
+    first_row: int = NEVER
+    last_row: int = -1
+    """These two are of the rows where it is on."""
+    start_sample: int = NEVER
+    stop_sample: int = -1
+    """Counted from the start of the first row of all."""
+    onset: tuple[int, int, int] = (NEVER, 0, 0)
+    """The row, and the first and last column, of the first run that it is seen in."""
+    evidence: float = 0.0
+    """A log-likelihood ratio against noise."""
+    peak: tuple[int, int] = (0, 0)
+    """As in a tile, and that tile's column."""
+    profile: Strip = NO_PROFILE
+    series: Strip = NO_SERIES
+    """Its power in each of its latest rows, until it is first steady."""
+    was_steady: bool = False
+    # The rest is set when it has ended.
+    closed_row: int = 0
+    on_rows: float = 0.0
+    on_power: float = 0.0
+    """The most in one row."""
+    has_company: bool = False
+    """Whether something of about its power was on as it ended."""
+    tones: list[int] = field(default_factory=list)
+    """The strongest column of each tone, once they are known to alternate."""
+    low: int = 0
+    high: int = 0
+    top: int = 0
+    """Its first, last and strongest columns."""
+    power: float = 0.0
+    noise: float = 0.0
+    """Both are those of one row between its bounds."""
+    is_weak: bool = False
+
+    def absorb(self, other: "Signal") -> None:
+        self.first_row, self.last_row = min(self.first_row, other.first_row), max(self.last_row, other.last_row)
+        self.start_sample = min(self.start_sample, other.start_sample)
+        self.stop_sample = max(self.stop_sample, other.stop_sample)
+        self.onset, self.peak = min(self.onset, other.onset), max(self.peak, other.peak)
+        self.evidence += other.evidence
+        self.profile = self.profile.plus(other.profile)
+        if not self.was_steady:
+            self.series = other.series if other.was_steady else self.series.plus(other.series, KEPT_ROWS)
+        self.was_steady |= other.was_steady
+
+    def count_rows(self) -> None:
+        """The first and the last row hold only a part of it."""
+        rows, series = self.last_row - self.first_row + 1, self.series.values
+        self.on_rows = rows
+        if rows > 2 and len(series) == rows and (inner := float(series[1:-1].sum())) > 0:
+            self.on_rows = min(rows, (rows - 2) * float(series.sum()) / inner)
+        self.on_power = float(series.max()) if len(series) else 0.0
+
+    def measure(self) -> None:
+        excess, noise, tiles = self.profile.values
+        self.top = top = int(excess.argmax())
+        ratio = float(excess[top] / noise[top])
+        inside = np.flatnonzero((excess >= excess[top] / DEPTH) & (excess >= min(_CLEAR_RATIO, ratio / 3) * noise))
+        low, high = (int(inside[0]), int(inside[-1])) if len(inside) else (top, top)
+        own = slice(low, high + 1)
+        self.power = max(float(excess[own].sum()) / self.on_rows, 1e-30)
+        self.noise = float(noise[own].sum() / tiles[own].sum()) * (high - low + 1)
+        self.low, self.high, self.top = (column + self.profile.first for column in (low, high, top))
+        self.is_weak = ratio < _WEAK_RATIO
+
+    @property
+    def width(self) -> int:
+        return self.high - self.low + 1
+
+    def columns_from(self, other: "Signal") -> int:
+        """Those between their bands, or less than none by as many as they share."""
+        return max(self.low, other.low) - min(self.high, other.high) - 1
+
+    def rows_from(self, other: "Signal") -> int:
+        return max(self.first_row, other.first_row) - min(self.last_row, other.last_row) - 1
