@@ -108,11 +108,11 @@ __kernel void settle(__global const float *restrict tiles, __global const int *r
 
 /* A work-item owns W columns of one period. It appends, in no set order, each tile where the nine around
  * it, times their weights, add up to more than the period's limit:
- * (row * COLUMNS + column, its power, the mean power of its column's three, its peak).
+ * five words: row * COLUMNS + column, the powers of the tile before it, itself and the one after, and its peak.
  * Only the rows from `lowest` to `highest` exist. `weights` has a zero at each end. */
 __kernel void sift(__global const float *restrict tiles, __global const int *restrict peaks, int first_row,
                    int rows, int ring, int lowest, int highest, __global const float *restrict weights,
-                   __global const float *restrict limits, __global uint *count, __global int4 *restrict found)
+                   __global const float *restrict limits, __global uint *count, __global int *restrict found)
 {
     int column = get_global_id(0) * W, start = get_global_id(1) * PERIOD, stop = min(start + PERIOD, rows);
     floatw left = LOAD(weights + column), middle = LOAD(weights + column + 1), right = LOAD(weights + column + 2);
@@ -136,12 +136,15 @@ __kernel void sift(__global const float *restrict tiles, __global const int *res
         STORE(is_loud, lanes);
         for (int i = 0; i < W; i++)
             total += lanes[i] != 0;
-        uint slot = atomic_add(count, total);
+        __global int *out = found + 5 * (size_t)atomic_add(count, total);
         size_t own = TILE_AT((place + ring - 1) % ring, column), before = TILE_AT((place + ring - 2) % ring, column);
         for (int i = 0; i < W; i++)
             if (lanes[i]) {
-                float three = (row > lowest ? tiles[before + i] : 0.0f) + tiles[own + i] + (row < highest ? at[i] : 0.0f);
-                found[slot++] = (int4)(row * COLUMNS + column + i, as_int(tiles[own + i]), as_int(three / 3), peaks[own + i]);
+                *out++ = row * COLUMNS + column + i;
+                *out++ = row > lowest ? as_int(tiles[before + i]) : 0;
+                *out++ = as_int(tiles[own + i]);
+                *out++ = row < highest ? as_int(at[i]) : 0;
+                *out++ = peaks[own + i];
             }
     }
 }

@@ -33,13 +33,14 @@ class Loud(NamedTuple):
 
     row: NDArray[np.intp]
     column: NDArray[np.intp]
+    before: Floats
     power: Floats
-    level: Floats
-    """The mean power of the tile and those before and after it."""
+    after: Floats
+    """With the powers of the same column in the rows next to it."""
     peak: NDArray[np.int32]
 
     def taken(self, which: slice | NDArray[np.bool_] | NDArray[np.intp]) -> "Loud":
-        return Loud(self.row[which], self.column[which], self.power[which], self.level[which], self.peak[which])
+        return Loud._make(values[which] for values in self)
 
 
 class TileStore(Protocol):

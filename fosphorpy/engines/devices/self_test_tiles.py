@@ -44,5 +44,5 @@ def check_tiles(backend: Backend) -> None:
     both, in_ours, in_theirs = np.intersect1d(*places, return_indices=True)
     require("the detector's search", len(both) >= 0.999 * max(len(ours.row), len(theirs.row)))
     ours, theirs = ours.taken(in_ours), theirs.taken(in_theirs)
-    require("the detector's search", np.isclose(ours.level, theirs.level, 1e-4, 0))
-    require("the detector's search", (ours.power == theirs.power) & (ours.peak == theirs.peak))
+    for found, wanted in zip(ours[2:], theirs[2:], strict=True):
+        require("the detector's search", found == wanted)

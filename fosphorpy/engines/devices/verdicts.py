@@ -24,7 +24,7 @@ from ...core.resources import cache_folder
 
 log = logging.getLogger(__name__)
 PROBE = f"{__package__}.probe"
-TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "filters": 90.0, "share": 45.0, "look": 45.0}
+TIME_LIMITS_S = {"load": 15.0, "compute": 90.0, "filters": 90.0, "tiles": 90.0, "share": 45.0, "look": 45.0}
 _FAILURE_KEPT_S = 86400
 """A failure may have been a busy machine's, so it is not held against a device for ever."""
 

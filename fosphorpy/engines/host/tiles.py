@@ -126,6 +126,8 @@ class HostTiles:
             three = tiles[:-2] + tiles[1:-1] + tiles[2:]
             with np.errstate(over="ignore"):
                 is_loud = _with_neighbours(three * weights) > row_limits[start : start + count]
-            row, column = np.divmod(np.flatnonzero(is_loud), self._columns)
-            found.append((row + first, column, tiles[row + 1, column], three[row, column] / 3, peaks[row + 1, column]))
+            at = np.flatnonzero(is_loud)
+            row, column = np.divmod(at, self._columns)
+            powers = (tiles[down:].take(at) for down in range(3))
+            found.append((row + first, column, *powers, peaks[1:].take(at)))
         return Loud(*map(np.concatenate, zip(*found, strict=True)))

@@ -47,7 +47,7 @@ class OpenClTiles:
         self._sifted_rows = min(self.ring_rows, _MOST_SIFTED // self._columns)
         self._levels = self._allocate(12 * periods * self._columns)
         self._weights, self._limits = self._allocate(4 * self._columns + 8), self._allocate(4 * periods)
-        self._count, self._found = self._allocate(4), self._allocate(16 * self._sifted_rows * self._columns)
+        self._count, self._found = self._allocate(4), self._allocate(20 * self._sifted_rows * self._columns)
         self._last_weights: Floats | None = None
         self._pooled: deque[tuple[int, Any]] = deque()
         """The first row and the event of each batch that nobody has waited for."""
@@ -97,12 +97,13 @@ class OpenClTiles:
             args = self._tiles, self._peaks, *place, self._weights, self._limits, self._count, self._found
             self._launch("sift", -(-count // PERIOD_ROWS), *args)
             total = int(self._fetch(self._count, np.empty(1, np.uint32))[0])
-            parts.append(self._fetch(self._found, np.empty((total, 4), np.int32)))
+            parts.append(self._fetch(self._found, np.empty((total, 5), np.int32)))
             parts[-1][:, 0] += start * self._columns
         found = np.concatenate(parts)
-        index, power, level, peak = np.ascontiguousarray(found.take(np.argsort(found[:, 0]), axis=0).T)
+        index, *powers, peak = np.ascontiguousarray(found.take(np.argsort(found[:, 0]), axis=0).T)
         row, column = np.divmod(index.astype(np.intp), self._columns)
-        return Loud(row + first_row, column, power.view(np.float32), level.view(np.float32), peak)
+        before, power, after = (each.view(np.float32) for each in powers)
+        return Loud(row + first_row, column, before, power, after, peak)
 
     def read(self, first_row: int, rows: int) -> tuple[Floats, NDArray[np.int32]]:
         self._wait_for(first_row + rows)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
+from .floor import probes_of
 from .leakage import Places
 
 _HEADROOM = 2.0
@@ -52,19 +53,27 @@ class Backdrop:
             self.allowed += np.float32(_HEADROOM) * spread
             if np.count_nonzero(is_covered := spread > floor / 2) <= _NARROW_COLUMNS:
                 is_seen &= ~is_covered
+        self.probes = probes_of(floor)
         self.places = np.maximum(0, np.cumsum(is_seen) - 1)
         """Each column's, counting none that a carrier hides, so that a signal on both sides of one stays whole."""
 
     @cached_property
     def _shares(self) -> tuple[Places, Places, Floats]:
-        """The steady signals' columns one after another, where each one's begin, and its share of what is there."""
-        columns = np.concatenate([steady.columns for steady in self.steadies])
-        starts = np.cumsum([0] + [len(steady.columns) for steady in self.steadies[:-1]])
-        return columns, starts, np.concatenate([steady.level for steady in self.steadies]) / self.expected[columns]
+        """The columns of one steady signal's core after another, where each begins, and its share of what is there."""
+        cores = [slice(*np.searchsorted(each.columns, (each.core.start, each.core.stop))) for each in self.steadies]
+        columns = [steady.columns[core] for steady, core in zip(self.steadies, cores, strict=True)]
+        levels = [steady.level[core] for steady, core in zip(self.steadies, cores, strict=True)]
+        starts = np.cumsum([0] + [len(own) for own in columns[:-1]])
+        return np.concatenate(columns), starts, np.concatenate(levels) / self.expected[np.concatenate(columns)]
 
-    def losses(self, periods: Floats, gains: Floats) -> tuple[NDArray[np.floating], NDArray[np.floating]]:
-        """By period and steady signal, the share of it that is missing; and how well each stands out from the rest."""
+    @cached_property
+    def clarities(self) -> NDArray[np.floating]:
+        """How well each steady signal stands out from the rest, as the root of a number of columns."""
+        _, starts, shares = self._shares
+        return np.sqrt(np.add.reduceat(shares**2, starts))
+
+    def losses(self, periods: Floats, gains: Floats) -> NDArray[np.floating]:
+        """By period and steady signal, the share of it that is missing."""
         columns, starts, shares = self._shares
         missing = 1 - np.minimum(periods[:, columns] / self.expected[columns] / gains[:, np.newaxis], 1.5)
-        clarity = np.add.reduceat(shares**2, starts)
-        return np.add.reduceat(missing * shares, starts, axis=1) / clarity, np.sqrt(clarity)
+        return np.asarray(np.add.reduceat(missing * shares, starts, axis=1) / self.clarities**2)

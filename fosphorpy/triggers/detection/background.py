@@ -92,7 +92,9 @@ class Background:
         now, start = self._next, max(0, self._next - _BEFORE)
         count = min(self._at_once, self._known - now)
         periods = self._held(start, now + count + _AROUND)[:, QUIET]
-        gains, own = Gains(periods, backdrop.expected, noise.period_spread), slice(now - start, now - start + count)
+        ratios = periods[:, backdrop.probes] / backdrop.expected[backdrop.probes]
+        gains = Gains(ratios, noise.period_spread, may_be_settling=start == 0 and self._known >= LASTING_PERIODS)
+        own = slice(now - start, now - start + count)
         numbers = np.arange(now, now + count)
         must_wait = self._must_wait(gains, own, numbers) & (not ended)
         must_learn = self._must_learn(gains, own, numbers)
@@ -108,7 +110,7 @@ class Background:
         # Most of these looks change nothing, so they are taken in passing.
         for step in np.flatnonzero((is_due | may_be_new)[:count]).tolist():
             before = scaled[: own.start + step]
-            refreshed = refreshed_backdrop(before, backdrop) if is_due[step] else None
+            refreshed = refreshed_backdrop(before, backdrop, self._wraps) if is_due[step] else None
             found = self._new_steadies(before, now + step, backdrop) if may_be_new[step] else []
             if not (refreshed or found):
                 continue
@@ -166,8 +168,13 @@ class Background:
         """From the periods ahead, as at the start."""
         held = self._held(self._next, self._next + LASTING_PERIODS)
         rows = min(self.rows - self._next * PERIOD_ROWS, len(held) * PERIOD_ROWS)
+        if len(held) > 1 and 0 < rows % PERIOD_ROWS < PERIOD_ROWS // 2:  # its level could be far too low by chance
+            held, rows = held[:-1], rows - rows % PERIOD_ROWS
         old = list(self._backdrop.steadies) if self._backdrop else []
-        self._backdrop, self._learnt_at = learnt_backdrop(held, noise.row_count * rows, self._wraps), self._next
+        self._backdrop, self._learnt_at = (
+            learnt_backdrop(held, noise.row_count * (rows - 0.75), self._wraps),
+            self._next,
+        )
         for steady in self._backdrop.steadies:
             if same := next(filter(steady.is_like, old), None):
                 old.remove(same)
@@ -187,8 +194,8 @@ class Background:
         self._searched_at = self._next
 
     def _end(self, gone: NDArray[np.intp], backdrop: Backdrop) -> None:
-        """One at a time, the widest first, since those that lie under it seem to have gone with it."""
-        number = max(np.flatnonzero(gone), key=lambda number: len(backdrop.steadies[number].columns))
+        """One at a time, the clearest first, since those that lie under it seem to have gone with it."""
+        number = max(np.flatnonzero(gone), key=backdrop.clarities.__getitem__)
         others = [steady for steady in backdrop.steadies if steady is not backdrop.steadies[number]]
         self._backdrop = Backdrop(backdrop.floor, others, backdrop.margin)
         self._changes.append(Change(backdrop.steadies[number], None, int(gone[number]) - 1))

@@ -17,7 +17,10 @@ _HUMP, _FOOT = 2.5, 1.25
 _MOST_PROBES = 96
 _PROBED_SHARE, _PROBED_DEVIATIONS = 0.1, 1.28
 _LEAST_CHANGE = 1.18
+_SWELL = 3.0
+"""A rise of the whole band by less than this is never a signal."""
 _FALLEN = 0.6
+_STOP_BAND = 300.0
 
 
 def _windows(values: NDArray[np.floating], length: int, reduce: np.ufunc) -> NDArray[np.floating]:
@@ -34,11 +37,14 @@ def _without_humps(values: NDArray[np.floating], length: int) -> NDArray[np.floa
     return _windows(_windows(values, length, np.minimum), length, np.maximum)
 
 
-def smoothed(levels: Floats) -> Floats:
+def smoothed(levels: Floats, wraps: bool) -> Floats:
     """A median, which drops carriers and keeps the edges of a passband."""
-    side = min(_SMOOTHED_COLUMNS // 2, len(levels) - 1)
+    side = min(_SMOOTHED_COLUMNS // 2, len(levels) // 16)
     around = sliding_window_view(np.pad(levels, side, mode="reflect"), 2 * side + 1)
-    return np.partition(around, side, axis=1)[:, side].copy()
+    medians = np.partition(around, side, axis=1)[:, side].copy()
+    if wraps:  # the window carries each end of the band a little way into the other
+        medians[[0, -1]] = np.maximum(medians[[0, -1]], medians[[-1, 0]] / 3)
+    return medians
 
 
 def quietest(periods: Floats) -> tuple[Floats, NDArray[np.bool_]]:
@@ -46,11 +52,12 @@ def quietest(periods: Floats) -> tuple[Floats, NDArray[np.bool_]]:
     padded = np.pad(periods, ((0, 0), (1, 1)), mode="edge")
     wide = padded[:, :-2] + periods + padded[:, 2:]
     is_quiet = wide <= 2.2 * wide.min(axis=0)
+    is_quiet &= periods <= 4 * np.where(is_quiet, periods, np.inf).min(axis=0)
     return ((periods * is_quiet).sum(axis=0) / is_quiet.sum(axis=0)).astype(np.float32), is_quiet
 
 
-def floor_under(levels: Floats) -> Floats:
-    fine, width = smoothed(levels), max(1, round(_WIDEST_SHARE * len(levels)))
+def floor_under(levels: Floats, wraps: bool) -> Floats:
+    fine, width = smoothed(levels, wraps), max(1, round(_WIDEST_SHARE * len(levels)))
     broad = _without_humps(np.pad(fine, width - 1, mode="edge"), width)
     is_raised = fine > _FOOT * broad
     stretch = np.cumsum(~is_raised)
@@ -58,13 +65,21 @@ def floor_under(levels: Floats) -> Floats:
     return np.where(in_hump, broad, fine).astype(np.float32)
 
 
-class Gains:
-    """Of some periods in a row, against what is expected of each column."""
+def probes_of(floor: Floats) -> NDArray[np.intp]:
+    """The columns that tell the gain. Those far down a filter's slope do not follow it."""
+    passband = np.flatnonzero(floor * _STOP_BAND >= np.sort(floor)[len(floor) * 3 // 4])
+    return passband[:: math.ceil(len(passband) / _MOST_PROBES)]
 
-    def __init__(self, periods: Floats, expected: Floats, spread: float) -> None:
-        """`spread` is that of a level which is only noise."""
-        probes = slice(None, None, math.ceil(len(expected) / _MOST_PROBES))
-        ratios = np.sort(periods[:, probes] / expected[probes], axis=1)
+
+class Gains:
+    """Of some periods in a row."""
+
+    def __init__(self, ratios: NDArray[np.floating], spread: float, may_be_settling: bool) -> None:
+        """By period, each probe's level over what is expected of it. `spread` is theirs where there is only noise.
+
+        Where a receiver `may_be_settling`, a rise in the first period counts as one that has lasted.
+        """
+        ratios = np.sort(ratios, axis=1)
         rank = int(_PROBED_SHARE * ratios.shape[1])
         low = ratios[:, rank] / (1 - _PROBED_DEVIATIONS * spread)
         high = ratios[:, -1 - rank] / (1 + _PROBED_DEVIATIONS * spread)
@@ -76,8 +91,9 @@ class Gains:
         self.highest = self.lowest = measured
         """The gain of each period or of a neighbour, since a step may lie anywhere within one."""
         if self.has_changed.any():
-            lasting = _without_humps(np.pad(measured, LASTING_PERIODS - 1), LASTING_PERIODS)
-            padded = np.pad(np.maximum(lasting, np.minimum(measured, 1)), 1, mode="edge")
+            ends = measured[0] if may_be_settling else 0, 0
+            lasting = _without_humps(np.pad(measured, LASTING_PERIODS - 1, constant_values=ends), LASTING_PERIODS)
+            padded = np.pad(np.maximum(lasting, np.where(measured < _SWELL, measured, 1)), 1, mode="edge")
             self.highest, self.lowest = _windows(padded, 3, np.maximum), _windows(padded, 3, np.minimum)
 
 

@@ -7,7 +7,7 @@ from ...engines.tiles import PERIOD_ROWS, TILE_BINS
 from . import kinship
 from .backdrop import Steady
 from .learning import STILL_PERIODS
-from .signal import KEPT_ROWS, NEVER, Signal
+from .signal import CLEAR_SIGNAL, KEPT_ROWS, NEVER, Signal
 
 _WAIT_ROWS = 2 * kinship.TOGETHER_ROWS
 _WEAK_WAIT_ROWS = (2 * STILL_PERIODS + 1) * PERIOD_ROWS
@@ -16,10 +16,11 @@ MOST_WAIT_ROWS = KEPT_ROWS
 _REACH_ROWS = 64
 """How long before a signal's start another may have closed, and still belong with it."""
 _MOST_COMPARED = 64
+_SWELL = 2.5
 
 
 def _due_row(signal: Signal) -> int:
-    wait = MOST_WAIT_ROWS if signal.has_company else _WEAK_WAIT_ROWS if signal.is_weak else _WAIT_ROWS
+    wait = MOST_WAIT_ROWS if signal.has_company else _WEAK_WAIT_ROWS if signal.ratio < CLEAR_SIGNAL else _WAIT_ROWS
     return signal.closed_row + wait
 
 
@@ -33,7 +34,7 @@ class Grouping:
         self._steadies: deque[tuple[int, Steady]] = deque()
 
     def note_steady(self, row: int, steady: Steady) -> None:
-        """The crumbs in which it was seen until this row are no signals of their own."""
+        """The pieces in which it was seen until this row are no signals of their own."""
         self._steadies.append((row, steady))
 
     def add(self, signal: Signal) -> None:
@@ -45,7 +46,11 @@ class Grouping:
                 signal.tones = signal.tones or other.tones
             signal.on_rows = signal.last_row - signal.first_row + 1
             signal.measure()
-        self.held.append(signal)
+        if not any(not other.is_weak and kinship.is_fringe_of(signal, other) for other in near):
+            self.held.append(signal)
+        for other in near:
+            if not signal.is_weak and kinship.is_fringe_of(other, signal):
+                self._forget(other)
 
     def _forget(self, signal: Signal) -> None:
         """It is near the end."""
@@ -86,7 +91,7 @@ class Grouping:
     def _is_part_of(self, part: Signal, whole: Signal) -> bool:
         if self._centre_bin is not None and kinship.is_image_of(part, whole, self._centre_bin, TILE_BINS):
             return True
-        return kinship.is_crumb_of(part, whole) or kinship.is_tone_of(part, whole)
+        return kinship.is_piece_of(part, whole) or kinship.is_tone_of(part, whole)
 
     def _tone_before(self, middle: Signal, last: Signal) -> Signal | None:
         """The one that handed over to `middle`, if `last` returns to its frequency."""
@@ -103,14 +108,21 @@ class Grouping:
         released = []
         while self.held and _due_row(self.held[0]) < row:
             signal = self.held.popleft()
-            if not (signal.is_weak and any(self._became(signal, *each) for each in self._steadies)):
+            if signal.ratio >= CLEAR_SIGNAL or self._stands_alone(signal):
                 released.append(signal)
         oldest = min(row, self.held[0].closed_row if self.held else NEVER)
         while self._steadies and self._steadies[0][0] < oldest - _WEAK_WAIT_ROWS:
             self._steadies.popleft()
         return released
 
+    def _stands_alone(self, faint: Signal) -> bool:
+        """Real noise swells for moments, so what is both weak and brief is no signal."""
+        is_swell = (
+            faint.is_weak or faint.power < _SWELL * faint.noise
+        ) and faint.last_row - faint.first_row < PERIOD_ROWS
+        return not is_swell and not any(self._became(faint, *each) for each in self._steadies)
+
     @staticmethod
-    def _became(crumb: Signal, row: int, steady: Steady) -> bool:
-        is_just_before = row - _WEAK_WAIT_ROWS <= crumb.first_row and crumb.last_row < row <= _due_row(crumb)
-        return is_just_before and steady.columns[0] - 1 <= crumb.top <= steady.columns[-1] + 1
+    def _became(piece: Signal, row: int, steady: Steady) -> bool:
+        is_just_before = row - _WEAK_WAIT_ROWS <= piece.first_row and piece.last_row < row <= _due_row(piece)
+        return is_just_before and steady.columns[0] - 1 <= piece.top <= steady.columns[-1] + 1

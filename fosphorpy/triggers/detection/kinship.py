@@ -8,9 +8,10 @@ TOGETHER_ROWS = 3
 _HANDOVER_ROWS = 2
 _LIKE_POWER = 4.0
 _LEAST_SHARED_ROWS = 8
-_SIDEBAND, _IMAGE = 4.0, 30.0
+_SIDEBAND, _IMAGE = 3.0, 30.0
 """How much weaker than their signal these are at least."""
-_CRUMB_ROWS, _CRUMB_COLUMNS = 48, 12
+_PIECE_ROWS, _PIECE_COLUMNS = 16, 12
+_CLICK_ROWS = 2
 
 
 def are_together(first: Signal, second: Signal) -> bool:
@@ -38,9 +39,12 @@ def alternate(first: Signal, second: Signal) -> bool:
 
 def hands_over(first: Signal, second: Signal) -> bool:
     """Whether the second takes over on another frequency as the first stops."""
-    is_next = first.first_row < second.first_row <= first.last_row + _HANDOVER_ROWS and second.last_row > first.last_row
-    is_brief = first.rows_from(second) > -_LEAST_SHARED_ROWS - 2
-    return is_next and is_brief and first.columns_from(second) >= 0 and _are_alike(first, second)
+    shared = -first.rows_from(second)
+    is_next = first.first_row < second.first_row and first.last_row < second.last_row
+    if not (is_next and 0 <= shared <= _LEAST_SHARED_ROWS + 2 and first.columns_from(second) >= 0):
+        return False
+    both = sum(each.series.between(second.first_row, first.last_row + 1).sum() for each in (first, second))
+    return _are_alike(first, second) and bool(both <= 0.65 * (first.on_power + second.on_power) * shared)
 
 
 def is_same_tone(first: Signal, second: Signal) -> bool:
@@ -61,9 +65,11 @@ def are_sidebands(lower: Signal, upper: Signal, main: Signal) -> bool:
     if not (lower.high < main.top < upper.low and _is_within(lower, main) and _is_within(upper, main)):
         return False
     off_centre = abs(lower.low + lower.high + upper.low + upper.high - 2 * (main.low + main.high)) / 4
-    energies = [each.power * each.on_rows for each in (lower, upper, main)]
-    is_weaker = _SIDEBAND * max(energies[:2]) < energies[2] and max(energies[:2]) < _LIKE_POWER * min(energies[:2])
-    return is_weaker and are_together(lower, upper) and off_centre <= 1 + min(main.width, lower.width) / 4
+    narrower, wider = sorted((lower.width, upper.width))
+    is_symmetric = wider <= 2 * narrower + 1 and off_centre <= 1 + min(main.width, narrower) / 4
+    weaker, stronger = sorted((lower.power, upper.power))
+    is_weaker = _SIDEBAND * stronger / wider < main.power / main.width and stronger < _LIKE_POWER * weaker
+    return is_symmetric and is_weaker and are_together(lower, upper)
 
 
 def is_image_of(image: Signal, main: Signal, centre_bin: float, tile_bins: int) -> bool:
@@ -74,10 +80,15 @@ def is_image_of(image: Signal, main: Signal, centre_bin: float, tile_bins: int) 
     return are_together(image, main) and image.low - 1 <= mirrored <= image.high + 1
 
 
-def is_crumb_of(crumb: Signal, other: Signal) -> bool:
-    """What is barely above the noise is seen in pieces."""
-    if not crumb.is_weak:
-        return False
-    if other.is_weak:
-        return crumb.rows_from(other) <= _CRUMB_ROWS and crumb.columns_from(other) <= _CRUMB_COLUMNS
-    return _is_within(crumb, other) and crumb.columns_from(other) <= 2 + other.width
+def is_piece_of(piece: Signal, other: Signal) -> bool:
+    """What is barely above the noise is seen in pieces, and so are a click and a signal with a ragged spectrum."""
+    gap = piece.columns_from(other)
+    if piece.is_weak or other.is_weak:
+        return piece.is_weak and other.is_weak and piece.rows_from(other) <= _PIECE_ROWS and gap <= _PIECE_COLUMNS
+    if max(each.last_row - each.first_row for each in (piece, other)) < _CLICK_ROWS:
+        return piece.rows_from(other) < 0 and gap <= _PIECE_COLUMNS
+    return _is_within(piece, other) and gap < 0 and piece.width <= other.width and not other.was_steady
+
+
+def is_fringe_of(weak: Signal, other: Signal) -> bool:
+    return weak.is_weak and _is_within(weak, other) and weak.columns_from(other) <= 2 + other.width

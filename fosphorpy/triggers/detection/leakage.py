@@ -9,9 +9,16 @@ DEPTH = 100.0
 """A signal reaches as far as it is within this ratio of its top."""
 _PROMINENCE = 10.0
 """What lies lower is a signal of its own only if it rises this far above the valley between them."""
+_LOBE = 8.0
+"""A hump that is parted from the top by such a depth, and is this much lower, may be a sidelobe."""
+_BARE_EDGE = 3
 _FRINGE = 12.0
 """Where a skirt sinks into the noise, it breaks into islands that stay under this multiple of it."""
 _PASSES = 3
+_ABRUPT = 2.5
+_SPLATTER = 0.15
+"""The most that an abrupt change in a run's power throws into a tile one column away, as a share of that change."""
+_MOST_SOURCES = 4
 Places = NDArray[np.intp]
 
 
@@ -69,13 +76,26 @@ def _skirts(line: Places, level: Floats, ratio: Floats, with_fringe: bool) -> tu
     # The spectrum of an abrupt edge falls with the square of the distance, and none falls more slowly.
     breadth = np.repeat(np.add.reduceat(level, starts) / tops, lengths)
     distance = np.maximum(1, np.abs(line - line[top_at]))
-    is_above = is_low & (level > top * (breadth / distance) ** 2) & (ratio > _PROMINENCE)
-    if is_above.any():
-        is_above &= level > _PROMINENCE * _valleys(level, np.repeat(np.arange(len(starts)), lengths), index - top_at)
-    is_leak = is_low & ~is_above
+    envelope = top * (breadth / distance) ** 2
+    is_above = is_low & (level > envelope) & (ratio > _PROMINENCE)
+    # Skirts lie on both sides.
+    first_high = np.minimum.reduceat(np.where(is_low, len(line), index), starts)
+    last_high = np.maximum.reduceat(np.where(is_low, 0, index), starts)
+    has_no_skirts = np.minimum(first_high - starts, starts + lengths - 1 - last_high) <= _BARE_EDGE
+    may_be_clear = np.repeat(has_no_skirts, lengths) & (ratio > _PROMINENCE)
+    is_leak = is_low
+    if (is_above | (is_low & may_be_clear)).any() or len(starts_of(line[~is_low])) > len(starts):
+        rise = level / _valleys(level, np.repeat(np.arange(len(starts)), lengths), index - top_at)
+        is_apart = (rise > _PROMINENCE) & ((level > envelope) | (may_be_clear & (rise > np.minimum(ratio / 2, DEPTH))))
+        is_above = is_low & is_apart & (ratio > _PROMINENCE)
+        is_leak = is_low & ~is_above
+        humps = np.flatnonzero(~is_leak)
+        hump_starts = starts_of(line[humps])
+        is_own = np.logical_or.reduceat((is_apart | (level * _LOBE > top))[humps], hump_starts)
+        is_leak[humps] = ~np.repeat(is_own, lengths_of(hump_starts, len(humps)))
     if with_fringe:
         skirts = np.add.reduceat(is_leak, starts, dtype=np.intp)
-        is_reached = _within_reach(line[starts], line[starts + lengths - 1], skirts // 2)
+        is_reached = _within_reach(line[starts], line[starts + lengths - 1], skirts - 2)
         is_leak |= np.repeat(is_reached & (np.maximum.reduceat(ratio, starts) < _FRINGE), lengths)
     return is_leak, bool(is_above.any())
 
@@ -94,3 +114,29 @@ def _within_reach(lows: Places, highs: Places, reaches: Places) -> NDArray[np.bo
     is_reached[1:] = np.maximum.accumulate(highs + reaches)[:-1] >= lows[1:]
     is_reached[:-1] |= np.minimum.accumulate((lows - reaches)[::-1])[::-1][1:] <= highs[:-1]
     return is_reached
+
+
+def splatter(runs: Places, powers: NDArray[np.floating], noise: Floats, circle: int | None) -> NDArray[np.float64]:
+    """The most that each run's tiles can have from other runs that start or stop in its row.
+
+    `runs` has their rows and their first and last columns; `powers` their sums in the rows before, their own and
+    after. `circle` is the number of columns, if the band's ends meet.
+    """
+    row, low, high = runs
+    most, least = powers.max(axis=0), powers.min(axis=0)
+    thrown = np.zeros(len(row))
+    sources = np.flatnonzero((most > _ABRUPT * least) & (most > DEPTH * noise))
+    sources = sources[np.lexsort((-most[sources], row[sources]))]
+    sources = sources[np.arange(len(sources)) - np.searchsorted(row[sources], row[sources]) < _MOST_SOURCES]
+    if not len(sources):
+        return thrown
+    firsts, stops = np.searchsorted(row, row[sources]), np.searchsorted(row, row[sources], side="right")
+    counts = stops - firsts
+    source = np.repeat(sources, counts)
+    target = np.arange(len(source)) + np.repeat(firsts - (np.cumsum(counts) - counts), counts)
+    apart = np.abs(low[source] + high[source] - low[target] - high[target]) / 2
+    if circle:
+        apart = np.minimum(apart, circle - apart)
+    spread = np.maximum(1, apart**2 - ((high[source] - low[source]) / 2) ** 2)
+    is_weaker = _ABRUPT * most[target] < most[source]
+    return thrown + np.bincount(target, is_weaker * _SPLATTER * most[source] / spread, len(row))

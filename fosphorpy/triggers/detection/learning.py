@@ -26,7 +26,7 @@ _WORTH_FOLLOWING = 1.12
 def learnt_backdrop(periods: Floats, count: float, wraps: bool) -> Backdrop:
     """What is there in all of these periods. `count` is how many independent powers a column has in them."""
     levels, is_quiet = quietest(periods[:, QUIET])
-    bare = Backdrop(floor_under(levels), [], 1 + 1 / count**0.5)
+    bare = Backdrop(floor_under(levels, wraps), [], 1 + 1 / count**0.5)
     is_new = levels > max(LEAST_RATIO, level_reached(count, 6.5)) * bare.floor
     if not is_new.any():
         return bare
@@ -74,8 +74,7 @@ def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wra
 
 def gone_periods(periods: Floats, gains: Floats, backdrop: Backdrop, spread: float) -> NDArray[np.intp]:
     """By period and steady signal: for how many periods it has been missed, once that is sure, and else zero."""
-    losses, clarity = backdrop.losses(periods, gains)
-    doubt = _SURE_DEVIATIONS * spread / clarity
+    losses, doubt = backdrop.losses(periods, gains), _SURE_DEVIATIONS * spread / backdrop.clarities
     gone = (losses > np.maximum(0.5, doubt)).astype(np.intp)
     sums = np.cumsum(losses, axis=0, dtype=np.float64)
     recent = (sums[STILL_PERIODS:] - sums[:-STILL_PERIODS]) / STILL_PERIODS
@@ -84,12 +83,12 @@ def gone_periods(periods: Floats, gains: Floats, backdrop: Backdrop, spread: flo
     return gone
 
 
-def refreshed_backdrop(scaled: Floats, backdrop: Backdrop) -> Backdrop | None:
+def refreshed_backdrop(scaled: Floats, backdrop: Backdrop, wraps: bool) -> Backdrop | None:
     """Follows slow changes, up to the last of these quiet levels. It gives nothing if there are none to speak of."""
     recent = scaled[-LASTING_PERIODS:]
     ratios = np.sort(recent, axis=0)[len(recent) // 2] / backdrop.expected
     is_bare = (backdrop.expected == backdrop.floor) & (ratios < LEAST_RATIO)
-    floor = smoothed(np.where(is_bare, ratios * backdrop.floor, backdrop.floor))
+    floor = smoothed(np.where(is_bare, ratios * backdrop.floor, backdrop.floor), wraps)
     steadies, moves = [], [float((floor / backdrop.floor).max()), float((backdrop.floor / floor).max())]
     for steady in backdrop.steadies:
         own = ratios[steady.columns]

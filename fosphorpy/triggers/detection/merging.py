@@ -34,8 +34,8 @@ class Merging:
     def release(self, settled_row: int, pending: Sequence[Signal]) -> list[Signal]:
         """Every signal that starts before `settled_row` has been added, or is `pending`."""
         if not self._gap_samples:
-            released, self.held = self.held, []
-            return released
+            untouched, self.held = self.held, []
+            return untouched
         latest = settled_row * self._row_samples - self._gap_samples
         released = {
             signal

@@ -8,11 +8,12 @@ from numpy.typing import NDArray
 from ...core.frame import Floats
 from ...engines.tiles import Loud
 from .backdrop import Backdrop
-from .leakage import Places, leaked, lengths_of, starts_of
+from .leakage import Places, leaked, lengths_of, splatter, starts_of
 from .signal import KEPT_ROWS, Signal, Strip
 
 _WEIGHT, _TOLL = 0.8, 1.6
 """A tile's evidence is the log-likelihood ratio of five times the noise against the noise, if that is positive."""
+_FAINT = 12.0
 
 
 class Runs(NamedTuple):
@@ -39,35 +40,52 @@ NO_RUNS = Runs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.intp),
 class Sightings:
     def __init__(self, loud: Loud, gains: Floats, backdrop: Backdrop, tile_count: float, wraps: bool) -> None:
         """`gains` has one for each tile."""
-        allowed, width = backdrop.allowed[loud.column] * gains, int(backdrop.places[-1]) + 1
-        places, expected = backdrop.places[loud.column], backdrop.expected[loud.column] * gains
-        level = np.maximum(loud.level - expected, backdrop.floor[loud.column] * gains)
-        # Between two parts of a signal, a carrier's own tiles may be loud. They hold none of it.
-        is_hidden = (loud.level < allowed) & (expected > 4 * backdrop.floor[loud.column] * gains)
-        level[is_hidden] = 1e-30
-        self.is_leak = is_hidden | leaked(loud.row, places, level, level / allowed, width, wraps)
-        if self.is_leak.any():
-            own = np.flatnonzero(~self.is_leak)
-            loud, places, gains, allowed, expected = (
-                loud.taken(own),
-                places[own],
-                gains[own],
-                allowed[own],
-                expected[own],
-            )
-        self._tiles, self._noise, self._excess = loud, backdrop.floor[loud.column] * gains, loud.power - expected
-        self._starts = starts = starts_of(loud.row * (2 * width) + places)
-        self.lengths = lengths_of(starts, len(places))
-        power = np.add.reduceat(self._excess, starts, dtype=np.float64)
-        self.runs = Runs(loud.row[starts], loud.column[starts], loud.column[starts + self.lengths - 1], power)
-        # The rows before and after a signal are loud only because they are next to it.
-        self._is_on = (power > 0) & (2 * power > np.add.reduceat(loud.level - expected, starts, dtype=np.float64))
-        told = np.maximum(0, np.float32(_WEIGHT) * loud.power / allowed - np.float32(_TOLL))
-        self.evidence = tile_count * np.add.reduceat(told, starts, dtype=np.float64) * self._is_on
+        floor, allowed, expected = (
+            each[loud.column] * gains for each in (backdrop.floor, backdrop.allowed, backdrop.expected)
+        )
+        places, width = backdrop.places[loud.column], int(backdrop.places[-1]) + 1
+        mean = (loud.before + loud.power + loud.after) / np.float32(3)
+        # Within a signal that crosses a carrier, the carrier's own tiles are loud and hold none of it.
+        is_hidden = (mean < allowed) & (expected > 4 * floor)
+        self.level = np.where(is_hidden, mean, np.maximum(mean - expected, floor))
+        """Of every tile, leaks too."""
+        own = np.flatnonzero(~is_hidden)
+        level = self.level[own]
+        self.is_skirt = np.zeros(len(mean), np.bool_)
+        self.is_skirt[own] = leaked(loud.row[own], places[own], level, np.divide(level, allowed[own]), width, wraps)
+        own = own[~self.is_skirt[own]]
 
-    def parts(self, owners: Places, row_samples: int, spill_samples: int) -> dict[int, Signal]:
+        starts = starts_of(loud.row[own] * (2 * width) + places[own])
+        lengths = lengths_of(starts, len(own))
+        ends = np.stack((loud.row[own[starts]], loud.column[own[starts]], loud.column[own[starts + lengths - 1]]))
+        excess = np.stack((loud.before[own], loud.power[own], loud.after[own])) - expected[own]
+        powers = np.add.reduceat(excess, starts, axis=1, dtype=np.float64)
+        thrown = splatter(ends, powers, allowed[own[starts]], len(backdrop.floor) if wraps else None)
+        # The rows before and after a signal are loud only because they are next to it.
+        is_on = (powers[1] > thrown * lengths) & (6 * powers[1] > powers.sum(axis=0))
+
+        self.own = own = own[np.repeat(is_on, lengths)]
+        """The tiles that are in the runs."""
+        self.runs, self.lengths = (
+            Runs(ends[0], ends[1], ends[2], powers[1]).taken(np.flatnonzero(is_on)),
+            lengths[is_on],
+        )
+        self._starts = np.cumsum(self.lengths) - self.lengths
+        self._columns, self._peaks, self._noise = loud.column[own], loud.peak[own], floor[own]
+        self._excess = loud.power[own] - expected[own]
+        self._told = tile_count * np.maximum(0, np.float32(_WEIGHT) * loud.power / allowed - np.float32(_TOLL))
+        self.is_faint = np.maximum.reduceat(mean[own] / allowed[own], self._starts) < _FAINT
+
+    def evidence(self, doubted: Places) -> NDArray[np.float64]:
+        """Of each run, without these tiles."""
+        self._told[doubted] = 0
+        return np.add.reduceat(self._told[self.own], self._starts, dtype=np.float64)
+
+    def parts(
+        self, owners: Places, evidence: NDArray[np.float64], row_samples: int, spill_samples: int
+    ) -> dict[int, Signal]:
         """By owner, of which each run has one, or else a negative number."""
-        chosen = np.flatnonzero(self._is_on & (owners >= 0))
+        chosen = np.flatnonzero(owners >= 0)
         if not len(chosen):
             return {}
         chosen = chosen[np.argsort(owners[chosen], kind="stable")]
@@ -80,13 +98,13 @@ class Sightings:
         lengths = self.lengths[chosen]
         tile_starts = np.cumsum(lengths) - lengths
         tiles = np.arange(lengths.sum()) + np.repeat(self._starts[chosen] - tile_starts, lengths)
-        columns, tile_firsts = self._tiles.column[tiles], tile_starts[firsts]
+        columns, tile_firsts = self._columns[tiles], tile_starts[firsts]
         lows, highs = np.minimum.reduceat(low, firsts), np.maximum.reduceat(high, firsts)
         weights = [self._excess[tiles], self._noise[tiles], None]
         profile_at, profiles = _packed(columns, lows, highs, lengths_of(tile_firsts, len(tiles)), weights)
-        peaks = np.maximum.reduceat(self._tiles.peak[tiles].astype(np.int64) << 16 | columns, tile_firsts)
+        peaks = np.maximum.reduceat(self._peaks[tiles].astype(np.int64) << 16 | columns, tile_firsts)
 
-        evidence = np.add.reduceat(self.evidence[chosen], firsts)
+        evidence = np.add.reduceat(evidence[chosen], firsts)
         facts = owners[chosen[firsts]], first_rows, last_rows, low[firsts], high[firsts], evidence, peaks, lows
         parts = {}
         for number, fact in enumerate(zip(*(values.tolist() for values in facts), strict=True)):

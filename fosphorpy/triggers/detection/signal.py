@@ -13,8 +13,11 @@ EXCESS, NOISE, TILES = range(3)
 SURE_EVIDENCE = 36.0
 KEPT_ROWS = 1024
 NEVER = 1 << 62
-_CLEAR_RATIO = 1.5
-_WEAK_RATIO = 4.0
+_CLEAR_RATIO = 3.0
+_TAIL = 0.0125
+"""The share of its power that lies beyond each bound, at most."""
+_WEAK_RATIO = 2.7
+CLEAR_SIGNAL = 6.0
 
 
 class Strip(NamedTuple):
@@ -81,6 +84,8 @@ class Signal:
     power: float = 0.0
     noise: float = 0.0
     """Both are those of one row between its bounds."""
+    ratio: float = 0.0
+    """Of its power to the noise, where most of that power is."""
     is_weak: bool = False
 
     def absorb(self, other: "Signal") -> None:
@@ -105,14 +110,17 @@ class Signal:
     def measure(self) -> None:
         excess, noise, tiles = self.profile.values
         self.top = top = int(excess.argmax())
-        ratio = float(excess[top] / noise[top])
-        inside = np.flatnonzero((excess >= excess[top] / DEPTH) & (excess >= min(_CLEAR_RATIO, ratio / 3) * noise))
-        low, high = (int(inside[0]), int(inside[-1])) if len(inside) else (top, top)
-        own = slice(low, high + 1)
-        self.power = max(float(excess[own].sum()) / self.on_rows, 1e-30)
-        self.noise = float(noise[own].sum() / tiles[own].sum()) * (high - low + 1)
+        is_clear = (excess >= excess[top] / DEPTH) & (excess >= min(_CLEAR_RATIO, excess[top] / noise[top] / 3) * noise)
+        is_clear[top] = True
+        below = np.cumsum(np.abs(excess) * is_clear)
+        low, high = np.searchsorted(below, (_TAIL * below[-1], (1 - _TAIL) * below[-1])).tolist()
+        excess, noise, tiles = self.profile.values[:, low : high + 1]
+        total, total_noise = max(float(excess.sum()), 1e-30), float(noise.sum())
+        self.power, self.noise = total / self.on_rows, total_noise / float(tiles.sum()) * (high - low + 1)
         self.low, self.high, self.top = (column + self.profile.first for column in (low, high, top))
-        self.is_weak = ratio < _WEAK_RATIO
+        # A narrow signal is not made weak by a swell of the noise around it.
+        self.ratio = float(excess @ excess / (np.abs(excess) @ noise + 1e-300))
+        self.is_weak = total < _WEAK_RATIO * total_noise and self.ratio < CLEAR_SIGNAL
 
     @property
     def width(self) -> int:

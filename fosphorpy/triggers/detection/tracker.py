@@ -9,7 +9,7 @@ from ...engines.tiles import PERIOD_ROWS, QUIET, QUIET_PEAK, Loud
 from .backdrop import Steady
 from .background import Change, Passage
 from .leakage import Places
-from .linking import LEAK, LINK_ROWS, NO_MARKS, Marks, roots_of
+from .linking import LEAK, LINK_ROWS, NO_MARKS, Marks, flickering, roots_of
 from .noise import Noise
 from .sightings import NO_RUNS, Sightings
 from .signal import NEVER, SURE_EVIDENCE, Signal, Strip
@@ -84,14 +84,12 @@ class Tracker:
             signal.stop_sample = (signal.last_row + 1) * self._row_samples
         if (steady := new or old) and not (old and new) and self.row:
             # Its loud tiles come just before it is steady, and just after.
-            columns = np.arange(steady.core.start, steady.core.stop)
-            own = np.full_like(columns, self.row - 1), columns, np.full_like(columns, self._tracks.index(track))
-            self._marks = self._marks.followed_by(Marks(*own))
+            marks = self._marks.followed_by(Marks.of(steady, self.row, self._tracks.index(track), passage.gains[0]))
+            self._marks = marks.taken(np.argsort(marks.row, kind="stable"))
 
     def _track_of(self, steady: Steady, periods_ago: int, passage: Passage) -> _Track:
         top, gain = steady.top_column, float(passage.gains[0])
-        peak = np.float32(passage.backdrop.expected[top] * gain)
-        signal = Signal(evidence=SURE_EVIDENCE, peak=(int(peak.view(np.int32)) & ~3, top), was_steady=False)
+        signal = Signal(evidence=SURE_EVIDENCE)
         track = _Track(signal, self.row, self.row - 1, [])
         if periods_ago and steady.level.max() < _WEAK_STEADY * passage.backdrop.floor[top]:
             rows = periods_ago * PERIOD_ROWS
@@ -106,7 +104,9 @@ class Tracker:
         profile[1], profile[2] = passage.backdrop.floor[low : low + profile.shape[1]] * gains, rows
         samples = first * self._row_samples, self.row * self._row_samples + self.spill_samples
         onset = first, steady.core.start, steady.core.stop - 1
-        return Signal(first, self.row - 1, *samples, onset, profile=Strip(low, profile))
+        mean = np.float32(profile[0].max() / rows)  # its peak is at least that
+        peak = int(mean.view(np.int32)) & ~3 | 2, steady.top_column
+        return Signal(first, self.row - 1, *samples, onset, peak=peak, profile=Strip(low, profile))
 
     def _add_steadies(self, passage: Passage, until: int) -> None:
         backdrop, first, base = passage.backdrop, self.row, passage.first_period
@@ -127,7 +127,7 @@ class Tracker:
                 top = int(steady.level.argmax())
                 if share[top] > 0.25:
                     peaks = levels[:, QUIET_PEAK, steady.top_column] * is_clear[:, top]
-                    part.peak = int(peaks.max().view(np.int32)), steady.top_column
+                    part.peak = max(part.peak, (int(peaks.max().view(np.int32)), steady.top_column))
                 track.signal.absorb(part)
                 track.last_loud_row = until - 1
         self.row = first
@@ -136,20 +136,23 @@ class Tracker:
         old = len(self._tracks)
         gains = passage.gains[loud.row // PERIOD_ROWS - passage.first_period]
         seen = Sightings(loud, gains, passage.backdrop, noise.tile_count, self._wraps)
-        count, node = len(seen.lengths), np.full(len(loud.row), LEAK)
-        node[~seen.is_leak] = np.repeat(np.arange(old, old + count), seen.lengths)
-        marks = self._marks.followed_by(Marks(loud.row, loud.column, node))
-        roots = roots_of(marks, old + count)
+        count, node, is_faint = len(seen.lengths), np.full(len(loud.row), LEAK), np.zeros(len(loud.row), np.bool_)
+        node[seen.own] = np.repeat(np.arange(old, old + count), seen.lengths)
+        is_faint[seen.own] = np.repeat(seen.is_faint, seen.lengths)
+        marks = self._marks.followed_by(Marks(loud.row, loud.column, node, seen.level, is_faint, seen.is_skirt))
+        in_columns = marks.taken(order := marks.by_column())
+        roots, doubted = roots_of(in_columns, old + count), order[flickering(in_columns)] - len(self._marks.row)
+        evidence = seen.evidence(doubted[doubted >= 0])
         last_rows = np.full(old + count, -1)
         last_rows[roots[old:]] = seen.runs.row
         # Noise that has come and gone within these rows gets no track.
-        is_wanted = np.bincount(roots[old:], seen.evidence, old + count) >= SURE_EVIDENCE
+        is_wanted = np.bincount(roots[old:], evidence, old + count) >= SURE_EVIDENCE
         is_wanted |= last_rows >= self.row - LINK_ROWS
         is_wanted[:old] = True
         is_wanted &= roots == np.arange(old + count)
         places = np.where(is_wanted, np.cumsum(is_wanted) - 1, LEAK)[roots]
         self._regroup(places[:old], last_rows[is_wanted], seen.runs.row[np.flatnonzero(is_wanted[old:])])
-        for place, part in seen.parts(places[old:], self._row_samples, self.spill_samples).items():
+        for place, part in seen.parts(places[old:], evidence, self._row_samples, self.spill_samples).items():
             if (track := self._tracks[place]).signal.start_sample == NEVER and not track.signal.evidence:
                 track.signal = part
             else:
@@ -220,7 +223,6 @@ class Tracker:
             track.signal = Signal(evidence=signal.evidence, was_steady=signal.was_steady)
             if signal.last_row == self.row - 1:
                 track.signal.start_sample = end
-                track.signal.peak = signal.peak if track.steadies and not signal.profile.values.size else (0, 0)
             if signal.evidence >= SURE_EVIDENCE and signal.last_row >= 0:
                 signal.stop_sample = min(signal.stop_sample, end)
                 yield self._measured(signal, self.row)
