@@ -12,6 +12,8 @@ from .block import Stretch
 from .levels import Grid, to_db
 
 TRACES = ("live", "average", "max", "min", "reference")
+"""The traces of levels, which are the rows of an engine's array."""
+ALL_TRACES = (*TRACES, "occupancy")
 DENSITY_DECADES = 4
 """Brightness runs from 0 at a density of 0.01% to 1 at 100%."""
 GLOW_BRIGHTNESS = 0.2
@@ -93,6 +95,8 @@ class Frame:
     """One bin's, for each row of `grid`."""
     time_at_levels: Callable[[int], tuple[NDArray[Any], Grid]]
     """One bin's totals, and the grid that they are on."""
+    hit_weights: Callable[[], NDArray[Any]]
+    """The totals of all bins, on the usual grid. On a running picture this is slow."""
     noise_db: float | None = None
     """Where all its hits are known."""
 

@@ -18,7 +18,7 @@ from .block import Info
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
-from .frame import TRACES
+from .frame import ALL_TRACES
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
 from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole, range_parser
 from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
@@ -210,8 +210,8 @@ class View(Group):
         Flag("--level-offset DB", "add this to dBFS, for dBm", parse_db))
     per_hz: bool = for_widget(False, bool, Flag("--per-hz", "levels per Hz"))
     traces: tuple[str, ...] = for_widget(("live", "max"),
-        sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
-        Flag("--traces LIST", "live,average,max,min (live,max)", _parse_list), takes="Iterable[str]")
+        sequence("traces", 2 * len(ALL_TRACES), choice("a trace", ALL_TRACES)),
+        Flag("--traces LIST", "live,average,max,min,occupancy (live,max)", _parse_list), takes="Iterable[str]")
     colormap: str = for_widget("fosphor", choice("the colour map", THEMES),
         Flag("--colormap NAME", ", ".join(THEMES)))
     ui_scale: float | None = for_widget(None, number("the UI scale", 0.5, 4),
@@ -230,6 +230,11 @@ class View(Group):
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""
         return self.level_offset_db - (10 * math.log10(rbw_hz) if self.per_hz else 0)
+
+    @property
+    def shows_occupancy(self) -> bool:
+        """As a trace, or among the measurements of a band."""
+        return "occupancy" in self.traces or self.band is not None
 
     @property
     def power_unit(self) -> str:

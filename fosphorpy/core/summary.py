@@ -13,7 +13,8 @@ from . import export, measure
 from .axis import Axis, Tuning
 from .errors import InputError
 from .files import PathLike
-from .levels import to_db, to_power
+from .levels import Grid, to_db, to_power
+from .occupancy import band_occupancy, bin_occupancy
 from .units import checked, one_of
 
 _EXTRAS = ("hit_weights", "row_weights", "window_digest", "span_hz", "decimation")
@@ -150,6 +151,11 @@ class Summary:
         column = hit_weights(self, self._band(low_hz, high_hz).strongest(self.mean_db))
         return measure.duty_cycle(column, self.level_edges_db, checked("the level", level_db, -1000, 1000))
 
+    def occupancy(self, low_hz: float, high_hz: float) -> float:
+        """The share of time, from 0 to 1, in which a band's busiest bins hold a signal above the noise floor."""
+        inside = self._band(low_hz, high_hz).share > 0
+        return band_occupancy(bin_occupancy(hit_weights(self), self.spectra, grid_of(self))[inside])
+
     def peak(self, low_hz: float = -math.inf, high_hz: float = math.inf, trace: str = "max") -> tuple[float, float]:
         """The frequency and level of a trace's highest point, interpolated between bins."""
         one_of("the trace", trace, ("max", "mean", "min"))
@@ -171,6 +177,11 @@ def axis_of(summary: Summary) -> Axis:
     if (span := _extras_of(summary).get("span_hz")) is not None:
         return Axis(tuning, summary.fft_size, False, (float(span[0]), float(span[1])))
     return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)
+
+
+def grid_of(summary: Summary) -> Grid:
+    edges = summary.level_edges_db
+    return Grid(float(edges[0]), float(edges[1] - edges[0]))
 
 
 def _extras_of(summary: Summary) -> dict[str, Any]:

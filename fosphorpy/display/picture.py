@@ -12,11 +12,12 @@ from ..core.block import Info
 from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays, still_layers
-from ..core.levels import FLOOR_DB, Grid, to_power
+from ..core.levels import FLOOR_DB, to_power
 from ..core.measure import noise_db
+from ..core.occupancy import bin_occupancy
 from ..core.options import View
 from ..core.status import Status
-from ..core.summary import Summary, axis_of, hit_weights, row_weights
+from ..core.summary import Summary, axis_of, grid_of, hit_weights, row_weights
 from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .view.autorange import AutoRange
@@ -25,7 +26,7 @@ from .view.scene import Scene
 
 
 def _frame(summary: Summary) -> Frame:
-    axis, edges = axis_of(summary), summary.level_edges_db
+    axis, grid = axis_of(summary), grid_of(summary)
     traces = np.full((len(TRACES), axis.bins), FLOOR_DB, np.float32)
     for name, levels in (("average", summary.mean_db), ("max", summary.max_db), ("min", summary.min_db)):
         traces[TRACES.index(name)] = levels
@@ -36,7 +37,6 @@ def _frame(summary: Summary) -> Frame:
     }
     lengths, rate = row_weights(summary) * axis.stride, axis.tuning.sample_rate
     utc = summary.start_time - int(summary.row_start_sample[0]) / rate if rate else math.nan
-    grid = Grid(float(edges[0]), float(edges[1] - edges[0]))
     return Frame(
         axis=axis,
         grid=grid,
@@ -50,6 +50,7 @@ def _frame(summary: Summary) -> Frame:
         present=lambda patches: present_arrays(layers, patches),
         density=lambda index: layers["density"][:, index],
         time_at_levels=lambda index: (hit_weights(summary, index), grid),
+        hit_weights=lambda: hit_weights(summary),
     )
 
 
@@ -66,6 +67,8 @@ def summary_scene(
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
     scene = Scene(frame, view, replace(status, doubt=ran.doubt))
+    if view.shows_occupancy:
+        scene.occupancy = bin_occupancy(frame.hit_weights(), frame.spectra, frame.grid)
     if pipeline:
         scene.trigger, scene.events = pipeline.trigger_and_events(frame.axis.tuning)
     scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)

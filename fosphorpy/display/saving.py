@@ -44,6 +44,8 @@ def save(scene: Scene, what: str) -> Path:
         else:
             names = [name for name in TRACES if name != "reference" or name in scene.traces]
             levels = {f"{name}_db": scene.trace_db(name) for name in names}
+            if scene.occupancy_trace is not None:
+                levels["occupancy"] = scene.occupancy_trace
             export.write_csv(path, axis.frequency_hz, axis.tuning.sample_rate is not None, levels)
     log.info("saved %s", path)
     return path

@@ -124,6 +124,7 @@ class Viewer:
         if what == "csv" and scene.examined.active and scene.examined.exact < 1:
             self.examination.examiner.stretch.wait()
             scene = self.scene(self.size)
+        scene.occupancy = self._occupancy(scene, waits=True)
         self.show_notice(f"Saved {save(scene, what).name}")
 
     def cut(self) -> None:
@@ -179,6 +180,16 @@ class Viewer:
         if waterfall and waterfall.spectra and waterfall.noise_db is not None:
             self.auto_range.include(float(waterfall.traces_db[TRACES.index("max")].max()), waterfall.noise_db)
 
+    def _occupancy(self, scene: Scene, waits: bool = False) -> Floats | None:
+        is_wanted = scene.view.shows_occupancy if scene.examined.box is None else "occupancy" in scene.view.traces
+        return self.examination.examiner.occupancy.of(scene.frame if is_wanted else None, waits)
+
+    def wait(self, for_snapshot: bool) -> None:
+        """Until all that is in view is exact and up to date."""
+        self.examination.wait(for_snapshot)
+        if self._options.view.shows_occupancy:
+            self._occupancy(self._scene(self.tap.frame(), self.size), waits=True)
+
     def _scene(self, running: Frame, size: Size) -> Scene:
         frame, examined = self.examination.describe(running)
         if frame.noise_db is not None:
@@ -186,6 +197,7 @@ class Viewer:
         trigger, events = self.pipeline.trigger_and_events(frame.axis.tuning)
         settings, view = self.pipeline.options.settings, self._options.view
         scene = Scene(frame, view, self._status(), settings, self.ui, trigger, events, self.tap.frozen, examined)
+        scene.occupancy = self._occupancy(scene)
         self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
 

@@ -110,7 +110,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         """Until what was pushed is processed, a file that does not loop has ended, and the picture is exact."""
         self._pipeline.drain()
         self._pipeline.pump.wait_for_end()
-        self._running().examination.wait(for_snapshot=False)
+        self._running().wait(for_snapshot=False)
 
     def _running(self) -> Viewer:
         """Raises if it is closed, or whatever has stopped a worker thread."""
@@ -169,7 +169,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         check_picture_size(width, height)
         self._pipeline.drain()
         viewer, size = self._running(), (int(width), int(height), 1.0)
-        viewer.examination.wait(for_snapshot=True)
+        viewer.wait(for_snapshot=True)
         scene = compose(viewer.scene(size))
         if self._painted is None:  # then this is the picture that events and conversions refer to
             viewer.size, viewer.last_scene = size, scene

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 from ...core import measure
 from ...core.errors import InputError
-from ...core.frame import TRACES
+from ...core.frame import ALL_TRACES, TRACES
 from ...core.levels import FLOOR_DB
 from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
 from ...core.units import Range
@@ -98,16 +98,16 @@ class Actions(TimeActions):
         self.set_split(self.view.split - 0.05 * direction)
 
     def toggle_trace(self, number: int) -> None:
-        name = TRACES[number]
+        name = ALL_TRACES[number]
         if name == "reference" and self.scene.trace_db(name).max() <= FLOOR_DB + 0.01:
             self.store_reference()
         else:
-            self.set(traces=tuple(each for each in TRACES if (each in self.view.traces) != (each == name)))
+            self.set(traces=tuple(each for each in ALL_TRACES if (each in self.view.traces) != (each == name)))
 
     def store_reference(self) -> None:
         source = self.scene.marker_trace
         self.viewer.set_trace("reference", "live" if source == "reference" else source)
-        self.set(traces=tuple(each for each in TRACES if each in self.view.traces or each == "reference"))
+        self.set(traces=tuple(each for each in ALL_TRACES if each in self.view.traces or each == "reference"))
 
     def toggle_hold_decay(self) -> None:
         decaying = bool(self.scene.settings and self.scene.settings.hold_decay_db_s)
@@ -155,7 +155,7 @@ class Actions(TimeActions):
             self.set(markers=self.view.markers * 2)
 
     def next_marker_trace(self) -> None:
-        shown = self.view.traces or TRACES
+        shown = self.scene.level_traces or TRACES
         self.ui.marker_trace = shown[(shown.index(self.scene.marker_trace) + 1) % len(shown)]
         self.viewer.show_notice(f"Markers read the {self.ui.marker_trace} trace")
 

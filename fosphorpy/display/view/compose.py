@@ -47,7 +47,8 @@ def compose(scene: Scene, held: HeldReadouts | None = None) -> Scene:
     if view.markers or view.band:
         examined = scene.examined
         chosen = ui.delta, ui.marker_trace, ui.duty_level_db, examined.box, id(examined.reading), examined.exact < 1
-        scene.over += held.get("measurements", scene, chosen, lambda: readouts.measurements(scene))
+        key = chosen, id(scene.occupancy)
+        scene.over += held.get("measurements", scene, key, lambda: readouts.measurements(scene))
     for layers in reversed(on_top):  # a menu hangs over the panes below it
         scene.over += layers
     plots = {rect: pane.reading for pane, rect in shown if isinstance(pane, Plot)}
@@ -57,7 +58,7 @@ def compose(scene: Scene, held: HeldReadouts | None = None) -> Scene:
         scene.over += held.get(
             "pointer",
             scene,
-            (place, scene.examined.stretch, scene.examined.scrolled),
+            (place, scene.examined.stretch, scene.examined.scrolled, id(scene.occupancy)),
             lambda: readouts.pointer(scene, plots, *place),
         )
     return scene

@@ -32,6 +32,7 @@ BINDINGS = (
     Binding(_pair("(", ")", "count_symbols"), "fewer or more symbols between the cursors"),
     Binding({"C": ("cut",)}, "cut the box, or the view, out as SigMF"),
     Binding({str(n + 1): ("toggle_trace", n) for n in range(5)}, "live, average, max, min, reference"),
+    Binding({"6": ("toggle_trace", 5)}, "occupancy: each bin's share of time in use"),
     Binding({"t": ("store_reference",)}, "store the markers' trace as reference"),
     Binding({"h": ("toggle_hold_decay",)}, "max hold: infinite or decaying"),
     Binding({"c": ("clear",)}, "clear all but the reference trace"),

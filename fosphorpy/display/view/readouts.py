@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from ...core import measure
 from ...core.errors import InputError
 from ...core.frame import TRACES
+from ...core.occupancy import band_occupancy
 from ...core.units import format_si
 from ...pipeline.checks import length_text
 from .canvas import Canvas, Rect
@@ -85,6 +86,8 @@ def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
     weights, grid = frame.time_at_levels(strongest)
     if not math.isnan(duty := measure.duty_cycle(weights, grid.edges_db, level)):
         values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
+    shares = scene.occupancy
+    values["Occupancy"] = "measuring…" if shares is None else f"{band_occupancy(shares[band.share > 0]):.1%}"
     y = layout.y(level + scene.shift_db)
     for column in layout.columns:
         if (rect := column.across(layout.spectrum, low, high)) and rect.y < y < rect.bottom:

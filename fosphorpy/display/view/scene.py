@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.block import Annotation, Stretch
-from ...core.frame import TRACES, Frame
+from ...core.frame import TRACES, Floats, Frame
 from ...core.levels import FLOOR_DB
 from ...core.options import Settings, View
 from ...core.status import Status
@@ -71,6 +71,8 @@ class Scene:
     events: Sequence[Event] = ()
     frozen: bool = False
     examined: Examined = Examined()
+    occupancy: Floats | None = None
+    """Of each bin, if the view shows it and it has been worked out."""
     layout: Layout = field(init=False)
     images: list[Image] = field(init=False, default_factory=list)
     under: list[Canvas] = field(init=False, default_factory=list)
@@ -139,8 +141,17 @@ class Scene:
         ]
 
     @property
+    def level_traces(self) -> list[str]:
+        """Those that are switched on and that a marker can read."""
+        return [name for name in self.view.traces if name in TRACES]
+
+    @property
+    def occupancy_trace(self) -> Floats | None:
+        return self.occupancy if "occupancy" in self.view.traces else None
+
+    @property
     def marker_trace(self) -> str:
-        shown = self.view.traces
+        shown = self.level_traces
         return self.ui.marker_trace if self.ui.marker_trace in shown or not shown else shown[0]
 
     @cached_property

@@ -29,6 +29,7 @@ _INKS = {
     "max": ("#ff5470d9", "#d81f43d9"),
     "min": ("#58e0ff", "#0a83a8"),
     "reference": ("#c9a2ff", "#7440c4"),
+    "occupancy": ("#ff5cf4", "#0b7d34"),
 }
 # Björn Ottosson's Oklab: linear sRGB to cone responses, whose cube roots mix evenly to the eye.
 _CONES = np.array(

@@ -6,28 +6,30 @@ from functools import partial
 
 from ..background import Background
 from .box import read_box
+from .occupancy import Occupancy
 from .reader import Reader
 from .stretch import picture_of
 from .whole import whole_picture
 
 
 class Examiner:
-    """The stretch in view, the box and the whole recording each have a thread. Any thread may call it."""
+    """The stretch in view, the box, the whole recording and the occupancy each have a thread. Any may call it."""
 
     def __init__(self, device: Callable[[], str], is_watched: Callable[[], bool]) -> None:
         self._reader = Reader(device, is_watched)
         self.stretch = stretch = Background("stretch", partial(picture_of, self._reader))
         self.box = box = Background("box", partial(read_box, device))
         self.whole = Background("timeline", partial(whole_picture, device, lambda: stretch.busy or box.busy))
+        self.occupancy = Occupancy()
         self._writers: list[threading.Thread] = []
 
     @property
     def version(self) -> object:
-        return self.stretch.version, self.box.version, self.whole.version
+        return self.stretch.version, self.box.version, self.whole.version, self.occupancy.state()
 
     @property
     def busy(self) -> bool:
-        return self.stretch.busy or self.box.busy or self.whole.busy
+        return self.stretch.busy or self.box.busy or self.whole.busy or self.occupancy.worker.busy
 
     def write(self, work: Callable[[], None]) -> None:
         """Work that is never given up. Most is done by the time this returns."""
@@ -41,7 +43,7 @@ class Examiner:
             thread.join()
 
     def close(self) -> None:
-        for each in (self.whole, self.box, self.stretch):
+        for each in (self.occupancy.worker, self.whole, self.box, self.stretch):
             each.close()
         self.wait_for_writes()
         self._reader.close()

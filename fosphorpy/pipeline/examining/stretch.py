@@ -73,6 +73,7 @@ def _frame(engine: Engine, utc_offset_s: float | None) -> tuple[Frame, dict[str,
         present=partial(present_arrays, layers),
         density=lambda index: layers["density"][:, index],
         time_at_levels=lambda index: (hits[:, index], grid),
+        hit_weights=lambda: hits,
         noise_db=noise_db(hits, grid.edges_db),
     )
     return frame, layers

@@ -7,11 +7,11 @@ from functools import lru_cache, partial
 import numpy as np
 
 from ....core.axis import Axis
-from ....core.frame import DENSITY_DECADES, TRACES, present_arrays
+from ....core.frame import ALL_TRACES, DENSITY_DECADES, TRACES, present_arrays
 from ....core.levels import LEVELS, to_power
 from ....core.options import View
 from ....triggers.trigger import Trigger, thresholds_db
-from .. import marks
+from .. import marks, occupancy
 from ..actions import DB_PER_DIV, Actions
 from ..canvas import Button, Canvas, Rect
 from ..controlled import next_of
@@ -48,6 +48,10 @@ class Spectrum(Plot):
                 scene.images.append(Image(lines, column.of(rect), cover.stop, cover.start, 0))
             lines = Lines.whole(("traces", number), made_for, "traces", bins, _TRACE_SPANS)._replace(present=traces)
             scene.curves.append(Curves(lines, column.of(rect), (layout.y(1) - layout.y(0), layout.y(shift_db)), inks))
+            if scene.occupancy_trace is not None:
+                scene.curves.append(occupancy.curve(scene, scene.occupancy_trace, number, column))
+        if "occupancy" in view.traces:
+            scene.over.append(occupancy.scale_labels(layout, view.colormap))
         scene.under += [_axes(layout, view, frame.axis), marks.bands(layout, view, rect, with_names=True)]
         if scene.trigger:
             armed = ByIdentity(scene.trigger)
@@ -61,6 +65,8 @@ class Spectrum(Plot):
         if 0 < row < LEVELS - 1:
             share = 100 * float(frame.density(frame.axis.nearest_bin(hz))[row])
             parts.append(f"{share:.3g}%" if share >= 1e-4 else "<0.0001%" if share else "0%")
+        if scene.occupancy_trace is not None:
+            parts.append(f"occupancy {scene.occupancy_trace[frame.axis.nearest_bin(hz)]:.1%}")
         return parts
 
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> Drag:
@@ -114,22 +120,26 @@ def _axes(layout: Layout, view: View, axis: Axis) -> Canvas:
 def _legend(layout: Layout, view: View, clickable: bool) -> Canvas:
     canvas, ink, scale = Canvas(layout.font), trace_inks(view.colormap, clickable), layout.scale
     x, y = layout.spectrum.right - 10 * scale, layout.spectrum.y + 12 * scale
-    for name in reversed(TRACES) if layout.spectrum.height > 30 * scale else ():
+    spare = x - layout.spectrum.x - sum(map(layout.font.width, ALL_TRACES))
+    gap = max(4 * scale, min(12 * scale, spare // len(ALL_TRACES)))
+    for name in reversed(ALL_TRACES) if layout.spectrum.height > 30 * scale else ():
         shown, width = name in view.traces, layout.font.width(name)
         if (shown or clickable) and x - width > layout.spectrum.x:
-            plate = Rect(x - width - 6 * scale, y - 9 * scale, width + 12 * scale, 18 * scale)
+            plate = Rect(x - width - gap / 2, y - 9 * scale, width + gap, 18 * scale)
             canvas.box(plate, faded(ink["ground"], 0.6 if shown else 0))
             canvas.text(x, y, name, faded(ink[name], 1) if shown else faded(ink["dim"], 0.5), 1)
             canvas.buttons.append(Button(plate, ("trace", name), partial(_press_trace, name)))
-            x -= width + 12 * scale
+            x -= width + gap
     return canvas
 
 
 def _press_trace(name: str, do: Actions, secondary: bool) -> None:
-    if secondary:
+    if secondary and name == "occupancy":
+        do.viewer.show_notice("Occupancy follows the totals; c clears those")
+    elif secondary:
         do.viewer.set_trace(name, None)
     else:
-        do.toggle_trace(TRACES.index(name))
+        do.toggle_trace(ALL_TRACES.index(name))
 
 
 @lru_cache(maxsize=8)
