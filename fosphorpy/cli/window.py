@@ -24,7 +24,7 @@ def run_window(source: Source, keywords: dict[str, Any], size: tuple[int, int], 
         from .player import PlaysOnceShown
 
         with PlaysOnceShown(source, **keywords) as widget, on_screen:  # the window goes first: closing may take long
-            signals.stop_with(widget._pipeline.pump.stop)
+            signals.stop_with(lambda: widget._pipeline.pump.stop())  # a review may open another recording
             notice = widget._viewer.show_notice
             with showing_log(lambda text: notice(text.removeprefix(f"{source.info.name}: ")), logging.WARNING):
                 show_in(handle, widget, widget._running())

@@ -86,7 +86,7 @@ def _inner_floor_rows(below: NDArray[np.float64], step_db: float) -> NDArray[np.
 
 def _smoothed(values: NDArray[Any]) -> NDArray[Any]:
     """By medians, which keep a passband's edges sharp."""
-    padded = np.pad(values, _SMOOTHED_GROUPS // 2, "edge")
+    padded = np.pad(values, _SMOOTHED_GROUPS // 2, "reflect")
     medians: NDArray[Any] = np.median(sliding_window_view(padded, _SMOOTHED_GROUPS), axis=1)
     return medians
 

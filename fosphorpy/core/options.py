@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields, replace
@@ -26,7 +27,8 @@ from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, pars
 FFT_SIZES = tuple(2**k for k in range(6, 17))
 THEMES = ("fosphor", "uniform", "grey", "print")
 _LABELS = ("frequency_labels", "level_labels", "time_labels")
-PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", "toolbar", "status", "timeline")
+_STRIPS = ("toolbar", "status", "timeline", "events")
+PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", *_STRIPS)
 LEVEL_LIMIT_DB = 500
 MAX_MARKERS = 8
 
@@ -52,6 +54,12 @@ def _recording_choice(choice: Any) -> int | str:
     if not isinstance(choice, str | int | np.integer) or isinstance(choice, bool):
         raise InputError(f"the recording must be a name, or a number from 0, not {choice!r}")
     return choice if isinstance(choice, str) else int(choice)
+
+
+def _events_file(path: Any) -> Any:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"review must be the path of a file of events, not {path!r}")
+    return os.fspath(path)
 
 
 def _labelled_band(given: Any) -> tuple[float, float, str]:
@@ -226,6 +234,8 @@ class View(Group):
         sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]")
     channels: tuple[tuple[float, float, str], ...] = for_widget((), sequence("channels", 1000, _labelled_band),
         takes="Iterable[Range | tuple[float, float, str]]")
+    review: PathLike | None = for_widget(None, _events_file,
+        Flag("--review FILE.jsonl", "box and list the events that --events wrote"))
 
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""

@@ -22,6 +22,8 @@ from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .view.autorange import AutoRange
 from .view.compose import compose, lay_out
+from .view.known_events import KnownEvents
+from .view.review import open_review
 from .view.scene import Scene
 
 
@@ -70,7 +72,10 @@ def summary_scene(
     if view.shows_occupancy:
         scene.occupancy = bin_occupancy(frame.hit_weights(), frame.spectra, frame.grid)
     if pipeline:
-        scene.trigger, scene.events = pipeline.trigger_and_events(frame.axis.tuning)
+        scene.trigger = pipeline.trigger_and_events(frame.axis.tuning)[0]
+        if view.review is not None:
+            scene.review = open_review(view.review, ran.info)
+        scene.events = KnownEvents(pipeline, scene.review).tables(at_once=True)[0]
     scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)
     return compose(lay_out(scene, (width, height, scale), auto_range))
 

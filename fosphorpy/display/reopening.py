@@ -12,7 +12,8 @@ from ..sources.base import Source
 from ..sources.opening import is_stream, open_source
 
 log = logging.getLogger(__name__)
-_OF_ONE_SOURCE = ("span", "frequency_range", "zoom_range", "band", "markers", "time_range", "frozen", "paused")
+_FREQUENCIES = ("span", "frequency_range", "zoom_range", "band", "markers")
+_OF_ONE_SOURCE = (*_FREQUENCIES, "time_range", "frozen", "paused", "review")
 _LABELS = {"sample_rate": "rate", "center_hz": "centre"}
 
 

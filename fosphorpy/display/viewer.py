@@ -2,9 +2,10 @@
 
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Any, Unpack
 
 from ..core.axis import Axis
@@ -15,13 +16,16 @@ from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
 from ..pipeline.keywords import ConfigureKeywords
 from ..pipeline.pipeline import Pipeline
+from ..triggers.trigger import Event
 from .saving import cut, save
 from .view.autorange import AutoRange
 from .view.compose import lay_out
 from .view.controlled import Host
 from .view.examination import Examination
+from .view.known_events import KnownEvents
 from .view.layout import Size
-from .view.scene import Interaction, Scene
+from .view.review import Review, moved_to, open_review, recording_of
+from .view.scene import Interaction, ListState, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
 _CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc")
@@ -37,13 +41,16 @@ class Viewer:
     `configure`, `values` and `scene` work from any thread; the rest belongs to the one that draws.
     """
 
-    def __init__(self, pipeline: Pipeline, options: Options) -> None:
+    def __init__(self, pipeline: Pipeline, options: Options, open_file: Callable[[Path], object]) -> None:
+        """`open_file` makes a pipeline for another file, and attaches it."""
+        self._open_file = open_file
         self._changing, self.host = threading.RLock(), Host()
         self.size: Size = 1280, 800, 1.0
         self.attach(pipeline, options)
 
     def attach(self, pipeline: Pipeline, options: Options) -> None:
         """Shows this pipeline from now on. If that is refused, nothing changes."""
+        events = KnownEvents(pipeline, _review(pipeline, options))
         tap = pipeline.tap(lambda event: self.host.triggered(event))
         examination = Examination(pipeline, tap, options.view)
         if options.viewing.frozen:
@@ -53,7 +60,8 @@ class Viewer:
         elif pipeline.pump.playback.paused:  # the running picture is empty
             examination.show_what_is_in_view()
         self.pipeline, self._options, self.tap, self.examination = pipeline, options, tap, examination
-        self.ui, self.auto_range = Interaction(), AutoRange()
+        self.events, self.auto_range = events, AutoRange()
+        self.ui = Interaction(event_list=ListState(descending=pipeline.kind != "file"))  # a stream's newest come first
         self.last_scene: Scene | None = None
         self._running: Frame | None = None
         self._ranged_for: object = None
@@ -70,11 +78,15 @@ class Viewer:
             before, wanted, examination = self.values(), options.viewing.time_range, self.examination
             goes = "time_range" in keywords and wanted != before["time_range"]
             stretch = examination.checked(wanted) if goes and wanted else None
+            reviews = options.view.review != self._options.view.review
+            review = _review(self.pipeline, options) if reviews else None
             # The trigger's levels include the offset.
             shared = {name: keywords[name] for name in keywords if name not in _OWN or name == "level_offset_db"}
             if shared:
                 self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
+            if reviews:
+                self.events.set_review(review)
             examination.set_view(options.view)
             if goes and not stretch:
                 examination.leave(resumes=not keywords.keys() & {"paused", "frozen"})
@@ -107,6 +119,18 @@ class Viewer:
         self.tap.refreeze()
         if self.pipeline.kind != "file":  # the look-back has gone too
             self.examination.leave(resumes=False)
+
+    def open_recording_of(self, event: Event) -> None:
+        """Goes on with the review of a run's own recordings, in another of them."""
+        review, ui = self.events.review, self.ui
+        assert review
+        meta = recording_of(review.path, event)
+        moved, named = moved_to(review.path, review.listed, meta), self._options.view.review
+        self._open_file(meta)
+        with self._changing:
+            self._options = self._options.changed({"review": named})
+            self.events.set_review(moved)
+        self.ui.event_list, self.ui.pointer, self.ui.samples = ui.event_list, ui.pointer, ui.samples
 
     def report_click(self, hz: float) -> None:
         for callback in filter(None, (self.host.clicked, self._options.viewing.on_click)):
@@ -159,8 +183,8 @@ class Viewer:
 
     def state(self) -> object:
         """Changes whenever the picture would, but for the pointer."""
-        tap, examining = self.tap, self.examination.state()
-        return tap.version, tap.frozen, self._options, self.pipeline.options, self._status(), self.ui.notice, examining
+        tap, shown = self.tap, (self.examination.state(), self.events.tables())
+        return tap.version, tap.frozen, self._options, self.pipeline.options, self._status(), self.ui.notice, shown
 
     def _with_reference(self, frame: Frame, running: Frame) -> Frame:
         """An examined frame shows the reference trace if that was taken on the same bins."""
@@ -187,6 +211,7 @@ class Viewer:
     def wait(self, for_snapshot: bool) -> None:
         """Until all that is in view is exact and up to date."""
         self.examination.wait(for_snapshot)
+        self.events.tables(at_once=True)
         if self._options.view.shows_occupancy:
             self._occupancy(self._scene(self.tap.frame(), self.size), waits=True)
 
@@ -194,9 +219,10 @@ class Viewer:
         frame, examined = self.examination.describe(running)
         if frame.noise_db is not None:
             frame = self._with_reference(frame, running)
-        trigger, events = self.pipeline.trigger_and_events(frame.axis.tuning)
+        trigger = self.pipeline.trigger_and_events(frame.axis.tuning)[0]
         settings, view = self.pipeline.options.settings, self._options.view
-        scene = Scene(frame, view, self._status(), settings, self.ui, trigger, events, self.tap.frozen, examined)
+        scene = Scene(frame, view, self._status(), settings, self.ui, trigger, self.tap.frozen, examined)
+        (scene.events, scene.listed), scene.review = self.events.tables(), self.events.review
         scene.occupancy = self._occupancy(scene)
         self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
@@ -223,6 +249,14 @@ class Viewer:
         self.last_scene = self._running = None
         self.tap.close()
         self.examination.close()
+
+
+def _review(pipeline: Pipeline, options: Options) -> Review | None:
+    if options.view.review is None:
+        return None
+    if pipeline.kind != "file":
+        raise InputError(f"{pipeline.info.name}: is a stream; a review needs the file that its events were found in")
+    return open_review(options.view.review, pipeline.info)
 
 
 def _fine_grid(scene: Scene, grid: Grid | None) -> Grid | None:

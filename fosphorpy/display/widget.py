@@ -25,6 +25,7 @@ from .view.actions import Actions
 from .view.compose import compose
 from .view.controls import Controls
 from .view.layout import Layout
+from .view.review import first_recording
 from .viewer import Viewer
 
 _EVENTS = ("press", "release", "move", "wheel", "leave", "key")
@@ -56,9 +57,12 @@ class FosphorWidget(OptionsAreNoAttributes):
         **options: Unpack[WidgetKeywords],
     ) -> None:
         given = Options().changed({"device": device, "gl_sharing": gl_sharing, **options})
+        if source is None and given.view.review is not None:
+            source = first_recording(given.view.review)
         self._pipeline = Pipeline(source, given, display=True)
+        widget = weakref.proxy(self)  # a cycle would keep an abandoned widget running
         with _closed_if_refused(self._pipeline):
-            self._viewer = Viewer(self._pipeline, given)
+            self._viewer = Viewer(self._pipeline, given, lambda path: widget.open(path))
         self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
         self._painted: object = None
         self._events = 0

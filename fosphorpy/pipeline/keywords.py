@@ -59,6 +59,7 @@ class ConfigureKeywords(_Common, total=False):
     hide: Iterable[str]
     markers: Iterable[float]
     channels: Iterable[Range | tuple[float, float, str]]
+    review: PathLike | None
     frozen: bool
     time_range: Range | None
     on_click: Callable[[float], object] | None

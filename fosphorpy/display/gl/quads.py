@@ -67,7 +67,7 @@ class Quads:
     def _instances(self, canvas: Canvas) -> Floats:
         instances = self._canvases.get(canvas)
         if instances is None:
-            instances = np.array(canvas.shapes, np.float32).reshape(-1, _FLOATS)
+            instances = np.concatenate((np.array(canvas.shapes, np.float32).reshape(-1, _FLOATS), *canvas.shape_arrays))
             if labels := canvas.labels:
                 places = np.array([(x, y, x, y, 0, 0, 0, 0, *color) for _, x, y, color in labels], np.float32)
                 glyphs = np.concatenate([self._words(canvas.font, label.text) for label in labels])

@@ -14,16 +14,22 @@ from ...triggers.trigger import Trigger
 from ...triggers.watch import learnt_mask
 from .autorange import AutoRange
 from .controlled import next_of
+from .event_actions import EventActions
 from .help import help_panel
-from .time_actions import TimeActions
 
 DB_PER_DIV = (0.5, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
 _HOLD_DECAY_DB_S = 10.0
 _LEARNT_MARGIN_DB = 6.0
 
 
-class Actions(TimeActions):
-    """All of them: those about time, and these."""
+def _of_kind(old: Trigger, **kind: Any) -> Trigger:
+    """A trigger with the old one's timing, that fires on something else."""
+    cleared: dict[str, Any] = dict.fromkeys(("level_db", "mask", "margin_db", "density", "levels_db"))
+    return replace(old, **{**cleared, "detect": False, **kind})
+
+
+class Actions(EventActions):
+    """All of them: those about time and events, and these."""
 
     def set_levels(self, top_db: float, db_per_div: float) -> None:
         self.set(ref_level_db=min(max(top_db, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB), db_per_div=db_per_div)
@@ -185,9 +191,17 @@ class Actions(TimeActions):
     def set_mask(self, points: Any) -> None:
         """Keeps the timing of the trigger that it replaces."""
         old = self.scene.trigger or Trigger(level_db=0)
-        self.set(
-            trigger=replace(old, level_db=None, margin_db=None, density=None, levels_db=None, band=None, mask=points)
-        )
+        self.set(trigger=_of_kind(old, band=None, mask=points))
+
+    def toggle_detection(self) -> None:
+        """Keeps the band and the timing of the trigger that it replaces, and brings that one back."""
+        old, ui = self.scene.trigger, self.ui
+        if old and old.detect:
+            self.set(trigger=ui.trigger_before_detection)
+            ui.trigger_before_detection = None
+        else:
+            self.set(trigger=_of_kind(old, detect=True) if old else Trigger(detect=True))
+            ui.trigger_before_detection, ui.editing_mask = old, False
 
     def toggle_mask_editing(self) -> None:
         self.ui.editing_mask = not self.ui.editing_mask

@@ -4,6 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+from numpy.typing import NDArray
+
 from .font import Font
 from .theme import Color
 
@@ -52,6 +55,8 @@ class Canvas:
     def __init__(self, font: Font) -> None:
         self.font = font
         self.shapes: list[tuple[float, ...]] = []
+        self.shape_arrays: list[NDArray[np.float32]] = []
+        """More shapes, a row for each."""
         self.labels: list[Label] = []
         self.buttons: list[Button] = []
 
@@ -66,6 +71,18 @@ class Canvas:
             self.box(Rect(x - thickness, edge, width + 2 * thickness, thickness), color)
         for edge in (x - thickness, x + width):
             self.box(Rect(edge, y, thickness, height), color)
+
+    def outlines(self, edges: NDArray[Any], color: Color, thickness: int) -> None:
+        """Many at once, from rows of left, top, right and bottom."""
+        left, top, right, bottom = edges.T
+        for side in (
+            (left - thickness, top - thickness, right + thickness, top),
+            (left - thickness, bottom, right + thickness, bottom + thickness),
+            (left - thickness, top, left, bottom),
+            (right, top, right + thickness, bottom),
+        ):
+            details = np.tile((BOX, 0, 0, 0, *color), (len(edges), 1))
+            self.shape_arrays.append(np.column_stack((*side, details)).astype(np.float32))
 
     def line(self, x0: float, y0: float, x1: float, y1: float, color: Color, width: float) -> None:
         self.shapes.append((x0, y0, x1, y1, LINE, width / 2, 0, 0, *color))

@@ -10,6 +10,7 @@ from ...pipeline.tap import Tap
 from ...triggers.trigger import Event
 from .autorange import AutoRange
 from .examination import Examination
+from .known_events import KnownEvents
 from .scene import Interaction, Scene
 
 
@@ -30,6 +31,7 @@ class Controlled(Protocol):
     pipeline: Pipeline
     tap: Tap
     examination: Examination
+    events: KnownEvents
     ui: Interaction
     host: Host
     auto_range: AutoRange
@@ -43,6 +45,8 @@ class Controlled(Protocol):
     def report_click(self, hz: float) -> None: ...
 
     def report_band(self, low_hz: float, high_hz: float) -> None: ...
+
+    def open_recording_of(self, event: Event) -> None: ...
 
     def clear(self) -> None: ...
 

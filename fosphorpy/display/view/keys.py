@@ -28,6 +28,11 @@ BINDINGS = (
     Binding(_pair("I", "O", "step_time_zoom"), "zoom in or out in time"),
     Binding({"A": ("show_all",)}, "examine all of the file or look-back"),
     Binding(_pair("P", "N", "visit"), "previous or next annotation or event"),
+    Binding({"E": ("toggle_event_list",)}, "show or hide the list of events"),
+    Binding(_pair("K", "J", "step_in_list"), "the event above or below in the list"),
+    Binding(
+        {"b": ("sort_by_next_column",), "B": ("reverse_events",)}, "sort the list by its next column, or reverse it"
+    ),
     Binding({"i": ("next_quantity",)}, "the box's amplitude, frequency, phase, I/Q"),
     Binding(_pair("(", ")", "count_symbols"), "fewer or more symbols between the cursors"),
     Binding({"C": ("cut",)}, "cut the box, or the view, out as SigMF"),
@@ -50,6 +55,7 @@ BINDINGS = (
     Binding(_pair("<", ">", "tune"), "tune a radio down or up"),
     Binding({"y": ("tune_to_marker",)}, "tune a radio to the marker"),
     Binding(_pair("g", "G", "change_gain"), "less or more gain"),
+    Binding({"D": ("toggle_detection",)}, "detect signals, or stop"),
     Binding({"M": ("toggle_mask_editing",)}, "draw a trigger mask"),
     Binding({"L": ("learn_mask",)}, "learn a mask from the max hold"),
     Binding({"S": ("save", "mask"), "X": ("disarm",)}, "save the mask, or remove the trigger"),
@@ -63,7 +69,7 @@ GESTURES = (
     ("wheel", "zoom; on an axis, its range"),
     ("shift wheel", "when stopped, move in time"),
     ("drag", "pan; or move an axis, divider or mask"),
-    ("click", "place the marker; show or hide a trace"),
+    ("click", "place the marker; pick a trace or an event"),
     ("right drag", "measure a band or a box (also shift drag)"),
     ("right click", "on a trace's name: clear it"),
 )

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
+
+from numpy.typing import NDArray
 
 from ...core.axis import Axis
 from ...core.options import View
@@ -10,6 +12,7 @@ from .canvas import Rect
 from .examined import Limits
 from .font import Font, font
 
+_Values = TypeVar("_Values", float, NDArray[Any])
 Size = tuple[int, int, float]
 """Width and height in pixels, and the display's scale."""
 
@@ -30,6 +33,11 @@ class Room(NamedTuple):
     below: float = 0
     left: float = 0
     """For labels beside it."""
+    picture_share: float = 0
+    """Its part of the whole picture's height, where that is more than `height`."""
+
+    def pixels(self, scale: float, picture_height: int) -> int:
+        return max(round(scale * self.height), round(self.picture_share * picture_height))
 
 
 @dataclass(frozen=True)
@@ -41,7 +49,7 @@ class Column:
     low_hz: float
     high_hz: float
 
-    def x(self, hz: float) -> float:
+    def x(self, hz: _Values) -> _Values:
         return self.left + (hz - self.low_hz) / (self.high_hz - self.low_hz) * self.width
 
     def hz(self, x: float) -> float:
@@ -117,7 +125,7 @@ class TimeScale:
     top: float
     span: float
 
-    def y(self, clock: float) -> float:
+    def y(self, clock: _Values) -> _Values:
         return self.rect.y + (self.top - clock) / self.span * self.rect.height
 
     def clock(self, y: float) -> float:
@@ -131,11 +139,11 @@ def arrange(size: Size, view: View, limits: Limits, levels: Levels, rooms: tuple
     scale = max(0.5, min(view.ui_scale or scale, width / 400, height / 300))
     left = round(scale * max(room.left for _, room in rooms))
     right = width - round(scale * (4 if "color_bars" in view.hide else 62))
-    free = max(2, height - sum(round(scale * room.height) + round(scale * room.below) for _, room in rooms))
+    free = max(2, height - sum(room.pixels(scale, height) + round(scale * room.below) for _, room in rooms))
     shares = [room.share for _, room in rooms if room.share is not None]
     rects, y = [], 0
     for name, room in rooms:
-        tall, below = round(scale * room.height), round(scale * room.below)
+        tall, below = room.pixels(scale, height), round(scale * room.below)
         if room.share is not None:
             tall = max(1, round(free * room.share / sum(shares))) if room.share else 0
             free, shares = free - tall, shares[1:]

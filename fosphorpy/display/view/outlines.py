@@ -1,4 +1,4 @@
-"""What is marked on the waterfall: annotations, events, the box, the playhead and a file's jumps."""
+"""What is marked on the waterfall: annotations, the box, the playhead and a file's jumps."""
 
 import math
 
@@ -18,9 +18,7 @@ def outlines(scene: Scene) -> Canvas:
     chosen = scene.ui.dragged_box or scene.examined.box
     for first, last, offset in scene.stretches:
         start, stop = first + offset, last + offset
-        events = [e for e in scene.events if e.start_sample < stop and e.stop_sample > start]
-        found = [(Annotation(e.start_sample, e.stop_sample, e.low_hz, e.high_hz, ""), "mask") for e in events]
-        found += [(notes[index], "text") for index in annotations_in(notes, start, stop)[-_MOST_BOXES:]]
+        found = [(notes[index], "text") for index in annotations_in(notes, start, stop)[-_MOST_BOXES:]]
         if chosen and chosen.stretch.start < stop and chosen.stretch.stop > start:
             found.append((Annotation(*chosen.stretch, *chosen.band, ""), "band"))
         for (begin, end, low, high, label), role in found[-_MOST_BOXES // len(scene.stretches) :]:

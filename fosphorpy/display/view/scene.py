@@ -1,7 +1,6 @@
 """One picture in plain values: all that the parts which draw it need to know, and all that a renderer gets."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -16,9 +15,11 @@ from ...core.status import Status
 from ...core.units import Range
 from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas
+from .event_table import NO_EVENTS, EventTable
 from .examined import Examined, Limits, Outline
 from .layout import Layout, TimeScale
 from .patches import Curves, Image
+from .review import Review
 from .theme import Color, trace_inks
 
 _MOST_STRETCHES = 32
@@ -32,6 +33,18 @@ class SamplesView:
     shown: Range | None = None
     cursors: Range | None = None
     symbols: int = 1
+
+
+@dataclass(frozen=True)
+class ListState:
+    """How the list of events is shown."""
+
+    column: str = "time"
+    descending: bool = False
+    top: Event | None = None
+    """In its first row; None keeps it at its start."""
+    unopened: Event | None = None
+    """One that was chosen, but whose own recording could not be opened."""
 
 
 @dataclass
@@ -51,6 +64,10 @@ class Interaction:
     samples: SamplesView = SamplesView()
     visited: Annotation | None = None
     """The annotation or event last stepped to."""
+    visited_event: Event | None = None
+    """The same, if it is an event."""
+    event_list: ListState = ListState()
+    trigger_before_detection: Trigger | None = None
     spans_before: list[Range | None] = field(default_factory=list)
     """To go back to, after the view has been made the span."""
     notice: str = ""
@@ -68,9 +85,12 @@ class Scene:
     """None for the picture of a summary, in which nothing can change."""
     ui: Interaction = field(default_factory=Interaction)
     trigger: Trigger | None = None
-    events: Sequence[Event] = ()
     frozen: bool = False
     examined: Examined = Examined()
+    events: EventTable = NO_EVENTS
+    """Those to box."""
+    listed: EventTable = NO_EVENTS
+    review: Review | None = None
     occupancy: Floats | None = None
     """Of each bin, if the view shows it and it has been worked out."""
     layout: Layout = field(init=False)

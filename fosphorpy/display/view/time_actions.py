@@ -4,10 +4,9 @@ import math
 from dataclasses import replace
 from typing import Unpack
 
-from ...core.block import Annotation, Stretch
+from ...core.block import Stretch
 from ...core.errors import InputError
 from ...pipeline.keywords import ConfigureKeywords
-from ...triggers.trigger import Event
 from .controlled import Controlled, next_of
 from .examined import Outline
 from .scene import SamplesView
@@ -15,13 +14,6 @@ from .waveform import QUANTITIES
 
 _SPEEDS = (1 / 1024, 1 / 256, 1 / 64, 1 / 16, 0.25, 0.5, 1, 2, 4, 16, math.inf)
 _MOST_SYMBOLS = 4096
-_SPECTRA_ROUND_A_MARK = 8
-
-
-def _with_skirts(event: Event, step_hz: float) -> Annotation:
-    """An event has only the bins that met the trigger, and its box should have the skirts too."""
-    margin = max((event.high_hz - event.low_hz) / 4, 8 * step_hz)
-    return Annotation(event.start_sample, event.stop_sample, event.low_hz - margin, event.high_hz + margin, "event")
 
 
 class TimeActions:
@@ -116,38 +108,6 @@ class TimeActions:
     def step_time_zoom(self, direction: int) -> None:
         pointer, rect = self.ui.pointer, self.scene.time.rect
         self.zoom_time(2.0**direction, pointer[1] if pointer and rect.y <= pointer[1] < rect.bottom else None)
-
-    def visit(self, direction: int) -> None:
-        """Examines the next annotation or event, and puts the box round it."""
-        extent, pipeline = self.viewer.examination.extent_now(), self.viewer.pipeline
-        events = [_with_skirts(event, pipeline.axis.step_hz) for event in pipeline.kept_events()]
-        every = dict.fromkeys([*pipeline.info.annotations, *events])
-        marks = sorted(
-            (m for m in every if m.start_sample < extent.stop and m.stop_sample > extent.start), key=lambda m: m[:2]
-        )
-        if not marks:
-            raise InputError("There are no annotations or events to go to")
-        in_view, last = self.scene.in_view(), self.ui.visited
-        if last in marks and last and self.scene.examined.active and last[0] < in_view.stop and last[1] > in_view.start:
-            index = marks.index(last) + direction
-        else:  # the first or last in view, or failing that the nearest beyond it
-            edge = in_view.start if direction > 0 else in_view.stop
-            index = sum(mark.start_sample < edge for mark in marks) - (direction < 0)
-        self.ui.visited = mark = marks[index % len(marks)]
-        stretch = Stretch(mark.start_sample, max(mark.stop_sample, mark.start_sample + 1)).overlap(extent)
-        self.show_stretch(
-            Stretch.around(stretch.middle, max(3 * stretch.length, _SPECTRA_ROUND_A_MARK * self._least_samples()))
-        )
-        self.viewer.examination.seek(stretch.middle)
-        limits = self.viewer.scene_now().limits
-        low, high = limits.low_hz, limits.high_hz
-        if mark.low_hz is not None and mark.high_hz is not None and mark.low_hz < mark.high_hz:
-            low, high = max(low, mark.low_hz), min(high, mark.high_hz)
-            low, high = (low, high) if low < high else (mark.low_hz, mark.high_hz)
-        if self.view.frequency_range and not self.view.frequency_range[0] <= low < high <= self.view.frequency_range[1]:
-            self.set(frequency_range=None)
-        self.set_box(Outline(stretch, (low, high)))
-        self.viewer.show_notice(f"{index % len(marks) + 1} of {len(marks)}: {mark.label or 'annotation'}")
 
     def set_box(self, outline: Outline) -> None:
         self.set(band=outline.band)

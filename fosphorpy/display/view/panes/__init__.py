@@ -1,5 +1,6 @@
 """The panes, from the top of the picture down. A new one is a module here and its place in `PANES`."""
 
+from .events import Events
 from .frequency_axis import FrequencyAxis
 from .samples import Samples
 from .spectrum import Spectrum
@@ -8,4 +9,4 @@ from .timeline import Timeline
 from .toolbar import Toolbar
 from .waterfall import Waterfall
 
-PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Timeline(), StatusLine())
+PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Events(), Timeline(), StatusLine())

@@ -53,7 +53,7 @@ class Spectrum(Plot):
         if "occupancy" in view.traces:
             scene.over.append(occupancy.scale_labels(layout, view.colormap))
         scene.under += [_axes(layout, view, frame.axis), marks.bands(layout, view, rect, with_names=True)]
-        if scene.trigger:
+        if scene.trigger and not scene.trigger.detect:
             armed = ByIdentity(scene.trigger)
             scene.under.append(_trigger_outline(layout, view, frame.axis, armed, shift_db - view.level_offset_db))
         return [] if "legend" in view.hide else [_legend(layout, view, scene.settings is not None)]
@@ -184,6 +184,8 @@ def _trigger_level(do: Actions, y: float) -> float:
 
 
 def _on_trigger(do: Actions, trigger: Trigger, hz: float, y: float) -> bool:
+    if trigger.detect:
+        return False
     axis, reach = do.scene.frame.axis, 6 * do.scene.layout.scale
     level = thresholds_db(trigger, axis)[axis.nearest_bin(hz)]
     return bool(_trigger_level(do, y + reach) <= level <= _trigger_level(do, y - reach))

@@ -10,6 +10,7 @@ from ....core.frame import WholePicture, present_arrays
 from ....pipeline.checks import length_text
 from ..actions import Actions
 from ..canvas import Canvas, Rect
+from ..event_table import EventTable
 from ..layout import Layout, Room
 from ..outlines import annotation_ends
 from ..patches import Image, Lines, cells_under
@@ -64,14 +65,13 @@ class Timeline(Pane):
             if shown.width < plot.width:
                 canvas.box(shown, faded(ink["text"], 0.1))
                 canvas.outline(shown, faded(ink["text"], 0.6), layout.hairline)
-        for tick in {round(_x(plot, extent, e.start_sample)) for e in scene.events if e.stop_sample > extent.start}:
-            canvas.box(Rect(tick - scale, plot.bottom - 5 * scale, 2 * scale, 5 * scale), ink["mask"])
         if scene.status.kind == "file":
             x = _x(plot, extent, examined.position)
             canvas.box(Rect(x, rect.y, layout.hairline, rect.height), ink["accent"])
             canvas.box(Rect(x - 3 * scale, rect.y - scale, 7 * scale, 5 * scale), ink["accent"], 2 * scale)
         notes = _annotations(layout, scene.view.colormap, ByIdentity(scene.status.info.annotations), plot, extent)
-        return [notes, canvas, *_pointer(scene, plot, extent)]
+        ticks = _event_ticks(layout, scene.view.colormap, scene.events, plot, extent)
+        return [notes, ticks, canvas, *_pointer(scene, plot, extent)]
 
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> Drag | None:
         rect, extent, x0 = dict(do.scene.layout.rects)[self.name], _extent(do.scene), x
@@ -152,6 +152,15 @@ def _annotations(
         if note.label and left >= free_from and plate.right <= plot.right and plot.height > 32 * scale:
             canvas.box(plate, faded(ink["panel"], 0.6))
             free_from = canvas.text(left + 2 * scale, plate.y + 7 * scale, note.label, ink["text"]) + 6 * scale
+    return canvas
+
+
+@lru_cache(maxsize=4)
+def _event_ticks(layout: Layout, colormap: str, events: EventTable, plot: Rect, extent: Stretch) -> Canvas:
+    canvas, color, scale = Canvas(layout.font), theme(colormap).ink["mask"], layout.scale
+    starts = np.maximum(events.starts[events.during(*extent)] - extent.start, 0)
+    for x in np.unique(np.rint(plot.x + starts * (plot.width / extent.length))).tolist():
+        canvas.box(Rect(x - scale, plot.bottom - 5 * scale, 2 * scale, 5 * scale), color)
     return canvas
 
 

@@ -6,9 +6,11 @@ from functools import cache, lru_cache
 from ....core.block import Stretch
 from ....core.frame import Frame
 from ....core.options import View
+from ....triggers.trigger import Event
 from .. import marks
 from ..actions import Actions
 from ..canvas import Canvas, Rect
+from ..event_boxes import event_at, event_boxes
 from ..examined import Outline
 from ..layout import Column, Layout, Room
 from ..outlines import outlines
@@ -16,7 +18,7 @@ from ..patches import Image, Lines, TimeLines, bins_under, still_spans
 from ..scene import Scene
 from ..ticks import clock_text, decimals, duration_text, fixed, multiples
 from ..time_axis import has_long_labels, samples_ago, time_axis
-from .pane import WHEEL_ZOOM, Drag, Plot, Wheel, choose_band, drag_or_mark, pan
+from .pane import WHEEL_ZOOM, Drag, Move, Plot, Wheel, choose_band, drag_or_mark, pan
 
 _FLAT_PIXELS = 2
 
@@ -38,7 +40,9 @@ class Waterfall(Plot):
         scene.under += [_frames(layout, view), marks.bands(layout, view, rect, False, with_band=examined.box is None)]
         if rect.height >= 12 * layout.scale and "time_labels" not in view.hide:
             scene.over.append(time_axis(scene))
-        if scene.status.kind == "file" or scene.events or examined.box or scene.ui.dragged_box:
+        if len(scene.events):
+            scene.over += event_boxes(scene)
+        if scene.status.kind == "file" or examined.box or scene.ui.dragged_box:
             scene.over.append(outlines(scene))
         return []
 
@@ -69,6 +73,9 @@ class Waterfall(Plot):
             if across:
                 across(do, x, y)
 
+        event = event_at(scene, x, y)
+        if column and event and not (event == scene.ui.visited_event and scene.examined.box):
+            return _drag_or_examine(move, event, column.hz(x))
         return drag_or_mark(move, column, x) if column else Drag(move)
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
@@ -76,6 +83,15 @@ class Waterfall(Plot):
             return super().wheel(do, wheel)
         do.zoom_time(WHEEL_ZOOM**-wheel.steps, wheel.y)
         return True
+
+
+def _drag_or_examine(move: Move, event: Event, hz: float) -> Drag:
+    def release(do: Actions, moved: bool) -> None:
+        if not moved:
+            do.viewer.report_click(hz)
+            do.examine_event(event)
+
+    return Drag(move, release)
 
 
 def _running(scene: Scene, scale: tuple[float, float]) -> Iterator[Image]:
