@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,7 @@ from .trigger import Event
 
 log = logging.getLogger(__name__)
 _LONGEST_LINE = 1 << 16
-_LINE_START = b'{"start_sample"'
+_EVENT_START = re.compile(rb'(?=\{"start_sample")')
 _BLANK = b" \t\r\n\0"
 """A power cut can leave zeros at the end of a file."""
 _LEVEL_LIMIT_DB = 10_000
@@ -42,14 +43,15 @@ def read_events(path: Path) -> list[Event]:
             line = raw.removeprefix(b"\xef\xbb\xbf").strip(_BLANK)
             if not line:
                 continue
-            values = _parsed(line)
-            if values is None and line.startswith(b"{") and len(raw) < _LONGEST_LINE:
-                cut_lines.append(number)
-                # The next run's first event follows on the same line.
-                if (values := _parsed(line[max(0, line.rfind(_LINE_START)) :])) is None:
-                    continue
+            objects = [_parsed(line)]
+            if objects == [None] and line.startswith(b"{") and len(raw) < _LONGEST_LINE:
+                # After a kill, the next run's first event follows on the same line.
+                parts = [_parsed(part) for part in _EVENT_START.split(line) if part]
+                objects = [part for part in parts if part is not None]
+                if None in parts:
+                    cut_lines.append(number)
             try:
-                events.append(_event(values))
+                events += [_event(values) for values in objects]
             except InputError as error:
                 if events:
                     raise InputError(f"{path}: line {number} {error}") from None
