@@ -1,5 +1,6 @@
 """The totals that outgrow the device's arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -57,6 +58,23 @@ class Tally:
         for row in self._lit_rows:
             weights[row] = hits[row] * self.hop + (0 if correction is None else correction[row])
         return weights
+
+    def start_hit_weights(self) -> Callable[[], NDArray[np.int64]]:
+        """Like `hit_weights`, but the function does the waiting and the sums, and needs no lock."""
+        read, hop, spilled = self.backend.read("hits"), self.hop, self._hits
+        correction = None if self._hit_correction is None else self._hit_correction.copy()
+        spilled_rows = set(self._lit_rows)
+
+        def finish() -> NDArray[np.int64]:
+            counted = read()
+            weights = np.zeros(counted.shape, np.int64) if correction is None else correction
+            for row in spilled_rows.union(np.flatnonzero(counted.max(axis=1)).tolist()):
+                base = np.zeros(counted.shape[1], np.int64) if spilled is None else spilled[row].copy()
+                # The difference has a sign, since the tally may have taken in later counts meanwhile.
+                weights[row] += (base + (counted[row] - base.astype(np.uint32)).view(np.int32)) * hop
+            return weights
+
+        return finish
 
     def column_weights(self, bin_index: int) -> NDArray[np.int64]:
         """One bin of `hit_weights`, without reading the rest."""

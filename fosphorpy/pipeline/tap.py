@@ -156,8 +156,10 @@ class Tap:
         def column(read: Callable[[Engine], NDArray[Any]]) -> NDArray[Any]:
             return processor.use(lambda now: read(now) if is_current(now) else np.zeros(LEVELS))
 
-        def hit_weights(now: Engine) -> NDArray[Any]:
-            return now.tally.hit_weights()[:, axis.shown] if now.picture is picture else np.zeros((LEVELS, axis.bins))
+        def start_hit_weights(now: Engine) -> Callable[[], NDArray[Any]]:
+            return (
+                now.tally.start_hit_weights() if now.picture is picture else lambda: np.zeros((LEVELS, axis.fft_size))
+            )
 
         def is_current(now: Engine) -> bool:
             return now.picture is picture and now.backend.grids.get(cells) == grid
@@ -185,7 +187,7 @@ class Tap:
             present=lambda patches: processor.fetch(partial(present, _shifted(patches, first))),
             density=lambda index: column(lambda now: now.backend.column("density" + cells, first + index)),
             time_at_levels=lambda index: (column(lambda now: now.tally.column_weights(first + index)), Grid()),
-            hit_weights=lambda: processor.use(hit_weights),
+            hit_weights=lambda: processor.fetch(start_hit_weights)[:, axis.shown],
         )
         return lambda: frame(traces_db=_levels(traces(), axis))
 

@@ -56,9 +56,17 @@ def test_a_band_reads_the_totals_or_the_examined_stretch(tmp_path, monkeypatch):
         assert widget.options["traces"] == ("reference", "occupancy")
 
 
+def test_a_running_picture_weighs_time_when_the_overlap_changes():
+    with FosphorWidget(device="fftw", band=(100e3, 200e3), overlap=0.875, **OPTIONS) as widget:
+        widget.push(SAMPLES[:50_000])
+        widget.configure(overlap=0)
+        widget.push(SAMPLES[50_000:])
+        assert number(widget, "Occupancy #%") == pytest.approx(25, abs=0.5)
+
+
 def test_hits_are_read_only_while_it_is_shown_and_it_catches_up_by_itself(monkeypatch):
-    readers, read = [], Tally.hit_weights
-    monkeypatch.setattr(Tally, "hit_weights", lambda tally: readers.append(tally) or read(tally))
+    readers, read = [], Tally.start_hit_weights
+    monkeypatch.setattr(Tally, "start_hit_weights", lambda tally: readers.append(tally) or read(tally))
 
     def share_after_a_paint():
         """As a host would, it paints only when the state has changed."""

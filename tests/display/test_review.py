@@ -128,10 +128,12 @@ def test_a_row_a_box_and_the_keys_examine_an_event_and_mark_it(capture):
 
 def test_every_event_in_view_has_a_box_in_the_window_and_the_png(capture):
     grid = [event(4000 + 10_000 * row, 2000, 30 * column - 450, 10) for row in range(20) for column in range(30)]
-    with reviewing(capture, grid[::-1], hide=("events",)) as widget:
+    with reviewing(capture, grid[::-1], hide=("events",), traces=()) as widget:
         pictures = [widget.snapshot()]
     png = capture.with_name("x.png")
-    result = cli(capture, "--device", "fftw", "--colormap", "grey", "--review", written(capture, grid), "--png", png)
+    result = cli(
+        capture, "--device", "fftw", "--colormap=grey", "--traces=", "--review", written(capture, grid), "--png", png
+    )
     assert result.returncode == 0, result.stderr
     pictures.append(np.asarray(Image.open(png)))
     for picture in pictures:

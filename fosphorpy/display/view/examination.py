@@ -280,7 +280,8 @@ class Examination:
             self._has_drawn = True
             plan, examiner, recording, active = self.update(), self.examiner, self.recording, self._is_active()
             picture, reading, box = examiner.stretch.answer, examiner.box.answer, self.box
-            errors = filter(None, (examiner.stretch.error, examiner.box.error, examiner.whole.error))
+            workers = examiner.stretch, examiner.box, examiner.whole, examiner.occupancy.worker
+            errors = filter(None, (worker.error for worker in workers))
             lacks_samples = self._stretch and not active and self._pipeline.kind == "file"
             examined = Examined(
                 stopped=self.stopped,

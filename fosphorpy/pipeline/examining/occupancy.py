@@ -23,6 +23,7 @@ class _Hits:
 
 class _Answer(NamedTuple):
     epoch: object
+    spectra: int
     shares: Floats
     rests_until: float
 
@@ -31,7 +32,7 @@ def _work_out(hits: _Hits) -> Steps[_Answer]:
     started = time.monotonic()
     shares = bin_occupancy(hits.read(), hits.spectra, Grid())
     now = time.monotonic()
-    yield _Answer(hits.epoch, shares, now + max(_LEAST_REST_S, _REST_OVER_WORK * (now - started)))
+    yield _Answer(hits.epoch, hits.spectra, shares, now + max(_LEAST_REST_S, _REST_OVER_WORK * (now - started)))
 
 
 class Occupancy:
@@ -57,10 +58,13 @@ class Occupancy:
             self._is_behind = False
             return None
         answer = self.worker.answer
-        asks = waits or self._is_ready or (answer is not None and answer.epoch is not frame.epoch)
-        if asks:
+        if waits or self._is_ready or (answer is not None and answer.epoch is not frame.epoch):
             self.worker.ask(_Hits(frame))
         if waits:
             self.worker.wait()
-        self._is_behind, answer = not asks, self.worker.answer
-        return answer.shares if answer and answer.epoch is frame.epoch else None
+        answer = self.worker.answer
+        if answer is None or answer.epoch is not frame.epoch:
+            self._is_behind = True
+            return None
+        self._is_behind = answer.spectra != frame.spectra
+        return answer.shares

@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 
 from fosphorpy import FosphorWidget, Trigger, analyze
-from fosphorpy.core.frame import TRACES
+from fosphorpy.core.frame import ALL_TRACES
 from fosphorpy.core.options import Input, View
 from fosphorpy.display.gl import offscreen
 from fosphorpy.display.picture import summary_scene
@@ -144,7 +144,7 @@ def demo_widget(**options):
 
 
 EVERYTHING = {
-    "traces": TRACES,
+    "traces": ALL_TRACES,
     "zoom_range": (434e6, 434.1e6),
     "markers": (434.0325e6,),
     "band": (433e6, 433.6e6),
@@ -157,7 +157,7 @@ EVERYTHING = {
 )
 def test_reference_pictures(name, options):
     """FOSPHORPY_NEW_PICTURES=1 writes them again. A GPU draws edges a little differently, which the blur allows for."""
-    with demo_widget(hide=("status",), **options) as widget:
+    with demo_widget(hide=("status", "events"), **options) as widget:
         picture = Image.fromarray(widget.snapshot(640, 400))
     path = Path(__file__).parent / "pictures" / f"{name}.png"
     if os.environ.get("FOSPHORPY_NEW_PICTURES"):

@@ -61,7 +61,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),
         (0, status.cut_overlap is not None and f"Overlap cut to {status.cut_overlap:.0%}", "alert"),
         (1, scene.trigger and scene.trigger.detect and "Detecting", "mask"),
-        (1, scene.review and f"{counted(len(scene.review.listed), 'event')} in review", "mask"),
+        (1, scene.review and f"Reviewing {printable(scene.review.path.name, 48)}", "mask"),
         (1, status.events is not None and counted(status.events, "event"), "mask"),
         (
             2,
