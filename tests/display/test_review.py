@@ -202,6 +202,7 @@ def test_no_words_collide(capture, size):
         (event(COUNT, 10, 0, 1), "lie in samples 200000 to 200010, but .* has 0 to 200000"),
         (event(10, 10, 900, 1), "lie at 100.8995 MHz to 100.9005 MHz, but .* covers 99.5 MHz to 100.5 MHz"),
         (event(10, 10, 0, 1, time_s=5e-6), "found at 2 MS/s, but .* has 1 MS/s"),
+        (event(10, 10, 0, 1, time_s=None, low_hz=0.1, high_hz=0.2), "found at an unknown rate, but"),
     ],
 )
 def test_events_of_another_input_are_named(capture, caplog, wrong, cause):

@@ -76,7 +76,8 @@ def _find(path: Path, event: Event) -> Path | None:
 
 
 def _is_in(event: Event, meta: Path) -> bool:
-    return event.recording is not None and event.recording.replace("\\", "/").rpartition("/")[2] == meta.name
+    named = event.recording or ""
+    return meta.name in named and PureWindowsPath(named).name == meta.name
 
 
 def _read(path: Path) -> list[Event]:
@@ -106,8 +107,9 @@ def _fitting(path: Path, events: list[Event], info: Info) -> list[Event]:
     """Those that can be of this input. One file may hold the events of runs on several."""
     rate, first = info.tuning.sample_rate, info.first_sample
     stop = ENDLESS if info.samples is None else first + info.samples
-    bands = [tuning.band(info.encoding.real) for tuning in info.tunings or [info.tuning]]
-    at_rate = [event for event in events if _has_rate(event, rate)]
+    tunings = info.tunings or (info.tuning,)
+    bands, rates = [each.band(info.encoding.real) for each in tunings], {each.sample_rate for each in tunings}
+    at_rate = [event for event in events if any(_has_rate(event, each) for each in rates)]
     in_band = [e for e in at_rate if any(e.low_hz <= high and e.high_hz >= low for low, high in bands)]
     inside = [event for event in in_band if event.start_sample < stop and event.stop_sample > first]
     if not events:
@@ -137,7 +139,9 @@ def _rate(event: Event) -> float | None:
 
 
 def _has_rate(event: Event, rate: float | None) -> bool:
-    """One with no time, or at the very start, does not tell."""
+    """With no rate, an event has no time and its frequencies are in cycles per sample. Some events do not tell."""
+    if event.time_s is None and -1 < event.low_hz <= event.high_hz < 1:
+        return rate is None
     found = _rate(event)
     return found is None or (rate is not None and math.isclose(found, rate, rel_tol=_RATE_TOLERANCE))
 
