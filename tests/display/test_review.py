@@ -183,7 +183,7 @@ def test_a_streams_list_follows_the_newest_until_one_is_chosen():
 
 @pytest.mark.parametrize("size", [(400, 300, 1), (640, 480, 1.5), (500, 1500, 1), (2000, 320, 1), (3840, 2160, 2)])
 def test_no_words_collide(capture, size):
-    long = event(199_000, 999, -499, 123.4, None, 123.4, peak_db=-123.4, utc="2020-01-02T03:04:05.678901Z")
+    long = event(1000, 999, -499, 0.000123, None, -1234.5, peak_db=-1234.5)
     with reviewing(capture, [long, *EVENTS], traces=("max", "occupancy")) as widget:
         for key in ("", "b", "b", "b", "b", "b", "z"):
             keys(widget, key)
@@ -194,6 +194,8 @@ def test_no_words_collide(capture, size):
             assert {"Time", "Frequency", "Power", "live", "occupancy"} <= set(texts(scene))
             assert len(found := rows(widget, *size)) >= 2
             assert "…" not in str(found)
+        keys(widget, "b")
+        assert ("Width" in texts(composed(widget, *size))) == (size[0] / size[2] >= 500)
 
 
 @pytest.mark.parametrize(
