@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, fields, replace
@@ -18,7 +19,7 @@ from .block import Info
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
-from .frame import TRACES
+from .frame import ALL_TRACES
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
 from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole, range_parser
 from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
@@ -26,7 +27,8 @@ from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, pars
 FFT_SIZES = tuple(2**k for k in range(6, 17))
 THEMES = ("fosphor", "uniform", "grey", "print")
 _LABELS = ("frequency_labels", "level_labels", "time_labels")
-PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", "toolbar", "status", "timeline")
+_STRIPS = ("toolbar", "status", "timeline", "events")
+PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", *_STRIPS)
 LEVEL_LIMIT_DB = 500
 MAX_MARKERS = 8
 
@@ -52,6 +54,12 @@ def _recording_choice(choice: Any) -> int | str:
     if not isinstance(choice, str | int | np.integer) or isinstance(choice, bool):
         raise InputError(f"the recording must be a name, or a number from 0, not {choice!r}")
     return choice if isinstance(choice, str) else int(choice)
+
+
+def _events_file(path: Any) -> Any:
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"review must be the path of a file of events, not {path!r}")
+    return os.fspath(path)
 
 
 def _labelled_band(given: Any) -> tuple[float, float, str]:
@@ -210,8 +218,8 @@ class View(Group):
         Flag("--level-offset DB", "add this to dBFS, for dBm", parse_db))
     per_hz: bool = for_widget(False, bool, Flag("--per-hz", "levels per Hz"))
     traces: tuple[str, ...] = for_widget(("live", "max"),
-        sequence("traces", 2 * len(TRACES), choice("a trace", TRACES)),
-        Flag("--traces LIST", "live,average,max,min (live,max)", _parse_list), takes="Iterable[str]")
+        sequence("traces", 2 * len(ALL_TRACES), choice("a trace", ALL_TRACES)),
+        Flag("--traces LIST", "live,average,max,min,occupancy (live,max)", _parse_list), takes="Iterable[str]")
     colormap: str = for_widget("fosphor", choice("the colour map", THEMES),
         Flag("--colormap NAME", ", ".join(THEMES)))
     ui_scale: float | None = for_widget(None, number("the UI scale", 0.5, 4),
@@ -226,10 +234,17 @@ class View(Group):
         sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]")
     channels: tuple[tuple[float, float, str], ...] = for_widget((), sequence("channels", 1000, _labelled_band),
         takes="Iterable[Range | tuple[float, float, str]]")
+    review: PathLike | None = for_widget(None, _events_file,
+        Flag("--review FILE.jsonl", "box and list the events that --events wrote"))
 
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""
         return self.level_offset_db - (10 * math.log10(rbw_hz) if self.per_hz else 0)
+
+    @property
+    def shows_occupancy(self) -> bool:
+        """As a trace, or among the measurements of a band."""
+        return "occupancy" in self.traces or self.band is not None
 
     @property
     def power_unit(self) -> str:

@@ -25,6 +25,7 @@ from .view.actions import Actions
 from .view.compose import compose
 from .view.controls import Controls
 from .view.layout import Layout
+from .view.review import first_recording
 from .viewer import Viewer
 
 _EVENTS = ("press", "release", "move", "wheel", "leave", "key")
@@ -56,9 +57,12 @@ class FosphorWidget(OptionsAreNoAttributes):
         **options: Unpack[WidgetKeywords],
     ) -> None:
         given = Options().changed({"device": device, "gl_sharing": gl_sharing, **options})
+        if source is None and given.view.review is not None:
+            source = first_recording(given.view.review)
         self._pipeline = Pipeline(source, given, display=True)
+        widget = weakref.proxy(self)  # a cycle would keep an abandoned widget running
         with _closed_if_refused(self._pipeline):
-            self._viewer = Viewer(self._pipeline, given)
+            self._viewer = Viewer(self._pipeline, given, lambda path: widget.open(path))
         self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
         self._painted: object = None
         self._events = 0
@@ -110,7 +114,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         """Until what was pushed is processed, a file that does not loop has ended, and the picture is exact."""
         self._pipeline.drain()
         self._pipeline.pump.wait_for_end()
-        self._running().examination.wait(for_snapshot=False)
+        self._running().wait(for_snapshot=False)
 
     def _running(self) -> Viewer:
         """Raises if it is closed, or whatever has stopped a worker thread."""
@@ -169,7 +173,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         check_picture_size(width, height)
         self._pipeline.drain()
         viewer, size = self._running(), (int(width), int(height), 1.0)
-        viewer.examination.wait(for_snapshot=True)
+        viewer.wait(for_snapshot=True)
         scene = compose(viewer.scene(size))
         if self._painted is None:  # then this is the picture that events and conversions refer to
             viewer.size, viewer.last_scene = size, scene

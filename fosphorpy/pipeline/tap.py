@@ -117,6 +117,7 @@ class Tap:
             present=lambda patches: present_arrays(layers, _shifted(patches, first)),
             density=lambda index: layers["density"][:, first + index],
             time_at_levels=lambda index: (weights[:, first + index], Grid()),
+            hit_weights=lambda: weights[:, frame.axis.shown],
         )
 
     def hold_part(self, within: Stretch) -> Hold | None:
@@ -155,6 +156,11 @@ class Tap:
         def column(read: Callable[[Engine], NDArray[Any]]) -> NDArray[Any]:
             return processor.use(lambda now: read(now) if is_current(now) else np.zeros(LEVELS))
 
+        def start_hit_weights(now: Engine) -> Callable[[], NDArray[Any]]:
+            return (
+                now.tally.start_hit_weights() if now.picture is picture else lambda: np.zeros((LEVELS, axis.fft_size))
+            )
+
         def is_current(now: Engine) -> bool:
             return now.picture is picture and now.backend.grids.get(cells) == grid
 
@@ -181,6 +187,7 @@ class Tap:
             present=lambda patches: processor.fetch(partial(present, _shifted(patches, first))),
             density=lambda index: column(lambda now: now.backend.column("density" + cells, first + index)),
             time_at_levels=lambda index: (column(lambda now: now.tally.column_weights(first + index)), Grid()),
+            hit_weights=lambda: processor.fetch(start_hit_weights)[:, axis.shown],
         )
         return lambda: frame(traces_db=_levels(traces(), axis))
 

@@ -1,7 +1,6 @@
 """One picture in plain values: all that the parts which draw it need to know, and all that a renderer gets."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -9,16 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.block import Annotation, Stretch
-from ...core.frame import TRACES, Frame
+from ...core.frame import TRACES, Floats, Frame
 from ...core.levels import FLOOR_DB
 from ...core.options import Settings, View
 from ...core.status import Status
 from ...core.units import Range
 from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas
+from .event_table import NO_EVENTS, EventTable
 from .examined import Examined, Limits, Outline
 from .layout import Layout, TimeScale
 from .patches import Curves, Image
+from .review import Review
 from .theme import Color, trace_inks
 
 _MOST_STRETCHES = 32
@@ -32,6 +33,18 @@ class SamplesView:
     shown: Range | None = None
     cursors: Range | None = None
     symbols: int = 1
+
+
+@dataclass(frozen=True)
+class ListState:
+    """How the list of events is shown."""
+
+    column: str = "time"
+    descending: bool = False
+    top: Event | None = None
+    """In its first row; None keeps it at its start."""
+    unopened: Event | None = None
+    """One that was chosen, but whose own recording could not be opened."""
 
 
 @dataclass
@@ -51,6 +64,10 @@ class Interaction:
     samples: SamplesView = SamplesView()
     visited: Annotation | None = None
     """The annotation or event last stepped to."""
+    visited_event: Event | None = None
+    """The same, if it is an event."""
+    event_list: ListState = ListState()
+    trigger_before_detection: Trigger | None = None
     spans_before: list[Range | None] = field(default_factory=list)
     """To go back to, after the view has been made the span."""
     notice: str = ""
@@ -68,9 +85,14 @@ class Scene:
     """None for the picture of a summary, in which nothing can change."""
     ui: Interaction = field(default_factory=Interaction)
     trigger: Trigger | None = None
-    events: Sequence[Event] = ()
     frozen: bool = False
     examined: Examined = Examined()
+    events: EventTable = NO_EVENTS
+    """Those to box."""
+    listed: EventTable = NO_EVENTS
+    review: Review | None = None
+    occupancy: Floats | None = None
+    """Of each bin, if the view shows it and it has been worked out."""
     layout: Layout = field(init=False)
     images: list[Image] = field(init=False, default_factory=list)
     under: list[Canvas] = field(init=False, default_factory=list)
@@ -139,8 +161,17 @@ class Scene:
         ]
 
     @property
+    def level_traces(self) -> list[str]:
+        """Those that are switched on and that a marker can read."""
+        return [name for name in self.view.traces if name in TRACES]
+
+    @property
+    def occupancy_trace(self) -> Floats | None:
+        return self.occupancy if "occupancy" in self.view.traces else None
+
+    @property
     def marker_trace(self) -> str:
-        shown = self.view.traces
+        shown = self.level_traces
         return self.ui.marker_trace if self.ui.marker_trace in shown or not shown else shown[0]
 
     @cached_property
