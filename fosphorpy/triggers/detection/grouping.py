@@ -3,7 +3,7 @@
 from collections import deque
 from itertools import combinations
 
-from ...engines.tiles import PERIOD_ROWS, TILE_BINS
+from ...engines.tiles import PERIOD_ROWS
 from . import kinship
 from .backdrop import Steady
 from .learning import STILL_PERIODS
@@ -27,10 +27,10 @@ def _due_row(signal: Signal) -> int:
 class Grouping:
     """Takes signals in order of `closed_row`, and gives them in that order."""
 
-    def __init__(self, centre_bin: float | None, most_samples: float) -> None:
-        """`centre_bin` is where a receiver's images are mirrored, if there can be any."""
+    def __init__(self, mirrored_columns: int | None, most_samples: float) -> None:
+        """`mirrored_columns` are those of the whole band, if a receiver's images can be in it."""
         self.held: deque[Signal] = deque()
-        self._centre_bin, self._most_samples = centre_bin, most_samples
+        self._mirrored_columns, self._most_samples = mirrored_columns, most_samples
         self._steadies: deque[tuple[int, Steady]] = deque()
 
     def note_steady(self, row: int, steady: Steady) -> None:
@@ -89,7 +89,7 @@ class Grouping:
         return []
 
     def _is_part_of(self, part: Signal, whole: Signal) -> bool:
-        if self._centre_bin is not None and kinship.is_image_of(part, whole, self._centre_bin, TILE_BINS):
+        if self._mirrored_columns and kinship.is_image_of(part, whole, self._mirrored_columns):
             return True
         return kinship.is_piece_of(part, whole) or kinship.is_tone_of(part, whole)
 

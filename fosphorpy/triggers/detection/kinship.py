@@ -8,10 +8,12 @@ TOGETHER_ROWS = 3
 _HANDOVER_ROWS = 2
 _LIKE_POWER = 4.0
 _LEAST_SHARED_ROWS = 8
-_SIDEBAND, _IMAGE = 3.0, 30.0
+_SIDEBAND, _IMAGE = 3.0, 100.0
 """How much weaker than their signal these are at least."""
 _PIECE_ROWS, _PIECE_COLUMNS = 16, 12
 _CLICK_ROWS = 2
+_FILLED = 0.1
+"""A signal that fills less of its bounds, as a chirp does, may have others within them."""
 
 
 def are_together(first: Signal, second: Signal) -> bool:
@@ -22,7 +24,14 @@ def _is_within(inner: Signal, outer: Signal) -> bool:
     return outer.first_row - TOGETHER_ROWS <= inner.first_row and inner.last_row <= outer.last_row + TOGETHER_ROWS
 
 
+def _are_as_wide(first: Signal, second: Signal) -> bool:
+    return max(first.width, second.width) <= 2 * min(first.width, second.width) + 2
+
+
 def _are_alike(first: Signal, second: Signal) -> bool:
+    """As two tones of one signal are."""
+    if not (first.tones or second.tones or _are_as_wide(first, second)):
+        return False
     return 0 < first.on_power < _LIKE_POWER * second.on_power < _LIKE_POWER**2 * first.on_power
 
 
@@ -65,18 +74,18 @@ def are_sidebands(lower: Signal, upper: Signal, main: Signal) -> bool:
     if not (lower.high < main.top < upper.low and _is_within(lower, main) and _is_within(upper, main)):
         return False
     off_centre = abs(lower.low + lower.high + upper.low + upper.high - 2 * (main.low + main.high)) / 4
-    narrower, wider = sorted((lower.width, upper.width))
-    is_symmetric = wider <= 2 * narrower + 1 and off_centre <= 1 + min(main.width, narrower) / 4
+    is_symmetric = _are_as_wide(lower, upper) and off_centre <= 1 + min(main.width, lower.width, upper.width) / 4
     weaker, stronger = sorted((lower.power, upper.power))
-    is_weaker = _SIDEBAND * stronger / wider < main.power / main.width and stronger < _LIKE_POWER * weaker
-    return is_symmetric and is_weaker and are_together(lower, upper)
+    is_weaker = _SIDEBAND * stronger / lower.width < main.power / main.width and stronger < 2 * weaker
+    # Stations on a raster look the same, so there must be a start to go by.
+    return is_symmetric and is_weaker and are_together(lower, upper) and lower.first_row > 0
 
 
-def is_image_of(image: Signal, main: Signal, centre_bin: float, tile_bins: int) -> bool:
+def is_image_of(image: Signal, main: Signal, columns: int) -> bool:
     """A receiver mirrors a faint copy of each signal about its centre."""
-    if _IMAGE * image.power > main.power or not _is_within(image, main):
+    if _IMAGE * image.power > main.power or not _are_as_wide(image, main):
         return False
-    mirrored = 2 * centre_bin / tile_bins - 1 - main.top
+    mirrored = columns - 1 - main.top
     return are_together(image, main) and image.low - 1 <= mirrored <= image.high + 1
 
 
@@ -87,7 +96,8 @@ def is_piece_of(piece: Signal, other: Signal) -> bool:
         return piece.is_weak and other.is_weak and piece.rows_from(other) <= _PIECE_ROWS and gap <= _PIECE_COLUMNS
     if max(each.last_row - each.first_row for each in (piece, other)) < _CLICK_ROWS:
         return piece.rows_from(other) < 0 and gap <= _PIECE_COLUMNS
-    return _is_within(piece, other) and gap < 0 and piece.width <= other.width and not other.was_steady
+    is_inside = _is_within(piece, other) and gap < 0 and piece.width <= other.width and not other.was_steady
+    return is_inside and not other.tones and other.power > _FILLED * other.ratio * other.noise
 
 
 def is_fringe_of(weak: Signal, other: Signal) -> bool:

@@ -11,9 +11,11 @@ from .leakage import Places
 
 LINK_ROWS = 12
 """A signal is followed for this long under another's leakage."""
-_FADE_ROWS = 4
+_FADE_ROWS = 5
 """And a faint one for this long under the noise."""
 _HIDING = 0.1
+_ANOTHER = 30.0
+"""What comes out from under leakage so much stronger or weaker is another signal."""
 _SKIRT_ROWS, _FLICKER = 5, 8.0
 LEAK = -1
 
@@ -25,7 +27,9 @@ class Marks(NamedTuple):
     column: Places
     node: Places
     level: Floats
+    power: Floats
     is_faint: NDArray[np.bool_]
+    """These two are of its run."""
     is_skirt: NDArray[np.bool_]
 
     @classmethod
@@ -33,7 +37,15 @@ class Marks(NamedTuple):
         """As if a steady signal had been loud in the last few rows."""
         is_skirt = (steady.columns < steady.core.start) | (steady.columns >= steady.core.stop)
         rows = np.repeat(np.arange(stop_row - _SKIRT_ROWS, stop_row), len(is_skirt))
-        row = steady.columns, np.where(is_skirt, LEAK, node), steady.level * np.float32(gain), ~is_skirt, is_skirt
+        level = steady.level * np.float32(gain)
+        row = (
+            steady.columns,
+            np.where(is_skirt, LEAK, node),
+            level,
+            np.full_like(level, level.sum()),
+            ~is_skirt,
+            is_skirt,
+        )
         marks = cls._make((rows, *(np.tile(values, _SKIRT_ROWS) for values in row)))
         return marks.taken(marks.is_skirt | (rows == stop_row - 1))
 
@@ -48,12 +60,12 @@ class Marks(NamedTuple):
         return Marks._make(np.append(self[field], later[field]) for field in range(len(self)))
 
 
-NO_MARKS = Marks._make(np.empty(0, kind) for kind in (np.intp, np.intp, np.intp, np.float32, np.bool_, np.bool_))
+NO_MARKS = Marks._make(np.empty(0, kind) for kind in 3 * [np.intp] + 2 * [np.float32] + 2 * [np.bool_])
 
 
 def roots_of(marks: Marks, nodes: int) -> Places:
     """For each node, the lowest that it is linked to by tiles that follow each other. They are by column."""
-    row, column, node, level, is_faint, _ = marks
+    row, column, node, level, power, is_faint, _ = marks
     own = np.flatnonzero(node != LEAK)
     early, late = own[:-1], own[1:]
     rows = row[late] - row[early]
@@ -62,7 +74,8 @@ def roots_of(marks: Marks, nodes: int) -> Places:
         # Leakage hides a signal only if it is there all along, and not far below it.
         lowest = np.minimum.reduceat(level, own)[:-1]
         is_hidden = (late - early >= rows) & (lowest >= _HIDING * np.minimum(level[early], level[late]))
-        goes_on |= is_hidden & (rows <= LINK_ROWS)
+        is_alike = (power[early] < _ANOTHER * power[late]) & (power[late] < _ANOTHER * power[early])
+        goes_on |= is_hidden & is_alike & (rows <= LINK_ROWS)
     goes_on &= column[late] == column[early]
     first, second = node[early[goes_on]], node[late[goes_on]]
     roots = np.arange(nodes)

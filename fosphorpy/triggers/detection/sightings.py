@@ -1,6 +1,6 @@
 """The loud tiles of some rows, as runs, and as what they add to each signal."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from ...core.frame import Floats
 from ...engines.tiles import Loud
 from .backdrop import Backdrop
 from .leakage import Places, leaked, lengths_of, splatter, starts_of
+from .linking import LEAK, Marks
 from .signal import KEPT_ROWS, Signal, Strip
 
 _WEIGHT, _TOLL = 0.8, 1.6
@@ -47,13 +48,13 @@ class Sightings:
         mean = (loud.before + loud.power + loud.after) / np.float32(3)
         # Within a signal that crosses a carrier, the carrier's own tiles are loud and hold none of it.
         is_hidden = (mean < allowed) & (expected > 4 * floor)
-        self.level = np.where(is_hidden, mean, np.maximum(mean - expected, floor))
-        """Of every tile, leaks too."""
+        self._loud = loud
+        self._level = np.where(is_hidden, mean, np.maximum(mean - expected, floor))
         own = np.flatnonzero(~is_hidden)
-        level = self.level[own]
-        self.is_skirt = np.zeros(len(mean), np.bool_)
-        self.is_skirt[own] = leaked(loud.row[own], places[own], level, np.divide(level, allowed[own]), width, wraps)
-        own = own[~self.is_skirt[own]]
+        level = self._level[own]
+        self._is_skirt = np.zeros(len(mean), np.bool_)
+        self._is_skirt[own] = leaked(loud.row[own], places[own], level, np.divide(level, allowed[own]), width, wraps)
+        own = own[~self._is_skirt[own]]
 
         starts = starts_of(loud.row[own] * (2 * width) + places[own])
         lengths = lengths_of(starts, len(own))
@@ -64,7 +65,7 @@ class Sightings:
         # The rows before and after a signal are loud only because they are next to it.
         is_on = (powers[1] > thrown * lengths) & (6 * powers[1] > powers.sum(axis=0))
 
-        self.own = own = own[np.repeat(is_on, lengths)]
+        self._own = own = own[np.repeat(is_on, lengths)]
         """The tiles that are in the runs."""
         self.runs, self.lengths = (
             Runs(ends[0], ends[1], ends[2], powers[1]).taken(np.flatnonzero(is_on)),
@@ -74,12 +75,24 @@ class Sightings:
         self._columns, self._peaks, self._noise = loud.column[own], loud.peak[own], floor[own]
         self._excess = loud.power[own] - expected[own]
         self._told = tile_count * np.maximum(0, np.float32(_WEIGHT) * loud.power / allowed - np.float32(_TOLL))
-        self.is_faint = np.maximum.reduceat(mean[own] / allowed[own], self._starts) < _FAINT
+        self._is_faint = np.maximum.reduceat(mean[own] / allowed[own], self._starts) < _FAINT
+
+    def marks(self, first_node: int) -> Marks:
+        """One for every tile. Each run is a node."""
+
+        def spread(of_runs: NDArray[Any], otherwise: Any) -> NDArray[Any]:
+            values = np.full(len(self._level), otherwise)
+            values[self._own] = np.repeat(of_runs, self.lengths)
+            return values
+
+        node = spread(first_node + np.arange(len(self.lengths)), np.intp(LEAK))
+        power, is_faint = spread(self.runs.power, np.float32(0)), spread(self._is_faint, False)
+        return Marks(self._loud.row, self._loud.column, node, self._level, power, is_faint, self._is_skirt)
 
     def evidence(self, doubted: Places) -> NDArray[np.float64]:
         """Of each run, without these tiles."""
         self._told[doubted] = 0
-        return np.add.reduceat(self._told[self.own], self._starts, dtype=np.float64)
+        return np.add.reduceat(self._told[self._own], self._starts, dtype=np.float64)
 
     def parts(
         self, owners: Places, evidence: NDArray[np.float64], row_samples: int, spill_samples: int

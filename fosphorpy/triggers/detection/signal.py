@@ -10,7 +10,8 @@ from .leakage import DEPTH
 
 EXCESS, NOISE, TILES = range(3)
 """The rows of a profile: the power over the backdrop, the floor's power, and the count of tiles."""
-SURE_EVIDENCE = 36.0
+SURE_EVIDENCE = 26.0
+"""Noise reaches 16 about three times in 10^9 samples, and each further 4 makes that ten times rarer."""
 KEPT_ROWS = 1024
 NEVER = 1 << 62
 _CLEAR_RATIO = 3.0

@@ -136,10 +136,7 @@ class Tracker:
         old = len(self._tracks)
         gains = passage.gains[loud.row // PERIOD_ROWS - passage.first_period]
         seen = Sightings(loud, gains, passage.backdrop, noise.tile_count, self._wraps)
-        count, node, is_faint = len(seen.lengths), np.full(len(loud.row), LEAK), np.zeros(len(loud.row), np.bool_)
-        node[seen.own] = np.repeat(np.arange(old, old + count), seen.lengths)
-        is_faint[seen.own] = np.repeat(seen.is_faint, seen.lengths)
-        marks = self._marks.followed_by(Marks(loud.row, loud.column, node, seen.level, is_faint, seen.is_skirt))
+        count, marks = len(seen.lengths), self._marks.followed_by(seen.marks(old))
         in_columns = marks.taken(order := marks.by_column())
         roots, doubted = roots_of(in_columns, old + count), order[flickering(in_columns)] - len(self._marks.row)
         evidence = seen.evidence(doubted[doubted >= 0])
