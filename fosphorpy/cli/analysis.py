@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..core.errors import InputError
-from ..core.files import check_output, numbered_path
+from ..core.files import check_folder, check_output, interval_path, last_interval, numbered_path
 from ..core.options import GROUP_OF, ROWS, Options
 from ..engines.engine import too_short
 from ..pipeline.checks import check_settings, length_text
@@ -45,18 +45,23 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
         raise InputError("--per-hz needs the sample rate; give --rate")
     if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
         check_reach(given["trigger"], settings.axes(info))
-    paths = [
-        numbered_path(given[name], n + 1)
-        for name in ("png", "export")
-        if name in given
-        for n in range(len(info.tunings) or 1)
-    ]
+    named = [given[name] for name in ("png", "export") if name in given]
+    if "every" in given:
+        paths = _first_interval_paths(named)
+    else:
+        paths = [numbered_path(path, n + 1) for path in named for n in range(len(info.tunings) or 1)]
     paths += [Path(given["events"])] if given.get("events", "-") != "-" else []
     inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
     for number, path in enumerate(paths):
         check_output(path, inputs)
         if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise InputError(f"{path}: is named for two outputs")
+
+
+def _first_interval_paths(named: list[str]) -> list[Path]:
+    for path in named:
+        check_folder(path)
+    return [interval_path(path, last_interval(path) + 1) for path in named]
 
 
 def _is_unused(name: str, given: dict[str, Any], source: Source, windowless: bool) -> bool:

@@ -9,10 +9,11 @@ from ..core import __version__
 from ..core.errors import InputError
 from ..core.options import ROWS, Devices, Events, Input, Playback, Settings, View
 from ..core.table import Flag, rows_of
-from ..core.units import check_picture_size, parse_db, parse_hz, range_parser
+from ..core.units import check_picture_size, parse_db, parse_hz, parse_samples, range_parser
 from ..triggers.trigger import Trigger
 
 OUTPUTS = ("png", "export", "measure")
+_REPEATABLE = ("measure",)
 USUAL_SIZE = 1280, 800
 _EXAMPLES = """A real-time spectrum display for SDR.
 
@@ -22,6 +23,7 @@ examples:
   rtl_sdr -f 433.92e6 -s 2.4e6 - | fosphorpy --format cu8 --rate 2.4M --freq 433.92M
   fosphorpy rtl_tcp://localhost --freq 433.92M --trigger-level -40 --record bursts
   fosphorpy capture.cfile --rate 2M --png capture.png --measure -100k:100k
+  fosphorpy rtl_tcp://localhost --freq 433.92M --every 10min --export band.npz --png band.png
   fosphorpy capture.cu8 --start 1.5s --duration 20ms --span 433.9M:434M --cut burst.sigmf-meta
 
 In the window, ? shows the keys."""
@@ -50,6 +52,12 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _length(text: str) -> str:
+    """It stays text until the sample rate is known."""
+    parse_samples(text, 1.0)
+    return text
+
+
 def _flags_of(*groups: type, prefix: str = "") -> dict[str, Flag]:
     return {prefix + name: row.flag for group in groups for name, row in rows_of(group).items() if row.flag}
 
@@ -64,14 +72,18 @@ _SECTIONS = {
         "png": Flag("--png FILE", "a picture of the whole input"),
         "export": Flag("--export FILE", "all totals as .npz, or the traces as .csv"),
         "measure": Flag(
-            "--measure LOW:HIGH", "print a band's power, width, SNR and duty cycle", range_parser(parse_hz)
+            "--measure LOW:HIGH",
+            "print a band's power, width, SNR and duty cycle; repeatable",
+            range_parser(parse_hz),
         ),
         "duty_level_db": Flag("--duty-level DB", "the level for that duty cycle (halfway up)", parse_db),
+        "every": Flag("--every TIME", "those for each interval, as it ends: NAME-0001.npz ...", _length),
         "cut": Flag("--cut FILE", "write --start, --duration and --span: .sigmf-meta, .cf32, .cs16, .cs8, .cu8, .wav"),
         "no_window": Flag("--no-window", "only trigger and record"),
     },
     "triggers": _flags_of(Trigger, prefix="trigger.")
     | {"events": Flag("--events FILE", "append a JSON line for each event; - for stdout")}
+    | {"annotate": Flag("--annotate FILE", "add the events to a .sigmf-meta, as annotations of the input")}
     | _flags_of(Events),
     "information": {
         "info": Flag("--info", "what the input is, and how that is known"),
@@ -107,6 +119,8 @@ def make_parser() -> argparse.ArgumentParser:
             how: dict[str, Any] = {"type": _typed(flag.parse), "metavar": flag.usage.split()[-1]}
             if how["metavar"] in flag.names:
                 how = {"action": "store_false" if name in ROWS and ROWS[name].default else "store_true"}
+            if name in _REPEATABLE:
+                how["action"] = "append"
             group.add_argument(*flag.names, dest=name, help=flag.help, **how)
     group.add_argument("--version", action="version", version=f"fosphorpy {__version__}", help="print the version")
     group.add_argument("-h", "--help", action="help", help="print this")

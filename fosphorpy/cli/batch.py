@@ -1,28 +1,27 @@
 """Running with no window: the whole input, as fast as it goes."""
 
 import sys
-from contextlib import closing
+from collections import Counter
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 from ..core import export
-from ..core.axis import Axis
 from ..core.block import Block, Clipping, Info
 from ..core.errors import InputError
-from ..core.files import numbered_path
-from ..core.measure import Band
 from ..core.options import FOR_CUT, Options, Settings
-from ..core.summary import axis_of
 from ..core.units import counted, format_si
 from ..display.gl import offscreen
-from ..display.picture import save_png, summary_scene
 from ..engines.engine import too_short
 from ..pipeline.cutting import cut_source
+from ..pipeline.intervals import interval_samples
 from ..pipeline.pipeline import Pipeline
-from ..pipeline.totals import MAX_TUNINGS, Totals
+from ..pipeline.totals import MAX_TUNINGS
 from ..sources.base import Source
 from .arguments import FLAG_OF, OUTPUTS, USUAL_SIZE
-from .measurements import measurements, print_measurements
+from .interval_log import IntervalLog
+from .measurements import check_bands
+from .outputs import losses, write_outputs
 from .terminal import Signals, print_message
 
 _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".csv")
@@ -30,10 +29,11 @@ _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".
 
 def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
     info, events, wanted = source.info, options.events, any(name in given for name in OUTPUTS)
-    _check_outputs(given, info, options.settings)
+    _check_outputs(given, source, options.settings)
     failure, clipping = None, Clipping()
-    with closing(Pipeline(source, options)) as pipeline:
+    with closing(Pipeline(source, options)) as pipeline, ExitStack() as cleanup:
         print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
+        interval_log = cleanup.enter_context(closing(IntervalLog(pipeline, given))) if "every" in given else None
         if events.record is not None and events.trigger is None:
             pipeline.toggle_recording()
         with _progress(info) as bar:
@@ -49,17 +49,27 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
                 totals = pipeline.run(lambda number: wanted, on_block)
             except (OSError, InputError) as error:  # what was measured before the input failed is still worth having
                 failure, totals = error, pipeline.totals()
-        if (count := pipeline.status().events) is not None:
-            print_message(counted(count, "event"))
-        if events.record is not None:
-            print_message(f"recordings are in {events.record}")
-        if clipping.seen:
-            print_message("some samples reach full scale: the input clips, so levels may be wrong")
-        if not (totals.count("spectra") or signals.received or failure):
-            raise InputError(f"{info.name}: {too_short(totals.count('samples'), pipeline.axis)}")
-        _write_outputs(totals, given, pipeline)
+        counts = interval_log.finish(totals) if interval_log else totals.sum()
+        _print_remarks(pipeline, counts, clipping)
+        if not (counts["spectra"] or signals.received or failure):
+            raise InputError(f"{info.name}: {too_short(counts['samples'], pipeline.axis)}")
+        if not interval_log:
+            write_outputs(totals, given, pipeline)
     if failure:
         raise failure
+
+
+def _print_remarks(pipeline: Pipeline, counts: Counter[str], clipping: Clipping) -> None:
+    if (count := pipeline.status().events) is not None:
+        print_message(counted(count, "event"))
+    if (folder := pipeline.options.events.record) is not None:
+        print_message(f"recordings are in {folder}")
+    if clipping.seen:
+        print_message("some samples reach full scale: the input clips, so levels may be wrong")
+    if (overlap := pipeline.pump.least_overlap) is not None:
+        print_message(f"the input outran the analysis, so the overlap was cut, at worst to {overlap:.0%}")
+    for loss in losses(counts):
+        print_message(loss)
 
 
 def run_cut(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
@@ -76,31 +86,22 @@ def run_cut(source: Source, given: dict[str, Any], options: Options, signals: Si
     print_message(f"wrote {given['cut']}: {', '.join(words)}")
 
 
-def _check_outputs(given: dict[str, Any], info: Info, settings: Settings) -> None:
+def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) -> None:
+    info = source.info
     if "export" in given:
         export.check_suffix(Path(given["export"]))
-    if any(name in given for name in OUTPUTS) and len(info.tunings) > MAX_TUNINGS:
+    if "every" in given:
+        if info.tuning.sample_rate or source.kind != "live":  # a network stream may still state its rate
+            for axis in settings.axes(info):
+                interval_samples(given["every"], axis)
+    elif any(name in given for name in OUTPUTS) and len(info.tunings) > MAX_TUNINGS:
         raise InputError(f"{info.name}: has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
     if "measure" in given:
-        _bands(settings.axes(info), given["measure"])
+        check_bands(settings.axes(info), given["measure"])
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available(*given.get("size", USUAL_SIZE))
-
-
-def _bands(axes: list[Axis], band: tuple[float, float]) -> list[Axis]:
-    """The axes that a band lies on. It must lie on one."""
-    found, complaint = [], None
-    for axis in axes:
-        try:
-            Band.between(axis, axis.frequency_hz, 1, *band)
-            found.append(axis)
-        except InputError as error:
-            complaint = complaint or InputError(f"--measure: {error}")
-    if complaint and not found:
-        raise complaint
-    return found
 
 
 def _progress(info: Info) -> Any:
@@ -108,30 +109,3 @@ def _progress(info: Info) -> Any:
 
     shown = bool(sys.stderr and sys.stderr.isatty())
     return tqdm(total=info.samples, unit="S", unit_scale=True, leave=False, delay=0.3, disable=not shown)
-
-
-def _write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) -> None:
-    """Files come first, since printing fails once the terminal has gone."""
-    found, view = [totals.summary(tuning) for tuning in totals.kept], pipeline.options.view
-    if count := totals.count("bad_samples"):
-        print_message(f"{count} bad samples were counted as zero")
-    if count := totals.count("dropped_samples"):
-        print_message(f"{count} samples were dropped")
-    if found and (short := len(totals.counts) - len(found)):
-        why = ("outside the span or " if pipeline.axis.span else "") + "too short for one spectrum"
-        print_message(f"left out, as {why}: {counted(short, 'tuning')}")
-    for number, summary in enumerate(found, 1):
-        paths = {name: numbered_path(given[name], number) for name in ("export", "png") if name in given}
-        if "export" in paths:
-            summary.save(paths["export"])
-        if "png" in paths:
-            width, height = given.get("size", USUAL_SIZE)
-            save_png(paths["png"], summary_scene(summary, width, height, view, pipeline))
-        which = f" for the tuning at {format_si(summary.center_hz, 'Hz', 12)}" if len(found) > 1 else ""
-        for path in paths.values():
-            print_message(f"wrote {path}{which}")
-    measured = _bands(list(map(axis_of, found)), given["measure"]) if "measure" in given else []
-    for summary in found:
-        if (axis := axis_of(summary)) in measured:
-            values = measurements(summary, given["measure"], view.level_offset_db, given.get("duty_level_db"))
-            print_measurements(values, axis.tuning.sample_rate is not None, "json" in given)

@@ -22,6 +22,8 @@ _MODES = ("info", "list_devices", "benchmark", "doctor")
 _NEEDS = {
     "json": (*_MODES, "measure"),
     "duty_level_db": ("measure",),
+    "every": OUTPUTS,
+    "annotate": ("trigger",),
     "pre_s": ("record",),
     "post_s": ("record",),
     "record_band": ("record",),

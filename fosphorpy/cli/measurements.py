@@ -5,9 +5,30 @@ import math
 from typing import Any
 
 from ..core import measure
+from ..core.axis import Axis
+from ..core.errors import InputError
 from ..core.summary import Summary, axis_of
-from ..core.units import format_si
+from ..core.units import Range, format_si
 from .reports import print_table
+
+
+def lies_on(axis: Axis, band: Range) -> bool:
+    return _complaint(axis, band) is None
+
+
+def check_bands(axes: list[Axis], bands: list[Range]) -> None:
+    """Each must lie on one of the axes."""
+    for band in bands:
+        if axes and not any(lies_on(axis, band) for axis in axes):
+            raise InputError(f"--measure: {_complaint(axes[0], band)}")
+
+
+def _complaint(axis: Axis, band: Range) -> InputError | None:
+    try:
+        measure.Band.between(axis, axis.frequency_hz, 1, *band)
+    except InputError as error:
+        return error
+    return None
 
 
 def measurements(
@@ -39,23 +60,33 @@ def measurements(
 def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
     if as_json:
         print(json.dumps(found))
-        return
+    else:
+        print_table(_rows(found, in_hz))
 
+
+def print_interval_line(place: dict[str, Any], found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
+    """`place` says which interval it is. The line is flushed, since a reader may wait long for the next."""
+    if as_json:
+        print(json.dumps(place | found), flush=True)
+        return
+    start = f"sample {place['start_sample']}" if place["time_s"] is None else f"{place['time_s']:.12g} s"
+    words = [f"{place['interval']:04}", *filter(None, [place["utc"]]), start]
+    words += [f"{name} {text}" for name, text in _rows(found, in_hz)]
+    words += [f"dropped {place['dropped_samples']}"] if place["dropped_samples"] else []
+    print("  ".join(words), flush=True)
+
+
+def _rows(found: dict[str, Any], in_hz: bool) -> list[tuple[str, str]]:
     def frequency(key: str, digits: int) -> str:
         return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
 
     unit, snr_db = found["unit"], found["snr_db"]
-    print_table(
-        [
-            ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
-            ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
-            ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
-            ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-            (
-                "SNR",
-                "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB",
-            ),
-            ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
-            ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
-        ]
-    )
+    return [
+        ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
+        ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
+        ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
+        ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
+        ("SNR", "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB"),
+        ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
+        ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
+    ]

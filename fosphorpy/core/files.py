@@ -4,6 +4,7 @@ import errno
 import itertools
 import json
 import os
+import re
 import shutil
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -45,13 +46,30 @@ def numbered(stem: str, number: int) -> str:
     return stem if number == 1 else f"{stem}-{number}"
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuses now an output that could not be written after a long run."""
+def interval_path(path: str, interval: int, number: int = 1) -> Path:
+    """NAME-0001.npz for an interval's first file, and NAME-0001-2.npz for its second."""
+    return Path(path).with_name(numbered(f"{Path(path).stem}-{interval:04}", number) + Path(path).suffix)
+
+
+def last_interval(path: str) -> int:
+    """The highest that has a file, or 0. Letter case is ignored, as some file systems ignore it."""
+    named = Path(path)
+    pattern = re.compile(rf"{re.escape(named.stem)}-([0-9]{{4,}})(?:-[0-9]+)?{re.escape(named.suffix)}", re.IGNORECASE)
+    return max((int(match[1]) for name in os.listdir(named.parent) if (match := pattern.fullmatch(name))), default=0)
+
+
+def check_folder(path: PathLike) -> None:
+    """It must name a file in a folder that exists."""
     target = Path(path)
     if target.is_dir():
         raise InputError(f"{target}: is a folder; give a file name")
     if not target.parent.is_dir():
         raise InputError(f"{target}: the folder {target.parent} does not exist")
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuses now an output that could not be written after a long run."""
+    check_folder(target := Path(path))
     if not os.access(target if target.exists() else target.parent, os.W_OK):
         raise InputError(f"{target}: permission denied")
 

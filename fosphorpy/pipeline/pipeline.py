@@ -30,6 +30,7 @@ from . import lifetime
 from .checks import check_is_trigger, check_settings, check_span
 from .examining.examiner import Examiner
 from .inlet import Inlet
+from .intervals import Interval, Intervals, interval_samples
 from .processor import Processor
 from .pump import Pump
 from .recorder import Recorder, check_pre_roll
@@ -162,6 +163,18 @@ class Pipeline:
     def _check_real(self) -> None:
         if span := self.options.settings.span:
             check_span(span, [self._tuning()], real=True)
+
+    def cut_every(self, every: str, on_interval: Callable[[Interval], None]) -> Intervals:
+        """Before `run`, which then returns only the totals of the interval that is still open."""
+        settings, source = self.options.settings, self._source
+
+        def samples_at(tuning: Tuning) -> int:
+            real = source.info.encoding.real
+            has_spectra = not settings.span or tuning.holds(settings.span, real)
+            return interval_samples(every, settings.axis(tuning, real) if has_spectra else Axis(tuning, 1, real))
+
+        self.pump.intervals = Intervals(self._processor, samples_at, on_interval, times_arrival=source.kind == "pipe")
+        return self.pump.intervals
 
     def run(self, keeps: Keeps, on_block: Callable[[Block], None] = lambda block: None) -> Totals:
         """Reads the source to its end, or until `stop`, as fast as it goes."""

@@ -257,7 +257,7 @@ class Processor:
         watch, recorder = self.watch, self.recorder
         if not engine.samples:
             self._start_time, self._has_start_time = block.time, False
-            self._checkpoint = _Checkpoint(self._totals, block.position)
+            self._checkpoint = _Checkpoint(self._totals, self._resume_at(engine))
         is_new = block.position >= self._reread_to  # the watch and the recorder have had what is read again
         timed = self._pass_to_watch(block, engine) if is_new else block
         engine.zone, counted, self.position = watch.zone, engine.samples + block.samples, block.stop
@@ -271,7 +271,7 @@ class Processor:
                 recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis.least_samples)
                 self._gap_in_input = False
             if staged.samples and not self._has_start_time:
-                self._start_time, self._has_start_time = block.time_at(staged.position), True
+                self._start_time, self._has_start_time = block.time_at(engine.next_sample), True
             engine.feed(staged.data, staged.encoding)
         finally:
             engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
@@ -297,11 +297,15 @@ class Processor:
         self.watch.before(engine.axis, block, engine.next_sample)
         return block
 
+    def _resume_at(self, engine: Engine) -> int:
+        """The first sample that the next spectrum needs."""
+        return max(self._unbroken_from, engine.next_sample - engine.axis.reach)
+
     def _keep_checkpoint(self, engine: Engine) -> None:
         started = time.monotonic()
         if self.failover.device.id != FFTW.id:
             engine.flush()
-            resume_at = max(self._unbroken_from, engine.next_sample - engine.axis.reach)
+            resume_at = self._resume_at(engine)
             again = self.position - resume_at
             totals = self._totals.plus(engine, self._start_time, self.keeps, again)
             self._checkpoint = _Checkpoint(totals, resume_at, engine.samples + engine.dropped_samples - again)
@@ -343,6 +347,24 @@ class Processor:
         self._break(self.position, in_input=False)
         self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), self.position)
         engine.clear()
+
+    def take_totals(self, engine: Engine) -> Totals | None:
+        """Starts the totals again, and breaks nothing. None if a failed device's samples must first be read again."""
+        if self.rewind_to is not None:
+            return None
+        engine.flush()
+        totals = self._totals.plus(engine, self._start_time, self.keeps)
+        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), self._resume_at(engine))
+        try:
+            self.restart_counts(engine)
+        except Exception as error:  # the totals are safe, so only the next ones start on another device
+            self._recover(error)
+        return totals
+
+    def restart_counts(self, engine: Engine) -> None:
+        """The samples that wait in the engine for their spectrum stay there, and are not counted again."""
+        engine.clear()
+        engine.add_bad_samples(-engine.bad_samples())
 
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
         """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""

@@ -20,6 +20,7 @@ from ..core.threads import Condition
 from ..engines.engine import too_short
 from ..sources.base import Source
 from ..sources.streams.queue import BlockQueue
+from .intervals import Intervals
 from .pacing import PIPE_HEADROOM, TICK_S, FilePace, Shedding, StreamPace
 from .processor import Processor
 
@@ -44,6 +45,9 @@ class Pump:
         self._source, self._processor = source, processor
         self.playback = replace(playback, paused=playback.paused and source.kind == "file")
         self.paced = self.ended = self.stopping = False
+        self.intervals: Intervals | None = None
+        self.least_overlap: float | None = None
+        """Set once overlap has been given up to keep up with a live source."""
         self._error: BaseException | None = None
         self._error_raised = False
         self._position = source.info.first_sample
@@ -96,7 +100,7 @@ class Pump:
         """Until the input ends or `stop` is called."""
         source, processor, empty_pass = self._source, self._processor, False
         # A stream gets a reader of its own, unless waiting for the engine harms nothing.
-        if source.kind == "live" or (source.kind == "pipe" and self.paced):
+        if source.kind == "live" or (source.kind == "pipe" and (self.paced or self.intervals)):
             self._read_from(queue := BlockQueue(source.info, _QUEUE_BYTES[0]))
             self._spawn(partial(self._read_stream, queue), "fosphorpy-reader")
         gather_until = 0.0
@@ -110,10 +114,13 @@ class Pump:
                 empty_pass = True
                 continue
             empty_pass, gather_until = False, time.monotonic() + _GATHER_S
-            # Where no more samples are waiting, an event should not wait either.
-            self._process(block, flush=self.paced or not more_waits)
-            processor.callbacks.deliver()
-            on_block(block)
+            for part in self.intervals.parts(block) if self.intervals else [block]:
+                if self.intervals and self.stopping:  # one block may hold thousands of them
+                    return
+                # Where no more samples are waiting, an event should not wait either.
+                self._process(part, flush=self.paced or not more_waits)
+                processor.callbacks.deliver()
+                on_block(part)
             if due is not None and (block.samples >= due or (self._queue and not self._queue.queued_bytes)):
                 self._rest(started + self._tick_s() - time.monotonic())
 
@@ -145,6 +152,8 @@ class Pump:
         self._shedding.observe(time.monotonic(), self._samples, queued, behind, fill)
         if (hop := self._shedding.hop(engine.settings.hop, size)) != engine.hop:
             self._processor.use(lambda present: present.set_hop(hop) if present is engine else None)
+        if hop > engine.settings.hop and (self.least_overlap is None or 1 - hop / size < self.least_overlap):
+            self.least_overlap = 1 - hop / size
         return min(wanted, longest, per_hop * hop)
 
     def _worth_reading(self) -> int:
@@ -313,8 +322,8 @@ class Pump:
         )
 
     def wind_down(self) -> None:
-        """Stops reading, but lets what a live source has already delivered through."""
-        if self._source.kind == "live":
+        """Stops reading, but lets what a stream's reader has already delivered through."""
+        if self._source.kind == "live" or (self._source.kind == "pipe" and self._queue):
             self._source.interrupt()
         else:
             self.stop()

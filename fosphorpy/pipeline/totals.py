@@ -35,6 +35,10 @@ class Totals:
         """Over all tunings."""
         return sum(counts[name] for counts in self.counts.values())
 
+    def sum(self) -> Counter[str]:
+        """Every count, over all tunings."""
+        return sum(self.counts.values(), Counter())
+
     def summary(self, tuning: Tuning) -> Summary:
         counts = self.counts[tuning]
         lost, bad = counts["dropped_samples"], counts["bad_samples"]

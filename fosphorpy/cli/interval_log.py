@@ -1,0 +1,129 @@
+"""What --every writes: each interval's files and lines."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from ..core.axis import Tuning
+from ..core.files import interval_path, last_interval
+from ..core.summary import Summary, axis_of
+from ..core.units import Range, format_utc
+from ..pipeline.intervals import Interval, with_counts
+from ..pipeline.pipeline import Pipeline
+from ..pipeline.totals import Totals
+from .backlog import Backlog
+from .measurements import print_interval_line
+from .outputs import FILE_OUTPUTS, losses, measure_band, why_no_spectrum, write_files
+from .terminal import print_message
+
+SILENT_S = 5
+
+
+class IntervalLog:
+    """For the thread that runs the pipeline. A file waits for the writing; a stream's is done on another thread.
+
+    An output that fails stops the run, and `finish` raises its error.
+    """
+
+    def __init__(self, pipeline: Pipeline, given: dict[str, Any]) -> None:
+        self._pipeline, self._given = pipeline, given
+        self._named = {name: given[name] for name in FILE_OUTPUTS if name in given}
+        self._first_number = max(map(last_interval, self._named.values()), default=0) + 1
+        self._next_number = self._first_number
+        self._counts: Counter[str] = Counter()
+        self._last_exports: dict[Tuning, Path] = {}
+        self._unmeasured: list[Range] = list(given.get("measure", []))
+        self._silent_in: int | None = None
+        self._error: Exception | None = None
+        if self._first_number > 1:
+            print_message(f"earlier intervals are kept; this run starts at {self._first_number:04}")
+        self._intervals = pipeline.cut_every(given["every"], self._take)
+        self._backlog = None if pipeline.kind == "file" else Backlog(self._report_silence)
+
+    def finish(self, totals: Totals) -> Counter[str]:
+        """Writes the open interval, which has these totals. Returns the counts of the whole run."""
+        self._intervals.finish(totals)
+        if self._backlog:
+            self._backlog.wait()
+        if self._error:
+            raise self._error
+        self._add_left_over()
+        for low, high in self._unmeasured if self._counts["spectra"] else []:
+            print_message(f"--measure: no interval had a spectrum of the band {low:.12g} to {high:.12g}")
+        return self._counts
+
+    def close(self) -> None:
+        if self._backlog:
+            self._backlog.close()
+
+    def _take(self, interval: Interval) -> None:
+        self._counts += interval.counts
+        if self._backlog:
+            held_bytes = sum(each.hits.nbytes + each.waterfall_db.nbytes for each in interval.summaries)
+            self._backlog.add(partial(self._write_or_stop, interval), held_bytes)
+        else:
+            self._write_or_stop(interval)
+
+    def _write_or_stop(self, interval: Interval) -> None:
+        try:
+            if not self._error:
+                self._write(interval)
+        except Exception as error:
+            self._error = error
+            self._pipeline.pump.stop()
+
+    def _write(self, interval: Interval) -> None:
+        """Files come first, so that they are there for whoever acts on a line."""
+        number, named = self._first_number + interval.index, dict(self._named)
+        self._report_losses(interval, number)
+        if "png" in named and self._pipeline.kind == "live" and self._backlog and self._backlog.nearly_full:
+            del named["png"]
+            print_message(f"interval {number:04}: its picture is left out to keep up; take a longer --every")
+        for place, summary in enumerate(interval.summaries, 1):
+            paths = {name: interval_path(path, number, place) for name, path in named.items()}
+            write_files(summary, paths, self._given, self._pipeline, names_tuning=len(interval.summaries) > 1)
+            if "export" in paths and paths["export"].suffix.lower() == ".npz":
+                self._last_exports[axis_of(summary).tuning] = paths["export"]
+        for band in self._given.get("measure", []):
+            for summary, values in measure_band(band, interval.summaries, self._given):
+                in_hz = axis_of(summary).tuning.sample_rate is not None
+                print_interval_line(_place(interval, number, summary), values, in_hz, "json" in self._given)
+                self._unmeasured = [other for other in self._unmeasured if other != band]
+
+    def _report_losses(self, interval: Interval, number: int) -> None:
+        if number == self._next_number + 1:
+            print_message(f"interval {self._next_number:04}: left out, as all its samples were lost")
+        elif number > self._next_number:
+            print_message(f"intervals {self._next_number:04} to {number - 1:04}: left out, as all samples were lost")
+        self._next_number = number + 1
+        for loss in losses(interval.counts):
+            print_message(f"interval {number:04}: {loss}")
+        if not interval.summaries:
+            print_message(f"interval {number:04}: left out, as {why_no_spectrum(self._pipeline)}")
+
+    def _add_left_over(self) -> None:
+        """A tuning's last samples may have given no spectrum. Its last export counts them, so that the sum is whole."""
+        for tuning, counts in self._intervals.left_over.items():
+            path = self._last_exports.get(Tuning(tuning.sample_rate, tuning.center_hz or 0.0))
+            if path and path.exists():  # another program may be taking the exports away as they come
+                with_counts(Summary.load(path), counts).save(path)
+
+    def _report_silence(self) -> None:
+        number = self._first_number + self._intervals.index
+        if number != self._silent_in and self._pipeline.pump.status().silent_s >= SILENT_S:
+            self._silent_in = number
+            print_message(f"no samples for {SILENT_S} s; interval {number:04} stays open until it is full")
+
+
+def _place(interval: Interval, number: int, summary: Summary) -> dict[str, Any]:
+    rate, (start, stop) = axis_of(summary).tuning.sample_rate, interval.stretch
+    return {
+        "interval": number,
+        "time_s": start / rate if rate else None,
+        "utc": None if interval.start_time is None else format_utc(interval.start_time),
+        "start_sample": start,
+        "stop_sample": stop,
+        "dropped_samples": summary.dropped_samples,
+        "center_hz": summary.center_hz,
+    }
