@@ -1,6 +1,7 @@
 """A run that analyses its input, in a window or without one, and the checks before it."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,9 @@ from ..core.options import GROUP_OF, ROWS, Options
 from ..engines.engine import too_short
 from ..pipeline.checks import check_settings, length_text
 from ..sources.base import Source
+from ..triggers.trigger import Event
 from ..triggers.watch import check_reach
+from .annotator import annotating
 from .arguments import FLAG_OF, USUAL_SIZE
 from .terminal import Signals, event_log, print_message
 
@@ -22,8 +25,12 @@ def run_analysis(source: Source, given: dict[str, Any], options: Options, window
     if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
         print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
     keywords = {name: value for name, value in given.items() if name in ROWS and name not in unused}
-    events_to = given.get("events", "-" if "no_window" in given and "record" not in given else None)
-    with event_log(events_to) as on_event:
+    prints_events = "no_window" in given and "record" not in given and "annotate" not in given
+    with (
+        annotating(given.get("annotate"), source, options.input) as annotate,
+        event_log(given.get("events", "-" if prints_events else None)) as log_event,
+    ):
+        on_event = _to_each(annotate, log_event)
         if windowless:
             from .batch import run_batch
 
@@ -32,6 +39,14 @@ def run_analysis(source: Source, given: dict[str, Any], options: Options, window
             from .window import run_window
 
             run_window(source, keywords | {"on_event": on_event}, given.get("size", USUAL_SIZE), signals)
+
+
+def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None]:
+    def on_event(event: Event) -> None:
+        for take in filter(None, takers):
+            take(event)
+
+    return on_event
 
 
 def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:
@@ -52,8 +67,10 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
         paths = [numbered_path(path, n + 1) for path in named for n in range(len(info.tunings) or 1)]
     paths += [Path(given["events"])] if given.get("events", "-") != "-" else []
     inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
+    annotated = Path(given["annotate"]) if "annotate" in given else None
+    paths += [annotated] if annotated else []
     for number, path in enumerate(paths):
-        check_output(path, inputs)
+        check_output(path, [] if path is annotated else inputs)  # that one may be the input's own metadata
         if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise InputError(f"{path}: is named for two outputs")
 
