@@ -1,0 +1,20 @@
+from types import SimpleNamespace
+
+import pytest
+
+from fosphorpy.cli.main import main
+
+
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Runs the command in this process, which is much quicker, with the test's folder as the current one."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or it would set them for all later tests
+        monkeypatch.setenv(name, "1")
+
+    def run(*words):
+        status = main([*map(str, words), "--device", "fftw"])
+        out, err = capsys.readouterr()
+        return SimpleNamespace(status=status, out=out, err=err)
+
+    return run
