@@ -33,10 +33,10 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
     failure, clipping = None, Clipping()
     with closing(Pipeline(source, options)) as pipeline, ExitStack() as cleanup:
         print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
-        interval_log = cleanup.enter_context(closing(IntervalLog(pipeline, given))) if "every" in given else None
+        interval_log = cleanup.enter_context(IntervalLog(pipeline, given)) if "every" in given else None
         if events.record is not None and events.trigger is None:
             pipeline.toggle_recording()
-        with _progress(info) as bar:
+        with _progress(info, prints_lines="every" in given and "measure" in given) as bar:
 
             def on_block(block: Block) -> None:
                 bar.update(block.samples)
@@ -104,8 +104,9 @@ def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) ->
         offscreen.check_available(*given.get("size", USUAL_SIZE))
 
 
-def _progress(info: Info) -> Any:
+def _progress(info: Info, prints_lines: bool) -> Any:
+    """Lines that are printed during the run would land behind the bar, so they take its place."""
     from tqdm import tqdm
 
-    shown = bool(sys.stderr and sys.stderr.isatty())
+    shown = bool(sys.stderr and sys.stderr.isatty()) and not prints_lines
     return tqdm(total=info.samples, unit="S", unit_scale=True, leave=False, delay=0.3, disable=not shown)

@@ -1,6 +1,7 @@
 """What --every writes: each interval's files and lines."""
 
 from collections import Counter
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,7 @@ from typing import Any
 from ..core.axis import Tuning
 from ..core.files import interval_path, last_interval
 from ..core.summary import Summary, axis_of
-from ..core.units import Range, format_utc
+from ..core.units import Range, counted, format_utc
 from ..pipeline.intervals import Interval, with_counts
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
@@ -32,7 +33,8 @@ class IntervalLog:
         self._first_number = max(map(last_interval, self._named.values()), default=0) + 1
         self._next_number = self._first_number
         self._counts: Counter[str] = Counter()
-        self._last_exports: dict[Tuning, Path] = {}
+        self._last_exports: dict[Tuning, Path | None] = {}
+        """For each tuning that has given a spectrum."""
         self._unmeasured: list[Range] = list(given.get("measure", []))
         self._silent_in: int | None = None
         self._error: Exception | None = None
@@ -53,9 +55,15 @@ class IntervalLog:
             print_message(f"--measure: no interval had a spectrum of the band {low:.12g} to {high:.12g}")
         return self._counts
 
-    def close(self) -> None:
+    def __enter__(self) -> "IntervalLog":
+        return self
+
+    def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
+        """Intervals that have ended are written whatever has failed. Only a second Ctrl-C gives them up."""
         if self._backlog:
-            self._backlog.close()
+            with closing(self._backlog):
+                if kind is not KeyboardInterrupt:
+                    self._backlog.wait()
 
     def _take(self, interval: Interval) -> None:
         self._counts += interval.counts
@@ -83,8 +91,7 @@ class IntervalLog:
         for place, summary in enumerate(interval.summaries, 1):
             paths = {name: interval_path(path, number, place) for name, path in named.items()}
             write_files(summary, paths, self._given, self._pipeline, names_tuning=len(interval.summaries) > 1)
-            if "export" in paths and paths["export"].suffix.lower() == ".npz":
-                self._last_exports[axis_of(summary).tuning] = paths["export"]
+            self._last_exports[axis_of(summary).tuning] = paths.get("export")
         for band in self._given.get("measure", []):
             for summary, values in measure_band(band, interval.summaries, self._given):
                 in_hz = axis_of(summary).tuning.sample_rate is not None
@@ -104,10 +111,16 @@ class IntervalLog:
 
     def _add_left_over(self) -> None:
         """A tuning's last samples may have given no spectrum. Its last export counts them, so that the sum is whole."""
-        for tuning, counts in self._intervals.left_over.items():
-            path = self._last_exports.get(Tuning(tuning.sample_rate, tuning.center_hz or 0.0))
-            if path and path.exists():  # another program may be taking the exports away as they come
+        left_over = {
+            Tuning(tuning.sample_rate, tuning.center_hz or 0.0): counts  # as a summary has it
+            for tuning, counts in self._intervals.left_over.items()
+        }
+        for tuning, counts in left_over.items():
+            path = self._last_exports.get(tuning)
+            if path and path.suffix.lower() == ".npz" and path.exists():  # another program may have taken it away
                 with_counts(Summary.load(path), counts).save(path)
+        if self._last_exports and (short := len(left_over.keys() - self._last_exports.keys())):
+            print_message(f"left out, as {why_no_spectrum(self._pipeline)}: {counted(short, 'tuning')}")
 
     def _report_silence(self) -> None:
         number = self._first_number + self._intervals.index

@@ -59,11 +59,13 @@ def sending(samples):
 
 
 def test_each_interval_gets_its_files_and_lines(command, capture, tmp_path):
-    result = command(*capture, "--every", "10ms", "--export", "a.npz", "--png", "a.png", *BANDS, "--json")
+    result = command(
+        *capture, "--every", "10ms", "--export", "a.npz", "--png", "a.png", "--size", "400x300", *BANDS, "--json"
+    )
     assert (result.status, names(tmp_path)) == (0, [f"a-000{n}.{kind}" for n in (1, 2, 3) for kind in ("npz", "png")])
     assert "interval 0004: left out, as too short for one spectrum" in result.err
     assert_exports_add_up(tmp_path, oracle.scene(30_020))
-    assert Image.open("a-0003.png").size == (1280, 800)
+    assert Image.open("a-0003.png").size == (400, 300)
     found = lines(result.out)
     assert [(each["interval"], each["time_s"], each["low_hz"]) for each in found] == [
         (n + 1, n / 100, low) for n in range(3) for low in (200e3, -300e3)
@@ -77,7 +79,9 @@ def test_each_interval_gets_its_files_and_lines(command, capture, tmp_path):
 
 
 def test_a_second_tuning_in_an_interval_gets_a_second_file(command, tmp_path):
-    visits = [(hz, oracle.scene(count)) for hz, count in ((1e8, 14_000), (2e8, 3000), (1e8, 3000), (2e8, 10_000))]
+    visits = [
+        (hz, oracle.scene(count)) for hz, count in ((1e8, 14_000), (2e8, 3000), (1e8, 3000), (2e8, 10_000), (3e8, 9))
+    ]
     result = command(
         write_visits(tmp_path / "x", *visits),
         "--every",
@@ -96,6 +100,7 @@ def test_a_second_tuning_in_an_interval_gets_a_second_file(command, tmp_path):
         "a-0003.npz": (2e8, 10_000),
     }
     assert [(each["interval"], each["center_hz"]) for each in lines(result.out)] == [(2, 2e8), (3, 2e8)]
+    assert "too short for one spectrum: 1 tuning" in result.err
 
 
 def test_a_restart_numbers_on_from_the_last_of_any_output(command, capture, tmp_path):

@@ -102,17 +102,25 @@ class Description:
         described["fosphorpy:swap_iq"] = info.encoding.swap_iq
         if len({each.sample_rate for each in captures}) > 1:  # SigMF has only one
             described.pop("core:sample_rate", None)
-        if file and file._packing.channels > 1:
-            described["core:num_channels"] = file._packing.channels
-        # Other containers say more than SigMF can, which would be lost once this metadata stood for them.
-        is_plain = bool(file and info.container in ("raw", "WAV") and len(file._runs) == 1)
-        described |= self._whereabouts(in_one_piece=is_plain and not (file and file._packing.packed_bits))
-        if file and self._data and "core:metadata_only" not in described:
-            header_bytes = int(file._runs[0][0])
-            trailing_bytes = self._data.stat().st_size - header_bytes - file.all_samples * file._packing.frame_bytes
-            listed[0] |= {"core:header_bytes": header_bytes} if header_bytes else {}
-            described |= {"core:trailing_bytes": trailing_bytes} if trailing_bytes else {}
+        if file:
+            self._add_layout(file, described, listed[0])
+        else:
+            described["core:metadata_only"] = True
         return {"global": described, "captures": listed}
+
+    def _add_layout(self, file: FileRecording, described: dict[str, Any], first_capture: dict[str, Any]) -> None:
+        packing, runs = file._packing, file._runs
+        if packing.channels > 1:
+            described["core:num_channels"] = packing.channels
+        # Other containers say more than SigMF can, which would be lost once this metadata stood for them.
+        is_plain = file.info.container in ("raw", "WAV") and len(runs) == 1 and not packing.packed_bits
+        described.update(self._whereabouts(in_one_piece=is_plain))
+        if "core:metadata_only" in described:
+            return
+        if header_bytes := int(runs[0][0]):
+            first_capture["core:header_bytes"] = header_bytes
+        if trailing_bytes := (file._storage.size or 0) - header_bytes - file.all_samples * packing.frame_bytes:
+            described["core:trailing_bytes"] = trailing_bytes
 
     def check_described_by(self, existing: Annotated) -> None:
         if difference := self._difference(existing):
