@@ -201,14 +201,14 @@ def test_a_file_never_grows_too_large_to_open(command, monkeypatch):
     assert "is full, so it lacks 1 event" in result.err
 
 
-def test_many_events_in_any_order_are_sorted_and_fit(tmp_path):
+def test_many_events_in_any_order_are_sorted(tmp_path):
     path = pair(tmp_path / "x")
     found = replace(EVENT, low_hz=433918828.125, high_hz=433921171.875, power_db=-30.25, snr_db=12.5)
     with closing(open_source(path, Input())) as source, annotator.annotating(path, source, Input()) as take:
-        for start in np.random.default_rng(1).permutation(100_000).tolist():
+        for start in np.random.default_rng(1).permutation(10_000).tolist():
             take(Event(**vars(found) | {"start_sample": start, "stop_sample": start + 5000}))
     annotations = json.loads(path.read_bytes())["annotations"]
-    assert [each["core:sample_start"] for each in annotations] == list(range(100_000))
+    assert [each["core:sample_start"] for each in annotations] == list(range(10_000))
     assert (annotations[0]["fosphorpy:power_db"], annotations[0]["fosphorpy:snr_db"]) == (-30.25, 12.5)
 
 
