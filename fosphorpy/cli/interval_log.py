@@ -104,6 +104,8 @@ class IntervalLog:
         elif number > self._next_number:
             print_message(f"intervals {self._next_number:04} to {number - 1:04}: left out, as all samples were lost")
         self._next_number = number + 1
+        if not interval.stretch.length:  # the input ended just where it would have begun
+            return
         for loss in losses(interval.counts):
             print_message(f"interval {number:04}: {loss}")
         if not interval.summaries:

@@ -251,6 +251,7 @@ def test_a_live_source_that_outruns_the_analysis_says_how_much_was_skipped(comma
     dropped, share = re.search(r"^fosphorpy: (\d+) samples were dropped, ([\d.]+)% of all", result.err, re.M).groups()
     assert float(share) == pytest.approx(int(dropped) / 6000, abs=0.1)
     assert "the overlap was cut, at worst to 0%" in result.err
+    assert "interval 0007" not in result.err
     if "--export" in output:
         found = sum(map(Summary.load, tmp_path.glob("*.npz")))
         assert (found.samples, found.dropped_samples) == (600_000 - int(dropped), int(dropped))
