@@ -19,7 +19,6 @@ import fosphorpy
 from fosphorpy import Summary
 from fosphorpy.cli import backlog, interval_log, outputs
 from fosphorpy.pipeline import pump
-from fosphorpy.pipeline.processor import Processor
 from fosphorpy.sources.streams.queue import BlockQueue
 
 BANDS = "--measure", "200k:300k", "--measure", "-300k:-100k"
@@ -237,15 +236,16 @@ def test_silence_is_reported_and_the_interval_stays_open(command, tmp_path, monk
 
 @pytest.mark.parametrize("output", ["--export a.npz", "--no-window --trigger-level 0", "--export a.npz --every 0.1"])
 def test_a_live_source_that_outruns_the_analysis_says_how_much_was_skipped(command, tmp_path, monkeypatch, output):
-    all_read, process, end = threading.Event(), Processor.process, BlockQueue.end
+    all_read, take, end = threading.Event(), pump.Pump._take, BlockQueue.end
 
-    def late(*args, **keywords):
+    def late(*args):
         assert all_read.wait(60)
-        process(*args, **keywords)
+        return take(*args)
 
     monkeypatch.setattr(pump, "_QUEUE_BYTES", (1 << 20, 1 << 20))
     monkeypatch.setattr(BlockQueue, "end", lambda *args: (end(*args), all_read.set()))
-    monkeypatch.setattr(Processor, "process", late)
+    monkeypatch.setattr(pump, "_READ_BYTES", 1 << 16)
+    monkeypatch.setattr(pump.Pump, "_take", late)
     with sending(oracle.noise(600_000, -40)) as port:
         result = command(f"tcp://127.0.0.1:{port}", "--rate", "1M", "--duration", "0.6", *output.split())
     dropped, share = re.search(r"^fosphorpy: (\d+) samples were dropped, ([\d.]+)% of all", result.err, re.M).groups()
