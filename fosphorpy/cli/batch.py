@@ -12,6 +12,7 @@ from ..core.errors import InputError
 from ..core.options import FOR_CUT, Options, Settings
 from ..core.units import counted, format_si
 from ..display.gl import offscreen
+from ..display.view.review import open_review
 from ..engines.engine import too_short
 from ..pipeline.cutting import cut_source
 from ..pipeline.intervals import interval_samples
@@ -102,6 +103,8 @@ def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) ->
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available(*given.get("size", USUAL_SIZE))
+        if "review" in given:  # so that a wrong file is refused before the input is analysed
+            open_review(given["review"], info)
 
 
 def _progress(info: Info, prints_lines: bool) -> Any:

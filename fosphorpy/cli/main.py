@@ -80,6 +80,8 @@ def _check_combination(given: dict[str, Any]) -> None:
         raise InputError(f"{FLAG_OF[chosen[0]]} and {FLAG_OF[chosen[1]]} do not go together")
     if "cut" in given and any(name in given for name in ("trigger", "record", "events")):
         raise InputError("--cut takes a stretch by --start and --duration; to save what a trigger finds, use --record")
+    if "record_band" in given and "trigger.detect" not in given:
+        raise InputError("--record-band needs --detect; for one fixed band, use --span")
     for name, partners in _NEEDS.items():
         if name in given and not any(partner in given for partner in partners):
             raise InputError(
@@ -143,6 +145,10 @@ def _open(given: dict[str, Any], options: Input, windowless: bool) -> "Source":
         from ..sources.demo import DemoRecording
 
         return Player(DemoRecording(options))
+    if "input" not in given and "review" in given and not windowless:
+        from ..display.view.review import first_recording
+
+        return open_source(first_recording(given["review"]), options)
     if "input" not in given and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("no input; name a file, pipe samples in, or try --demo (see --help)")
     with ExitStack() as cleanup:

@@ -54,6 +54,7 @@ def measurements(
         "duty_level_db": duty_level_db,
         "peak_hz": peak_hz,
         "peak_db": peak_db + offset_db,
+        "occupancy": summary.occupancy(*band),
     }
 
 
@@ -88,5 +89,6 @@ def _rows(found: dict[str, Any], in_hz: bool) -> list[tuple[str, str]]:
         ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
         ("SNR", "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB"),
         ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
+        ("occupancy", f"{100 * found['occupancy']:.3g}%"),
         ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
     ]

@@ -61,6 +61,8 @@ class Processor:
         # A cycle would hold the device's memory and the caller's array until a collection.
         self.watch = Watch(partial(Processor._raised, weakref.proxy(self)), None if display else source.time_at)
         self.recorder, self._on_event = recorder, options.events.on_event
+        if recorder:
+            self.watch.record = recorder.event
         self.keeps: Keeps = lambda number: True
         self.listeners: list[Callable[[Event], object]] = []
         self.on_single_shot: list[Callable[[Engine, Event], None]] = []
@@ -268,7 +270,7 @@ class Processor:
                 engine.gap(staged.position)
             if recorder and is_new:
                 recorded = staged if engine.axis.span else timed
-                recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis.least_samples)
+                recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis)
                 self._gap_in_input = False
             if staged.samples and not self._has_start_time:
                 self._start_time, self._has_start_time = block.time_at(engine.next_sample), True
@@ -455,8 +457,6 @@ class Processor:
     def _raised(self, event: Event) -> None:
         callbacks = filter(None, [*self.listeners, self._on_event])
         self.callbacks.add(partial(callback, event) for callback in callbacks)
-        if self.recorder:
-            self.recorder.event(event)
         for freeze in self.on_single_shot if self.watch.spent else ():
             freeze(self.engine, event)
 

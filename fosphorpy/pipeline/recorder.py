@@ -1,48 +1,67 @@
 """Deciding which samples to record: the pre-roll, and the recordings that are open."""
 
 from collections import deque
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ..core.axis import ASSUMED_RATE, Tuning
+from ..core.axis import ASSUMED_RATE, Axis, Tuning
 from ..core.block import Block
 from ..core.encoding import CF32, Encoding
 from ..core.errors import InputError
 from ..core.options import Events, Options
+from ..core.units import Range
 from ..sources.containers.sigmf_writer import Note, SigmfWriter
+from ..triggers.annotation import annotation_fields
 from ..triggers.trigger import Event, Trigger
+from ..triggers.watch import UnderWay
+from .band_recording import recorded_band
 from .writer import Writer
 
 PRE_ROLL_BYTES = 1 << 30
 _MOST_OPEN = 64
+_DETECTION_LAG_ROWS = 1024
+"""By then a signal is under way, even one so weak that only its lasting shows it."""
 
 
-def _samples_to_keep(pre_s: float, trigger: Trigger | None, spectrum_samples: int, rate: float) -> int:
+def _samples_to_keep(pre_s: float, trigger: Trigger | None, axis: Axis, rate: float) -> int:
     """An event is known only some time after its start."""
-    lag_s = trigger.min_duration_s + 2 * trigger.dwell_s if trigger else 0
-    return round(pre_s * rate) + round(lag_s * rate) + 2 * spectrum_samples
+    lag_s, lag_rows = 0.0, 0
+    if trigger:
+        lag_s = trigger.min_duration_s + 2 * trigger.dwell_s + (trigger.merge_gap_s if trigger.min_duration_s else 0)
+        lag_rows = _DETECTION_LAG_ROWS if trigger.detect else 0
+    return round(pre_s * rate) + round(lag_s * rate) + 2 * axis.least_samples + lag_rows * axis.window_samples
 
 
 def check_pre_roll(options: Options, tuning: Tuning, encoding: Encoding) -> None:
     events = options.events
     axis = options.settings.axis(tuning, encoding.real)
-    samples = _samples_to_keep(events.pre_s, events.trigger, axis.least_samples, tuning.clock_rate) // axis.stride
+    samples = _samples_to_keep(events.pre_s, events.trigger, axis, tuning.clock_rate) // axis.stride
     if (
         events.record is not None
         and (size := samples * (CF32 if axis.span else encoding).sample_bytes) > PRE_ROLL_BYTES
     ):
-        needs = "the pre-roll, with the trigger's minimum duration and dwell," if events.trigger else "the pre-roll"
+        needs = "the pre-roll, with the time that the trigger takes to fire," if events.trigger else "the pre-roll"
         raise InputError(f"{needs} would need {size / 2**30:.1f} GiB of memory; the limit is 1 GiB")
 
 
-@dataclass
+@dataclass(eq=False)
 class _Take:
-    """The recording of one event."""
+    """The recording of one event, or of long ones that start together."""
 
     recording: SigmfWriter
     event_start: int
+    band: Range | None
     written_to: int
-    stop: int
+    stop: int = 0
+    is_awaited: bool = False
+    """Whether it is for something that is still under way."""
+    has_samples: bool = False
+
+    def serves(self, start: int, band: Range) -> bool:
+        is_in_band = self.band is None or (self.band[0] < band[1] and band[0] < self.band[1])
+        return self.is_awaited and start == self.event_start and is_in_band
 
 
 class Recorder:
@@ -57,7 +76,9 @@ class Recorder:
         self._kept: deque[Block] = deque()
         self._takes: list[_Take] = []
         self._plain: SigmfWriter | None = None
-        self._keep_samples = self._pre = self._post = 0
+        self._keep_samples = self._most_samples = self._pre = self._post = 0
+        self._band_axis: Axis | None = None
+        """Set while only each event's own band is recorded."""
 
     @property
     def busy(self) -> bool:
@@ -75,7 +96,7 @@ class Recorder:
             self._writer.close(self._plain)
         self._plain = None
 
-    def take(self, block: Block, gap: bool, trigger: Trigger | None, spectrum_samples: int) -> None:
+    def take(self, block: Block, gap: bool, trigger: Trigger | None, axis: Axis) -> None:
         """Keeps a copy of as much as an event may yet need."""
         last = self._kept[-1] if self._kept else block
         if (
@@ -98,70 +119,98 @@ class Recorder:
             self._writer.write(self._plain, block)
         if for_events:
             rate = block.tuning.sample_rate * block.stride if block.tuning.sample_rate else ASSUMED_RATE
-            most = PRE_ROLL_BYTES // block.encoding.sample_bytes * block.stride
+            self._band_axis = axis if self._options.record_band and trigger and trigger.detect else None
+            self._most_samples = most = PRE_ROLL_BYTES // block.encoding.sample_bytes * block.stride
             self._pre, self._post = round(self._options.pre_s * rate), round(self._options.post_s * rate)
-            self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, spectrum_samples, rate)
+            self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, axis, rate)
             if self._keep_samples > most:
                 self._writer.warn_once("at this rate the pre-roll would need over 1 GiB of memory, so it is cut short")
                 self._keep_samples = most
             self._kept.append(replace(block, gap=False, dropped=0))
 
-    def _take_for(self, start: int, stop: int) -> _Take | None:
-        take = next((each for each in self._takes if each.event_start == start), None)
-        if take is None and self._kept:
-            self._write_out()
-            if len(self._takes) >= _MOST_OPEN:
-                self._writer.warn_once(f"over {_MOST_OPEN} recordings overlap, so some events get none; set a hold-off")
-                return None
-            first = max(start - self._pre, self._kept[0].position)
-            block = next(b for b in self._kept if b.stop > first)
-            take = _Take(self._writer.open("event", block.between(first)), start, first, stop)
-            self._takes.append(take)
+    def _take_for(self, start: int, stop: int, band: Range) -> _Take | None:
+        take = next((each for each in self._takes if each.serves(start, band)), None) or self._open_take(start, band)
         if take:
-            take.stop = stop + self._post
+            take.stop = max(take.stop, stop + self._post + take.recording.reach)
         return take
 
-    def event(self, event: Event) -> None:
-        if take := self._take_for(event.start_sample, event.stop_sample):
-            fields: dict[str, object] = {"core:label": f"{event.trigger} trigger"}
-            if event.time_s is not None:  # or its frequencies are not in Hz
-                fields |= {"core:freq_lower_edge": event.low_hz, "core:freq_upper_edge": event.high_hz}
-            fields |= {"fosphorpy:peak_hz": event.peak_hz, "fosphorpy:peak_db": event.peak_db}
-            take.recording.note = Note(event.start_sample, event.stop_sample, fields)
-
-    def advance(self, under_way: tuple[int, int] | None) -> None:
-        """Writes what is now certain to be wanted, given the start and present stop of any event under way."""
-        if under_way:
-            self._take_for(*under_way)
+    def _open_take(self, start: int, band: Range) -> _Take | None:
+        if not self._kept:
+            return None
         self._write_out()
-        while len(self._kept) > 1 and self._kept[1].position <= self._end - self._keep_samples:
+        if len(self._takes) >= _MOST_OPEN:
+            self._writer.warn_once(f"over {_MOST_OPEN} recordings overlap, so some events get none; set a hold-off")
+            return None
+        first = max(start - self._pre, self._kept[0].position)
+        block = next(b for b in self._kept if b.stop > first).between(first)
+        recorded = recorded_band(band, self._band_axis, block) if self._band_axis else None
+        recording = self._writer.open("event", block, recorded)
+        self._takes.append(take := _Take(recording, start, band if recorded else None, first - recording.reach))
+        return take
+
+    def event(self, event: Event) -> Event:
+        """Gives it back with the name of its recording, if it gets one."""
+        if not (take := self._take_for(event.start_sample, event.stop_sample, (event.low_hz, event.high_hz))):
+            return event
+        fields = annotation_fields(event) | {"fosphorpy:peak_hz": event.peak_hz}
+        take.recording.notes.append(Note(event.start_sample, event.stop_sample, fields))
+        self._write(take)
+        with suppress(OSError):  # the writer meets that too, and reports it
+            if take.has_samples:
+                return replace(event, recording=str(take.recording.meta_path.absolute()))
+        return event
+
+    def advance(self, under_way: Sequence[UnderWay]) -> None:
+        """Writes what is now certain to be wanted, and what can wait no longer in memory."""
+        if not self._kept:
+            return
+        awaited = []
+        for start, stop, band in under_way:
+            if start - self._pre <= self._end - self._keep_samples and (take := self._take_for(start, stop, band)):
+                take.is_awaited, take.band = True, take.band and band
+                awaited.append(take)
+        for take in self._takes:
+            take.is_awaited = any(take is each for each in awaited)
+        self._write_out()
+        # An event that is under way may go on after a pause.
+        needed = min([self._end - self._keep_samples, *(take.written_to for take in awaited)])
+        while len(self._kept) > 1 and self._kept[1].position <= max(needed, self._end - self._most_samples):
             self._kept.popleft()
 
     @property
     def _end(self) -> int:
         return self._kept[-1].stop
 
+    def _write(self, take: _Take) -> None:
+        pending = []
+        for block in reversed(self._kept):
+            if block.stop <= take.written_to:
+                break
+            if block.position < take.stop:
+                pending.append(block.between(take.written_to, take.stop))
+        for part in reversed(pending):
+            if part.samples:
+                take.has_samples |= self._writer.write(take.recording, part)
+                take.written_to = part.stop
+
     def _write_out(self) -> None:
         for take in list(self._takes):
-            pending = []
-            for block in reversed(self._kept):
-                if block.stop <= take.written_to:
-                    break
-                if block.position < take.stop:
-                    pending.append(block.between(take.written_to, take.stop))
-            for part in reversed(pending):
-                if part.samples:
-                    self._writer.write(take.recording, part)
-                    take.written_to = part.stop
-            if take.recording.note and take.written_to >= take.stop:
-                self._writer.close(take.recording)
-                self._takes.remove(take)
+            self._write(take)
+            if not take.is_awaited and (take.written_to >= take.stop or not take.recording.notes):
+                self._close(take)
+
+    def _close(self, take: _Take) -> None:
+        """One with no event was for a signal that turned out to be a part of another."""
+        self._takes.remove(take)
+        if take.recording.notes or take.is_awaited:
+            self._writer.close(take.recording)
+        else:
+            self._writer.discard(take.recording)
 
     def _cut_takes(self) -> None:
         self._write_out()
-        for take in self._takes:
-            self._writer.close(take.recording)
-        self._takes.clear()
+        for take in list(self._takes):
+            self._close(take)
         self._kept.clear()
 
     def cut(self) -> None:

@@ -1,6 +1,7 @@
 """Writing recordings on a thread of their own, within a limit and a bounded backlog."""
 
 import logging
+import math
 import os
 import threading
 from collections import deque
@@ -11,7 +12,9 @@ from pathlib import Path
 from ..core.block import Block
 from ..core.errors import InputError, first_line
 from ..core.threads import Condition
+from ..core.units import Range
 from ..sources.containers.sigmf_writer import SigmfWriter
+from .band_recording import BandRecording
 
 log = logging.getLogger(__name__)
 BACKLOG_BYTES = 256 << 20
@@ -37,27 +40,32 @@ class Writer:
         self._thread: threading.Thread | None = None
         self._warned: set[str] = set()
 
-    def open(self, kind: str, first: Block) -> SigmfWriter:
+    def open(self, kind: str, first: Block, band: Range | None = None) -> SigmfWriter:
         self._allow(_META_BYTES)
-        return SigmfWriter(self.folder, kind, first)
+        return BandRecording(self.folder, kind, first, band) if band else SigmfWriter(self.folder, kind, first)
 
-    def write(self, recording: SigmfWriter, block: Block) -> None:
-        """The block's data must not change afterwards."""
+    def write(self, recording: SigmfWriter, block: Block) -> bool:
+        """Whether any of it will be written. The block's data must not change afterwards."""
         weight = max(len(block.data), _META_BYTES)
         with self._changed:
             while self._backlog and self._backlog + weight > BACKLOG_BYTES:
                 if not self._waits_for_disk:
                     self.warn_once("the disk is too slow, so recordings have gaps, which their metadata marks")
-                    return
+                    return False
                 self._changed.wait()
-        if samples := self._allow(len(block.data)) // block.encoding.sample_bytes:
+        stored_bytes = math.ceil(len(block.data) * recording.stored_share(block))
+        if samples := block.samples * self._allow(stored_bytes) // max(1, stored_bytes):
             part = block.part(0, samples)
             if part.data.base is not None and 4 * part.data.nbytes < part.data.base.nbytes:
                 part = replace(part, data=part.data.copy())  # or a short event would pin a whole block
             self._submit(lambda: recording.append(part), weight)
+        return samples > 0
 
     def close(self, recording: SigmfWriter) -> None:
         self._submit(recording.close, 0)
+
+    def discard(self, recording: SigmfWriter) -> None:
+        self._submit(recording.discard, 0)
 
     def _allow(self, size: int) -> int:
         if self._room is None:

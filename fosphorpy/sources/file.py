@@ -34,22 +34,22 @@ class Unbroken(NamedTuple):
 
 class FileRecording(Recording):
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
-        self._storage, self.seekable = storage, not isinstance(storage, Compressed)
-        info, self._packing, self._captures = resolve(name, options, *headers)
+        self.storage, self.seekable = storage, not isinstance(storage, Compressed)
+        info, self.packing, self.captures = resolve(name, options, *headers)
         stated, self.doubt = headers[0].extents, headers[0].doubt
-        self._runs = [(0, ENDLESS)] if stated is None else stated
-        self._extents = Extents(storage, self._runs)
+        self.byte_runs = [(0, ENDLESS)] if stated is None else stated
+        self._extents = Extents(storage, self.byte_runs)
         if stated is not None and self._extents.cut_off:
             log.warning("%s: is shorter than its header says; using what there is", name)
-        total, spare = divmod(self._extents.size, self._packing.frame_bytes)
+        total, spare = divmod(self._extents.size, self.packing.frame_bytes)
         if spare and storage.size is not None and total:
             log.warning("%s: ends in part of a sample, which is left out", name)
         first, stop = options.stretch(info.tuning.sample_rate)
         if first and first >= total:
             raise InputError(f"{name}: the start, sample {first}, is past the end, sample {total}" + _SECONDS_HINT)
         self._total, self.stop_sample = total, min(total, stop or total)
-        self._capture_starts = [capture.start_sample for capture in self._captures]
-        within = self._captures[self._capture_index(first) : self._capture_index(max(first, self.stop_sample - 1)) + 1]
+        self._capture_starts = [capture.start_sample for capture in self.captures]
+        within = self.captures[self._capture_index(first) : self._capture_index(max(first, self.stop_sample - 1)) + 1]
         tunings = tuple(Tuning(*pair) for pair in dict.fromkeys((c.sample_rate, c.center_hz) for c in within))
         known = storage.size is not None or stated is not None
         self.info = replace(
@@ -72,11 +72,11 @@ class FileRecording(Recording):
         return self._total
 
     def tuning_at(self, position: int) -> Tuning:
-        capture = self._captures[self._capture_index(position)]
+        capture = self.captures[self._capture_index(position)]
         return Tuning(capture.sample_rate, capture.center_hz)
 
     def time_at(self, position: int) -> float | None:
-        return _time_at(self._captures[self._capture_index(position)], position)
+        return _time_at(self.captures[self._capture_index(position)], position)
 
     def unbroken(self) -> list[Unbroken]:
         """The whole extent, cut wherever `read` reports a gap, a loss or another tuning."""
@@ -84,7 +84,7 @@ class FileRecording(Recording):
         edges = [first, *sorted({start for start in self._capture_starts if first < start < stop}), stop]
         found = [Unbroken(Stretch(first, edges[1]), self.tuning_at(first), 0)]
         for start, end in pairwise(edges[1:]):
-            capture, tuning, last = self._captures[self._capture_index(start)], self.tuning_at(start), found[-1]
+            capture, tuning, last = self.captures[self._capture_index(start)], self.tuning_at(start), found[-1]
             if capture.gap or capture.dropped or tuning != last.tuning:
                 found.append(Unbroken(Stretch(start, end), tuning, capture.dropped))
             else:
@@ -92,8 +92,8 @@ class FileRecording(Recording):
         return found
 
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
-        packing, index = self._packing, self._capture_index(position)
-        capture = self._captures[index]
+        packing, index = self.packing, self._capture_index(position)
+        capture = self.captures[index]
         stored = packing.room(buffer, min([position + count, *self._capture_starts[index + 1 : index + 2]]) - position)
         filled = self._extents.read_into(position * packing.frame_bytes, stored, share_of_cores)
         if not len(data := packing.unpack(stored[:filled], buffer)):
@@ -106,12 +106,12 @@ class FileRecording(Recording):
         return Block(data, packing.encoding, tuning, position, time)
 
     def unpacked(self) -> Recording:
-        assert isinstance(self._storage, Compressed)
-        frame_bytes, first = self._packing.frame_bytes, self.info.first_sample
+        assert isinstance(self.storage, Compressed)
+        frame_bytes, first = self.packing.frame_bytes, self.info.first_sample
         start, stop = (self._extents.offset_of(position * frame_bytes) for position in (first, self.stop_sample))
         other = copy.copy(self)
-        other._storage, other.seekable = self._storage.unpacked(start, stop, _UNPACKED_BYTES), True
-        other._extents = Extents(other._storage, self._runs)
+        other.storage, other.seekable = self.storage.unpacked(start, stop, _UNPACKED_BYTES), True
+        other._extents = Extents(other.storage, self.byte_runs)
         other._total = other.stop_sample = max(first, other._extents.size // frame_bytes)
         other.info = replace(self.info, samples=other.stop_sample - first)
         return other
@@ -119,17 +119,17 @@ class FileRecording(Recording):
     @property
     def compressed(self) -> bool:
         """Also where opening it has unpacked it."""
-        return not self._storage.in_place
+        return not self.storage.in_place
 
     def reopened(self) -> "FileRecording":
         """Of one that is not `compressed`, even once it is closed: a new one, without reading the headers again."""
         other = copy.copy(self)
-        other._storage = Storage(self._storage.path)
-        other._extents = Extents(other._storage, self._runs)
+        other.storage = Storage(self.storage.path)
+        other._extents = Extents(other.storage, self.byte_runs)
         return other
 
     def close(self) -> None:
-        self._storage.close()
+        self.storage.close()
 
 
 def _time_at(capture: Capture, position: int) -> float | None:

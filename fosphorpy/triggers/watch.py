@@ -5,7 +5,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from ..core.block import Block
 from ..core.errors import InputError
 from ..core.levels import CODES_PER_DB, FLOOR_DB
 from ..core.options import FFT_SIZES
-from ..core.units import format_utc
+from ..core.units import Range, format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Scanned
 from ..engines.tiling import Tiling
@@ -43,17 +43,27 @@ def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
         raise InputError(f"the trigger lies outside {axes[0].extent}")
 
 
+class UnderWay(NamedTuple):
+    start_sample: int
+    stop_sample: int
+    band: Range
+
+
+def band_of(run: Run, axis: Axis) -> Range:
+    return axis.hz(run.low_bin - axis.shown.start - 0.5), axis.hz(run.high_bin - axis.shown.start + 0.5)
+
+
 def event_of(run: Run, trigger: Trigger, axis: Axis, offset_db: float, unix: float | None) -> Event:
     """`unix` is the time of its first sample."""
-    rate, first_bin = axis.tuning.sample_rate, axis.shown.start
+    rate, (low_hz, high_hz) = axis.tuning.sample_rate, band_of(run, axis)
     code, peak_bin = divmod(run.peak, 1 << 16)
     return Event(
         start_sample=run.start_sample,
         stop_sample=run.stop_sample,
-        peak_hz=axis.hz(peak_bin - first_bin),
+        peak_hz=axis.hz(peak_bin - axis.shown.start),
         peak_db=round(code / CODES_PER_DB + FLOOR_DB + offset_db, 2),
-        low_hz=axis.hz(run.low_bin - first_bin - 0.5),
-        high_hz=axis.hz(run.high_bin - first_bin + 0.5),
+        low_hz=low_hz,
+        high_hz=high_hz,
         time_s=run.start_sample / rate if rate else None,
         utc=None if unix is None else format_utc(unix),
         trigger=kind_of(trigger),
@@ -74,6 +84,8 @@ class Watch:
         """Many more, to step through."""
         self.on_run: Callable[[Run], None] | None = None
         """If set, it gets every run however short, and no event is raised."""
+        self.record: Callable[[Event], Event] = lambda event: event
+        """Gives the event back with the name of its recording."""
         self._on_event = on_event
         self._detector: Detector | RunFinder | None = None
         self._block: Block | None = None
@@ -97,10 +109,10 @@ class Watch:
         return self._detector.zone if self._detector else None
 
     @property
-    def under_way(self) -> tuple[int, int] | None:
-        """The start and present stop of an event that has yet to end."""
-        runs = self._detector.under_way if self._detector and not self.spent else None
-        return (runs[0].start_sample, runs[0].stop_sample) if runs else None
+    def under_way(self) -> list[UnderWay]:
+        """What has yet to be raised, as far as it is known."""
+        runs = self._detector.under_way if self._detector and not self.spent else []
+        return [UnderWay(run.start_sample, run.stop_sample, band_of(run, self._axis)) for run in runs]
 
     def samples_to_learn(self, axis: Axis) -> int | None:
         """How many more come before the mask is made, so that it is made on an exact sample. None if not learning."""
@@ -176,7 +188,7 @@ class Watch:
         trigger, axis, block = self.trigger, self._axis, self._block
         if self.spent or trigger is None or block is None:
             return
-        event = event_of(run, trigger, axis, self.offset_db, self._time_at(run.start_sample, block))
+        event = self.record(event_of(run, trigger, axis, self.offset_db, self._time_at(run.start_sample, block)))
         self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
         self.kept.append(event)
         self._on_event(event)

@@ -103,7 +103,7 @@ def test_nor_is_one_with_unshaped_symbols(levels, symbol, snr_db):
     keyed = np.repeat(band.rng.choice(levels, 400 * SIZE // symbol + 1), symbol)
     keyed[:symbol] = keyed[300 * SIZE - symbol :] = levels[1]
     burst = band.add(Burst(100, 300, -100, SIZE / symbol, snr_db), keyed)
-    assert_found([burst._replace(width=4 * SIZE / symbol + 4)], band.samples, trigger={"merge_gap_s": 5})
+    assert_found([burst._replace(width=4 * SIZE / symbol + 4)], band.samples, extra=1, trigger={"merge_gap_s": 5})
 
 
 @pytest.mark.parametrize(("width", "snr_db"), [(120, 10), (120, 50), (0, 50)])

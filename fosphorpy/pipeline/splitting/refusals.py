@@ -42,6 +42,10 @@ def _is_stream(path: str | os.PathLike[str]) -> bool:
 
 
 def _check_trigger(trigger: Trigger) -> None:
+    if trigger.detect:
+        raise _refusal("detection", "the floor and the signals under way depend on all earlier samples")
+    if trigger.merge_gap_s or trigger.max_duration_s:
+        raise _refusal("a trigger that merges or splits its events", "where one starts depends on those before it")
     if trigger.holdoff_s:
         raise _refusal("a trigger with holdoff_s", "where an event may start depends on all events before it")
     if trigger.margin_db is not None:

@@ -40,7 +40,7 @@ class Description:
         self._path, self._source = path, source
         recording = source.recording if isinstance(source, Player) else None
         self._file = recording if isinstance(recording, FileRecording) else None
-        self._data = self._file._storage.path if self._file else None
+        self._data = self._file.storage.path if self._file else None
         self._own = self._own_meta()
         self._fingerprint = source.info.container if recording else None
         if self._data:
@@ -89,7 +89,7 @@ class Description:
 
     def _described(self) -> dict[str, Any]:
         info, file = self._source.info, self._file
-        captures = file._captures if file else [Capture(0, info.tuning.sample_rate, info.tuning.center_hz)]
+        captures = file.captures if file else [Capture(0, info.tuning.sample_rate, info.tuning.center_hz)]
         segments, lost = [], 0
         for each in captures:
             lost, tuning = lost + each.dropped, Tuning(each.sample_rate, each.center_hz)
@@ -109,7 +109,7 @@ class Description:
         return {"global": described, "captures": listed}
 
     def _add_layout(self, file: FileRecording, described: dict[str, Any], first_capture: dict[str, Any]) -> None:
-        packing, runs = file._packing, file._runs
+        packing, runs = file.packing, file.byte_runs
         if packing.channels > 1:
             described["core:num_channels"] = packing.channels
         # Other containers say more than SigMF can, which would be lost once this metadata stood for them.
@@ -119,7 +119,7 @@ class Description:
             return
         if header_bytes := int(runs[0][0]):
             first_capture["core:header_bytes"] = header_bytes
-        if trailing_bytes := (file._storage.size or 0) - header_bytes - file.all_samples * packing.frame_bytes:
+        if trailing_bytes := (file.storage.size or 0) - header_bytes - file.all_samples * packing.frame_bytes:
             described["core:trailing_bytes"] = trailing_bytes
 
     def check_described_by(self, existing: Annotated) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import os
+import threading
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -24,19 +25,39 @@ class Note(NamedTuple):
 
 
 class SigmfWriter:
-    """`note` and `accepts` may be used on one thread, and the rest on another. No file is made before any sample."""
+    """`append`, `close` and `discard` may be used on one thread, and the rest on another.
+
+    No file is made before any sample, unless its name is asked for.
+    """
+
+    reach = 0
 
     def __init__(self, folder: Path, kind: str, first: Block) -> None:
-        self.note: Note | None = None
+        self.notes: list[Note] = []
         self._folder, self._first = folder, first.emptied()
         when = "" if first.time is None else "-" + format_utc(first.time)[:19].replace("-", "").replace(":", "") + "Z"
         self._stem = f"{kind}{when}-{first.position:012}"
         self._file: Any = None
-        self._path = Path()
+        self._claimed: Path | None = None
+        self._claiming = threading.Lock()
         self._captures: list[Segment] = []
         self._next: tuple[int, object] | None = None
         self._samples = self._stored_captures = 0
         self._failed = False
+
+    @property
+    def _path(self) -> Path:
+        with self._claiming:
+            self._claimed = self._claimed or claim_name(self._folder, self._stem, DATA, META)
+            return self._claimed
+
+    @property
+    def meta_path(self) -> Path:
+        return self._path.with_suffix(META)
+
+    def stored_share(self, block: Block) -> float:
+        """The bytes that it stores for each of the block's."""
+        return 1
 
     def accepts(self, block: Block) -> bool:
         """SigMF allows a recording only one sample type and one rate."""
@@ -47,7 +68,6 @@ class SigmfWriter:
             return
         self._failed = True
         if self._file is None:
-            self._path = claim_name(self._folder, self._stem, DATA, META)
             self._file = once_free(lambda: open(self._path, "wb", buffering=0))  # noqa: SIM115
         if block.gap or self._next != (block.position, block.tuning):
             self._add_capture(block)  # the metadata goes first, so that no kill can leave samples without it
@@ -66,12 +86,12 @@ class SigmfWriter:
     def _store_captures(self) -> None:
         """They are added in place, or a recording with many gaps would write its list again for each."""
         if not self._stored_captures:
-            with write_whole(self._path.with_suffix(META), durable=False) as file:
+            with write_whole(self.meta_path, durable=False) as file:
                 file.write(json.dumps(self._meta()).encode())
         else:
             added = [json.dumps(each.as_json()).encode() for each in self._captures[self._stored_captures :]]
             text = b", " + b", ".join(added) + _META_END
-            with open(self._path.with_suffix(META), "r+b") as file:
+            with open(self.meta_path, "r+b") as file:
                 end = file.seek(0, os.SEEK_END)
                 file.write(b" " * (len(text) - len(_META_END)))  # a full disk stops this, and the JSON is still valid
                 file.flush()
@@ -81,6 +101,7 @@ class SigmfWriter:
 
     def close(self) -> None:
         if self._file is None:
+            self.discard()
             return
         with self._file as file:
             width = self._first.encoding.sample_bytes
@@ -90,11 +111,17 @@ class SigmfWriter:
         if self._samples:
             self._store_last_meta()
         else:
-            self._path.unlink()
-            self._path.with_suffix(META).unlink(missing_ok=True)
+            self.discard()
+
+    def discard(self) -> None:
+        if self._file is not None:
+            self._file.close()
+        if self._claimed:
+            self._claimed.unlink(missing_ok=True)
+            self.meta_path.unlink(missing_ok=True)
 
     def _store_last_meta(self) -> None:
-        path, text = self._path.with_suffix(META), json.dumps(self._meta(), indent=1).encode()
+        path, text = self.meta_path, json.dumps(self._meta(), indent=1).encode()
         try:
             with write_whole(path) as file:
                 file.write(text)
@@ -102,7 +129,7 @@ class SigmfWriter:
             path.write_bytes(text)
 
     def _meta(self) -> dict[str, Any]:
-        return meta_of(self._first, self._captures, self._samples, [self.note] if self.note else [])
+        return meta_of(self._first, self._captures, self._samples, self.notes)
 
 
 class Segment(NamedTuple):
