@@ -30,6 +30,13 @@ typedef WIDE(uint) uintw;
 #define HIGHER(a, b) ((a) > (b) ? (a) : (b))
 #define LOWER(a, b) ((a) < (b) ? (a) : (b))
 
+/* OpenCL's own prefetch does nothing on PoCL. */
+#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
+#define PREFETCH(address, writes) __builtin_prefetch((const void *)(size_t)(address), writes, 2)
+#else
+#define PREFETCH(address, writes)
+#endif
+
 /* A level travels between kernels as a 16-bit code: 1/128 dB steps above the floor of -200 dBFS. */
 #define FLOOR_POWER 1e-20f
 #define DB_PER_OCTAVE 3.01029996f

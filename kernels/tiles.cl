@@ -13,6 +13,16 @@
 #define MARGIN 8
 #define TILE_AT(row, column) ((size_t)(row) * (COLUMNS + MARGIN) + MARGIN + (column))
 
+#if W == 1
+#define ANY(flags) (flags)
+#define ASK_AHEAD(address, writes)
+#else
+/* PoCL's own `any` takes the lanes one by one. */
+#define ANY(flags) (as_long2(flags.lo | flags.hi).x | as_long2(flags.lo | flags.hi).y)
+/* A work-item goes down the rows, which hardware does not foresee. So it asks for what a later one needs. */
+#define ASK_AHEAD(address, writes) PREFETCH((address) + 4 * W, writes)
+#endif
+
 /* The whole octaves go into a float's exponent, and a cubic gives the rest to 0.001 dB. */
 INLINE floatw power_of(intw code)
 {
@@ -50,13 +60,18 @@ __kernel void pool(__global const ushort *restrict codes, int spectra, int hop, 
         for (; spectrum < spectra && offset + spectrum * hop < (row + 1) * N; spectrum++, count++) {
             intw four[4];
             read_codes(codes, spectrum, column, spectra, four);
+#if W > 1
+            PREFETCH(codes + CODE_AT(spectrum, 4 * column + STRIPE, spectra), 0);
+#endif
 #pragma unroll
             for (int i = 0; i < 4; i++) {
                 sum += power_of(four[i]);
-                highest = max(highest, four[i] << 2 | i);
+                highest = HIGHER(highest, four[i] << 2 | i);
             }
         }
         size_t at = TILE_AT(place, column);
+        ASK_AHEAD(tiles + at, 1);
+        ASK_AHEAD(peaks + at, 1);
         intw peak = (WIDE(as_int)(power_of(highest >> 2)) & ~3) | (highest & 3);
         if (row == 0 && had) {
             sum += LOAD(tiles + at) * (4.0f * had);
@@ -81,6 +96,10 @@ __kernel void settle(__global const float *restrict tiles, __global const int *r
 #define PAIR_AT(pair) (first + (size_t)(pair) * 2 * (COLUMNS + MARGIN))
 #define PAIR(pair, side) (LOAD(tiles + PAIR_AT(pair) + (side)) + LOAD(tiles + PAIR_AT(pair) + down + (side)))
     for (int i = 0; i < pairs; i++) {
+        for (size_t row = PAIR_AT(i); row <= PAIR_AT(i) + COLUMNS + MARGIN; row += COLUMNS + MARGIN) {
+            ASK_AHEAD(tiles + row, 0);
+            ASK_AHEAD(peaks + row, 0);
+        }
         wide[i] = PAIR(i, -1) + PAIR(i, 0) + PAIR(i, 1);
         least = LOWER(least, wide[i]);
     }
@@ -120,17 +139,14 @@ __kernel void sift(__global const float *restrict tiles, __global const int *res
     int place = (first_row + start - 1 + ring) % ring;
     for (int next = start - 1; next <= stop; next++, place = place + 1 == ring ? 0 : place + 1) {
         __global const float *at = tiles + TILE_AT(place, column);
+        ASK_AHEAD(at, 0);
         floatw below = 0.0f;
         if (next >= lowest && next <= highest)
             below = LOAD(at - 1) * left + LOAD(at) * middle + LOAD(at + 1) * right;
         intw is_loud = above + here + below > limit;
         above = here;
         here = below;
-#if W == 1
-        if (next <= start || !is_loud)
-#else
-        if (next <= start || !any(is_loud))
-#endif
+        if (next <= start || !ANY(is_loud))
             continue;
         int lanes[W], row = next - 1, total = 0;
         STORE(is_loud, lanes);

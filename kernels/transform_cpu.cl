@@ -21,13 +21,7 @@
 
 /* Hardware foresees neither the first pass's reads nor the writes of codes, so the spectrum before asks
  * for both. It asks for the samples little by little: a quarter in each of its last two passes, and the
- * rest in `measure`. OpenCL's own prefetch does nothing on PoCL. */
-#if defined(__clang__) && (defined(__x86_64__) || defined(__aarch64__))
-#define PREFETCH(address, writes) __builtin_prefetch((const void *)(size_t)(address), writes, 2)
-#else
-#define PREFETCH(address, writes)
-#endif
-
+ * rest in `measure`. */
 INLINE void ask_for(__global const COMPONENT *samples, int first, int count)
 {
 #pragma unroll

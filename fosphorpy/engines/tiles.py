@@ -11,6 +11,7 @@ TILE_BINS = 4
 PERIOD_ROWS = 32
 HELD_ROWS = 20 * PERIOD_ROWS
 """The most rows that the detector leaves unexamined while it waits to see what follows them."""
+BATCHES_BEHIND = 1
 MARGIN = 8
 _GATHERED_POINTS = 1 << 23
 QUIET, QUIET_PEAK, MEAN = range(3)
@@ -66,7 +67,7 @@ def gathered_rows(fft_size: int) -> int:
 
 
 def ring_rows(fft_size: int, batch_spectra: int) -> int:
-    rows = HELD_ROWS + gathered_rows(fft_size) + 2 * (batch_spectra + 1)
+    rows = HELD_ROWS + gathered_rows(fft_size) + (BATCHES_BEHIND + 1) * (batch_spectra + 1)
     return (rows // PERIOD_ROWS + 1) * PERIOD_ROWS
 
 

@@ -1,11 +1,12 @@
 """Counting the rows of one stretch of input as its batches become tiles."""
 
 import logging
+from collections import deque
 from collections.abc import Callable
 
 from ..core.options import Settings
 from .backend import Backend, Batch
-from .tiles import Pooling, TileStore, gathered_rows
+from .tiles import BATCHES_BEHIND, Pooling, TileStore, gathered_rows
 
 log = logging.getLogger(__name__)
 
@@ -26,7 +27,9 @@ class Tiling:
         """The first row that its reader has yet to finish with."""
         self.ended = False
         self._on_rows = on_rows
-        self._whole_rows = self._due_rows = self._offered_rows = self._had = self._hop_until = 0
+        self._offered_rows = self._had = self._hop_until = 0
+        self._whole_rows = deque([0], maxlen=BATCHES_BEHIND + 1)
+        """After each of the last batches."""
 
     def place(self, backend: Backend, batch: Batch, start_sample: int, stride: int) -> Pooling:
         """`start_sample` is the batch's place in the input. After a device's failure that may have been had before."""
@@ -35,7 +38,8 @@ class Tiling:
             self.settings, self.first_sample = backend.job.settings, start_sample
         row, offset = divmod((start_sample - self.first_sample) // stride, size)
         if self.store is None:
-            self.store, self._had, self._whole_rows, self._offered_rows = backend.tiles(), 0, row, row
+            self.store, self._had, self._offered_rows = backend.tiles(), 0, row
+            self._whole_rows.clear()
             if row > self.needed_from:
                 lost = (row - self.needed_from) * size * stride
                 log.warning("%d samples that were on the failed device are not searched for signals", lost)
@@ -44,20 +48,21 @@ class Tiling:
         whole = (offset + batch.spectra * batch.hop) // size
         before_open_row = max(0, -((offset - whole * size) // batch.hop))
         self._had = batch.spectra - before_open_row + (0 if whole else self._had)
-        self._due_rows, self._whole_rows, self.rows = self._whole_rows, row + whole, row + rows
+        self._whole_rows.append(row + whole)
+        self.rows = row + rows
         self.stop_sample = start_sample + ((batch.spectra - 1) * batch.hop + size) * stride
         if batch.hop >= self.hop or self.needed_from >= self._hop_until:
             self.hop, self._hop_until = batch.hop, self.rows
         return pooling
 
     def offer(self) -> None:
-        """Leaves the latest batch alone, so that the device has work meanwhile."""
-        if self._due_rows - self._offered_rows >= gathered_rows(self.settings.fft_size):
-            self._offer(self._due_rows)
+        """Leaves the latest batches alone, so that the device has work meanwhile."""
+        if self._whole_rows[0] - self._offered_rows >= gathered_rows(self.settings.fft_size):
+            self._offer(self._whole_rows[0])
 
     def flush(self) -> None:
-        if self.store and not self.ended and self._whole_rows > self._offered_rows:
-            self._offer(self._whole_rows)
+        if self.store and not self.ended and self._whole_rows[-1] > self._offered_rows:
+            self._offer(self._whole_rows[-1])
 
     def _offer(self, rows: int) -> None:
         self._on_rows(rows)

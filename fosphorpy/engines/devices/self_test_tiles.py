@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ...core.threads import ThreadGroup
 from ..backend import Backend, Batch, Cursor
 from ..host.tiles import HostTiles
 from ..tiles import PERIOD_ROWS, TILE_BINS, Pooling
@@ -33,7 +34,7 @@ def check_tiles(backend: Backend) -> None:
         require("the detector's peaks", np.isclose(found, powers.max(axis=(1, 3)), 0.01, 1e-10))
 
     # From here on both start from the device's tiles, so they differ only where rounding tips a comparison.
-    trusted = HostTiles(size, 3 * PERIOD_ROWS)
+    trusted = HostTiles(size, 3 * PERIOD_ROWS, ThreadGroup(1))
     trusted.write(PERIOD_ROWS, tiles, peaks)
     is_close = np.isclose(store.levels(first_row, _ROWS), trusted.levels(PERIOD_ROWS, _ROWS), 1e-4, 0)
     require("the detector's levels", is_close.mean() > 0.999)

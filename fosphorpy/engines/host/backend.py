@@ -118,7 +118,8 @@ class FftwBackend:
     def tiles(self) -> HostTiles:
         if self._tiles is None:
             size = self.job.settings.fft_size
-            self._tiles = HostTiles(size, ring_rows(size, max(self._crew.batch_points, _BATCH_POINTS) // size))
+            rows = ring_rows(size, max(self._crew.batch_points, _BATCH_POINTS) // size)
+            self._tiles = HostTiles(size, rows, self._threads)
         return self._tiles
 
     def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:

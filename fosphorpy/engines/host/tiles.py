@@ -1,17 +1,22 @@
 """Tiles in numpy, as kernels/tiles.cl makes and reads them."""
 
-from typing import NamedTuple
+from collections.abc import Callable
+from functools import cache
+from itertools import pairwise
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
 from ...core.levels import FLOOR_POWER
+from ...core.threads import ThreadGroup
 from ..tiles import MEAN, PERIOD_ROWS, QUIET, QUIET_PEAK, TILE_BINS, Loud, Pooling, ring_parts
 
-_PIECE_TILES = 1 << 16
+T = TypeVar("T")
+_PIECE_TILES = 1 << 17
 """They fit a core's cache."""
-_LANES = np.arange(TILE_BINS, dtype=np.int32)
+_MOST_THREADS = 4
 
 
 class Pooled(NamedTuple):
@@ -19,39 +24,54 @@ class Pooled(NamedTuple):
 
     first_row: int
     counts: NDArray[np.intp]
-    sums: Floats
+    means: Floats
     peaks: NDArray[np.int32]
 
 
-def pool(power: Floats, first_point: int, hop: int) -> Pooled:
-    """`first_point` is where the first of these spectra starts, counted from the start of the batch's first row."""
-    size = power.shape[1]
-    rows = (first_point + hop * np.arange(len(power))) // size
+def pool(power: Floats, first_point: int, hop: int, scratch: Floats) -> Pooled:
+    """`first_point` is where the first of these spectra starts, counted from the start of the batch's first row.
+
+    It spoils `power`. `scratch` is twice as large.
+    """
+    spectra, size = power.shape
+    rows = (first_point + hop * np.arange(spectra)) // size
     firsts = np.flatnonzero(np.diff(rows, prepend=-1))
-    counts = np.diff(firsts, append=len(power))
-    if counts.max() == 1:
-        sums, highest = power, power.copy()
-    else:
-        sums, highest = power[firsts], power[firsts]
-        for step in range(1, int(counts.max())):
-            longer = np.flatnonzero(counts > step)
-            own = slice(longer[0], longer[-1] + 1) if longer[-1] - longer[0] < len(longer) else longer
-            more = power[firsts[own] + step]
-            sums[own] += more
-            highest[own] = np.maximum(highest[own], more)
+    counts, points = np.diff(firsts, append=spectra), len(firsts) * size
+    sums = highest = power
+    if len(firsts) < spectra:
+        sums, highest = (scratch[start : start + points].reshape(-1, size) for start in (0, points))
+        for first, stop in pairwise([0, *(np.flatnonzero(np.diff(counts)) + 1).tolist(), len(counts)]):
+            alike = power[firsts[first] :][: (stop - first) * counts[first]].reshape(stop - first, -1, size)
+            alike.sum(axis=1, out=sums[first:stop])
+            alike.max(axis=1, out=highest[first:stop])
+    spare = (scratch if sums is power else power.ravel())[:points]
+    tiles = _of_fours(np.add, sums.ravel(), spare).reshape(len(firsts), -1)
+    tiles *= (1 / (TILE_BINS * counts)).astype(np.float32)[:, np.newaxis]
+    np.maximum(tiles, np.float32(FLOOR_POWER), out=tiles)
     keys = highest.view(np.int32)
     keys &= ~3
-    keys |= np.tile(_LANES, size // TILE_BINS)
-    halves, higher = sums[:, ::2] + sums[:, 1::2], np.maximum(keys[:, ::2], keys[:, 1::2])
-    peaks = np.maximum(higher[:, ::2], higher[:, 1::2])
-    return Pooled(int(rows[0]), counts, halves[:, ::2] + halves[:, 1::2], peaks)
+    keys |= _lanes(size)
+    peaks = _of_fours(np.maximum, keys.ravel(), spare.view(np.int32))
+    return Pooled(int(rows[0]), counts, tiles, peaks.reshape(len(firsts), -1))
+
+
+@cache
+def _lanes(size: int) -> NDArray[np.int32]:
+    return np.arange(size, dtype=np.int32) % TILE_BINS
+
+
+def _of_fours(join: np.ufunc, values: NDArray[Any], spare: NDArray[Any]) -> NDArray[Any]:
+    """Joining every pair of neighbours and keeping some is quicker than working with a stride."""
+    join(values[:-1], values[1:], out=spare[:-1])
+    return np.asarray(join(spare[::TILE_BINS], spare[2::TILE_BINS]))
 
 
 def _with_neighbours(values: Floats) -> Floats:
     """Each column plus the one on each side."""
-    total = values.copy()
-    total[..., 1:] += values[..., :-1]
-    total[..., :-1] += values[..., 1:]
+    total, flat = np.empty_like(values), values.ravel()
+    np.add(flat[:-2], flat[2:], out=total.ravel()[1:-1])
+    total[..., 0], total[..., -1] = values[..., 1], values[..., -2]
+    total += values
     return total
 
 
@@ -74,7 +94,8 @@ def _settle(tiles: Floats, peaks: NDArray[np.int32]) -> Floats:
 class HostTiles:
     """A `TileStore`."""
 
-    def __init__(self, fft_size: int, ring_rows: int) -> None:
+    def __init__(self, fft_size: int, ring_rows: int, threads: ThreadGroup) -> None:
+        self._threads = threads
         self.ring_rows, self._columns = ring_rows, fft_size // TILE_BINS
         self._tiles = np.zeros((ring_rows, self._columns), np.float32)
         self._peaks = np.zeros((ring_rows, self._columns), np.int32)
@@ -83,14 +104,13 @@ class HostTiles:
     def take(self, pooling: Pooling, parts: list[Pooled]) -> None:
         """A batch's parts, in order."""
         open_row, had = 0, pooling.had
-        for first_row, counts, sums, peaks in parts:
+        for first_row, counts, means, peaks in parts:
             row = pooling.first_row + first_row
             if first_row == open_row and had:
-                sums[0] += self._tiles[row % self.ring_rows] * (TILE_BINS * had)
-                peaks[0] = np.maximum(peaks[0], self._peaks[row % self.ring_rows])
                 counts[0] += had
-            sums *= (1 / (TILE_BINS * counts)).astype(np.float32)[:, np.newaxis]
-            self.write(row, np.maximum(sums, np.float32(FLOOR_POWER), out=sums), peaks)
+                means[0] += (self._tiles[row % self.ring_rows] - means[0]) * np.float32(had / counts[0])
+                peaks[0] = np.maximum(peaks[0], self._peaks[row % self.ring_rows])
+            self.write(row, means, peaks)
             open_row, had = first_row + len(counts) - 1, int(counts[-1])
 
     def read(self, first_row: int, rows: int) -> tuple[Floats, NDArray[np.int32]]:
@@ -105,29 +125,47 @@ class HostTiles:
             own = slice(done, done + part.stop - part.start)
             self._tiles[part], self._peaks[part], done = tiles[own], peaks[own], own.stop
 
+    def _side_by_side(self, work: Callable[[int, int], T], pieces: list[tuple[int, int]]) -> list[T]:
+        """The results for each first row and number of rows."""
+        found: dict[int, T] = {}
+        threads = min(len(pieces), self._threads.size, _MOST_THREADS)
+
+        def take_turns(thread: int) -> None:
+            for number in range(thread, len(pieces), threads):
+                found[number] = work(*pieces[number])
+
+        self._threads.run(take_turns, threads)
+        return [found[number] for number in range(len(pieces))]
+
+    def _pieces(self, first_row: int, rows: int) -> list[tuple[int, int]]:
+        return [(first_row + start, min(self._piece_rows, rows - start)) for start in range(0, rows, self._piece_rows)]
+
     def levels(self, first_row: int, rows: int) -> Floats:
-        whole = rows - rows % PERIOD_ROWS
-        pieces = [(start, min(self._piece_rows, whole - start)) for start in range(0, whole, self._piece_rows)]
-        found = []
-        for start, count in pieces + ([(whole, rows - whole)] if rows > whole else []):
-            tiles, peaks = self.read(first_row + start, count)
+        def settle(first: int, count: int) -> Floats:
+            tiles, peaks = self.read(first, count)
             shape = -1, min(count, PERIOD_ROWS), self._columns
-            found.append(_settle(tiles.reshape(shape), peaks.reshape(shape)))
-        return np.concatenate(found)
+            return _settle(tiles.reshape(shape), peaks.reshape(shape))
+
+        whole = rows - rows % PERIOD_ROWS
+        pieces = self._pieces(first_row, whole) + self._pieces(first_row + whole, rows - whole)
+        return np.concatenate(self._side_by_side(settle, pieces))
 
     def loud(self, first_row: int, rows: int, last_row: int, weights: Floats, limits: Floats) -> Loud:
-        found, row_limits = [], np.repeat(limits, PERIOD_ROWS)[:, np.newaxis]
-        for start in range(0, rows, self._piece_rows):
-            first, count = first_row + start, min(self._piece_rows, rows - start)
+        row_limits = np.repeat(limits, PERIOD_ROWS)[:, np.newaxis]
+
+        def sift(first: int, count: int) -> tuple[NDArray[Any], ...]:
             tiles, peaks = self.read(first - 1, count + 2)
             if first == 0 or first + count > last_row:
                 numbers = np.arange(first - 1, first + count + 1)[:, np.newaxis]
                 tiles = np.where((numbers >= 0) & (numbers <= last_row), tiles, np.float32(0))
-            three = tiles[:-2] + tiles[1:-1] + tiles[2:]
+            three = tiles[:-2] + tiles[2:]
+            three += tiles[1:-1]
             with np.errstate(over="ignore"):
-                is_loud = _with_neighbours(three * weights) > row_limits[start : start + count]
-            at = np.flatnonzero(is_loud)
+                three *= weights
+                at = np.flatnonzero(_with_neighbours(three) > row_limits[first - first_row :][:count])
             row, column = np.divmod(at, self._columns)
-            powers = (tiles[down:].take(at) for down in range(3))
-            found.append((row + first, column, *powers, peaks[1:].take(at)))
-        return Loud(*map(np.concatenate, zip(*found, strict=True)))
+            return row + first, column, *(tiles[down:].take(at) for down in range(3)), peaks[1:].take(at)
+
+        return Loud._make(
+            map(np.concatenate, zip(*self._side_by_side(sift, self._pieces(first_row, rows)), strict=True))
+        )

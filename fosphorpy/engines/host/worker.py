@@ -92,8 +92,6 @@ class Worker:
             power = self._powers(samples, start * hop, hop, stop - start)
             for grid, cells in all_cells:
                 self._find_cells(grid, cells[:, start:stop])
-            if pool_offset is not None:
-                pooled.append(pool(power, pool_offset + start * hop, hop))
             at = start
             while at < stop:
                 until = min(stop, edges[current + 1])
@@ -107,6 +105,9 @@ class Worker:
                 at = until
                 if until == edges[current + 1]:
                     current += 1
+            if pool_offset is not None:
+                scratch = self._places.view(np.float32).ravel()
+                pooled.append(pool(power, pool_offset + start * hop, hop, scratch))
         return Outcome(slices, np.concatenate(found), self._bad_samples, pooled)
 
     def _powers(self, block: Bytes, first: int, hop: int, count: int) -> Floats:

@@ -41,7 +41,8 @@ class Detector:
         most = math.inf if rules.most_samples is None else rules.most_samples
         self._background = Background(self._columns.stop - self._columns.start, wraps)
         self._tracker = Tracker(row_samples, rules.most_samples, wraps)
-        self._grouping = Grouping(self._columns.stop if wraps else None, most + 2 * TOGETHER_ROWS * row_samples)
+        joined = rules.most_samples and rules.most_samples + 2 * TOGETHER_ROWS * row_samples
+        self._grouping = Grouping(self._columns.stop if wraps else 0, joined)
         self._merging = Merging(rules.gap_samples, most, row_samples)
         self._passages: deque[Passage] = deque()
         """They stay here until the device has answered, should it fail."""

@@ -1,7 +1,7 @@
 """Holding signals that have ended until all that may belong with them has ended too."""
 
 from collections import deque
-from itertools import combinations
+from itertools import islice, product
 
 from ...engines.tiles import PERIOD_ROWS
 from . import kinship
@@ -13,22 +13,21 @@ _WAIT_ROWS = 2 * kinship.TOGETHER_ROWS
 _WEAK_WAIT_ROWS = (2 * STILL_PERIODS + 1) * PERIOD_ROWS
 """By then a weak signal that goes on has become steady."""
 MOST_WAIT_ROWS = KEPT_ROWS
-_REACH_ROWS = 64
+_REACH_ROWS = 16
 """How long before a signal's start another may have closed, and still belong with it."""
-_MOST_COMPARED = 64
+_MOST_COMPARED = 48
 _SWELL = 2.5
 
 
-def _due_row(signal: Signal) -> int:
-    wait = MOST_WAIT_ROWS if signal.has_company else _WEAK_WAIT_ROWS if signal.ratio < CLEAR_SIGNAL else _WAIT_ROWS
-    return signal.closed_row + wait
+def _wait_rows(signal: Signal) -> int:
+    return MOST_WAIT_ROWS if signal.has_company else _WEAK_WAIT_ROWS if signal.ratio < CLEAR_SIGNAL else _WAIT_ROWS
 
 
 class Grouping:
     """Takes signals in order of `closed_row`, and gives them in that order."""
 
-    def __init__(self, mirrored_columns: int | None, most_samples: float) -> None:
-        """`mirrored_columns` are those of the whole band, if a receiver's images can be in it."""
+    def __init__(self, mirrored_columns: int, most_samples: int | None) -> None:
+        """`mirrored_columns` are those of the whole band, if a receiver's images can be in it, and else none."""
         self.held: deque[Signal] = deque()
         self._mirrored_columns, self._most_samples = mirrored_columns, most_samples
         self._steadies: deque[tuple[int, Steady]] = deque()
@@ -46,68 +45,91 @@ class Grouping:
                 signal.tones = signal.tones or other.tones
             signal.on_rows = signal.last_row - signal.first_row + 1
             signal.measure()
-        if not any(not other.is_weak and kinship.is_fringe_of(signal, other) for other in near):
-            self.held.append(signal)
+        if signal.is_weak and any(kinship.is_fringe_of(signal, other) for other in near):
+            return
         for other in near:
-            if not signal.is_weak and kinship.is_fringe_of(other, signal):
+            if other.is_weak and kinship.is_fringe_of(other, signal):
                 self._forget(other)
+        signal.due_row = signal.closed_row + _wait_rows(signal)
+        self.held.append(signal)
 
     def _forget(self, signal: Signal) -> None:
         """It is near the end."""
         del self.held[-1 - next(back for back, each in enumerate(reversed(self.held)) if each is signal)]
+        signal.due_row, signal.handed_from = -1, []
 
     def _near(self, signal: Signal) -> list[Signal]:
+        """Those that were on with it or just before, and are still waiting."""
+        earliest = max(signal.first_row - _REACH_ROWS, signal.closed_row - MOST_WAIT_ROWS)
+        last_row = signal.first_row - (_REACH_ROWS if signal.is_weak else kinship.TOGETHER_ROWS)
         near = []
-        for other in reversed(self.held):
-            if (
-                other.closed_row < signal.first_row - _REACH_ROWS
-                or other.closed_row + MOST_WAIT_ROWS < signal.closed_row
-            ):
+        for other in islice(reversed(self.held), _MOST_COMPARED):
+            if other.closed_row < earliest:
                 break
-            length = max(signal.stop_sample, other.stop_sample) - min(signal.start_sample, other.start_sample)
-            if _due_row(other) >= signal.closed_row and length <= self._most_samples:
+            if other.last_row >= last_row and self._may_join(other, signal):
                 near.append(other)
-                if len(near) == _MOST_COMPARED:
-                    break
         return near
 
+    def _may_join(self, earlier: Signal, later: Signal) -> bool:
+        if earlier.due_row < later.closed_row:
+            return False
+        return self._most_samples is None or kinship.joint_samples(earlier, later) <= self._most_samples
+
     def _kin(self, signal: Signal, near: list[Signal]) -> list[Signal]:
+        """Each test is tried only on those that a glance leaves, since a storm has many at once."""
+        lowest, highest = signal.low - kinship.PIECE_COLUMNS - 1, signal.high + kinship.PIECE_COLUMNS + 1
         for other in near:
-            if self._is_part_of(signal, other) or self._is_part_of(other, signal):
+            is_close = other.high >= lowest and other.low <= highest
+            if is_close and (kinship.is_piece_of(signal, other) or kinship.is_piece_of(other, signal)):
                 return [other]
+            if (signal.tones or other.tones) and (
+                kinship.is_tone_of(signal, other) or kinship.is_tone_of(other, signal)
+            ):
+                return [other]
+        return self._other_tones(signal, near) or self._products(signal, near)
+
+    def _other_tones(self, signal: Signal, near: list[Signal]) -> list[Signal]:
+        signal.handed_from = []
+        for other in near:
+            if not other.has_company and not kinship.are_together(other, signal):
+                continue
             if kinship.alternate(other, signal):
                 signal.tones = sorted({*(signal.tones or [signal.top]), *(other.tones or [other.top])})
                 return [other]
-            if kinship.hands_over(other, signal) and (first := self._tone_before(other, signal)):
-                signal.tones = sorted((signal.top, other.top))
-                return [other, first]
-        together = [other for other in near if other.first_row >= signal.first_row - kinship.TOGETHER_ROWS]
-        for pair in combinations(sorted(together[:16], key=lambda other: other.top), 2):
-            lower, main, upper = sorted((*pair, signal), key=lambda each: each.top)
-            if kinship.are_sidebands(lower, upper, main):
-                return list(pair)
+            if kinship.hands_over(other, signal):
+                signal.handed_from.append(other)
+                for first in other.handed_from:
+                    if kinship.is_same_tone(first, signal) and self._may_join(first, signal):
+                        signal.tones = sorted((signal.top, other.top))
+                        return [other, first]
         return []
 
-    def _is_part_of(self, part: Signal, whole: Signal) -> bool:
-        if self._mirrored_columns and kinship.is_image_of(part, whole, self._mirrored_columns):
-            return True
-        return kinship.is_piece_of(part, whole) or kinship.is_tone_of(part, whole)
-
-    def _tone_before(self, middle: Signal, last: Signal) -> Signal | None:
-        """The one that handed over to `middle`, if `last` returns to its frequency."""
-        for first in reversed(self.held):
-            if first.closed_row < middle.first_row - _REACH_ROWS:
-                break
-            is_held = _due_row(first) >= last.closed_row and last.stop_sample - first.start_sample <= self._most_samples
-            if is_held and kinship.is_same_tone(first, last) and kinship.hands_over(first, middle):
-                return first
-        return None
+    def _products(self, signal: Signal, near: list[Signal]) -> list[Signal]:
+        """An image, or two sidebands and their signal."""
+        within = [other for other in near if other.first_row >= signal.first_row - kinship.TOGETHER_ROWS]
+        for other in within if self._mirrored_columns else ():
+            image, main = (other, signal) if other.power < signal.power else (signal, other)
+            if kinship.is_image_of(image, main, self._mirrored_columns):
+                return [other]
+        if len(within) < 2:
+            return []
+        main = max(signal, *within, key=lambda each: each.power)
+        weaker = [each for each in (signal, *within) if kinship.may_be_sideband_of(each, main)]
+        for lower, upper in product(weaker, weaker):
+            if (
+                (signal in (lower, main, upper))
+                and lower.high < main.top < upper.low
+                and kinship.are_pair(lower, upper, main)
+            ):
+                return [each for each in (lower, main, upper) if each is not signal]
+        return []
 
     def release(self, row: int) -> list[Signal]:
         """Every signal that closes before `row` must have been added."""
         released = []
-        while self.held and _due_row(self.held[0]) < row:
+        while self.held and self.held[0].due_row < row:
             signal = self.held.popleft()
+            signal.handed_from = []
             if signal.ratio >= CLEAR_SIGNAL or self._stands_alone(signal):
                 released.append(signal)
         oldest = min(row, self.held[0].closed_row if self.held else NEVER)
@@ -124,5 +146,5 @@ class Grouping:
 
     @staticmethod
     def _became(piece: Signal, row: int, steady: Steady) -> bool:
-        is_just_before = row - _WEAK_WAIT_ROWS <= piece.first_row and piece.last_row < row <= _due_row(piece)
+        is_just_before = row - _WEAK_WAIT_ROWS <= piece.first_row and piece.last_row < row <= piece.due_row
         return is_just_before and steady.columns[0] - 1 <= piece.top <= steady.columns[-1] + 1

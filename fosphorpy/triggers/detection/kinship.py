@@ -10,7 +10,7 @@ _LIKE_POWER = 4.0
 _LEAST_SHARED_ROWS = 8
 _SIDEBAND, _IMAGE = 3.0, 100.0
 """How much weaker than their signal these are at least."""
-_PIECE_ROWS, _PIECE_COLUMNS = 16, 12
+_PIECE_ROWS, PIECE_COLUMNS = 16, 12
 _CLICK_ROWS = 2
 _FILLED = 0.1
 """A signal that fills less of its bounds, as a chirp does, may have others within them."""
@@ -18,6 +18,10 @@ _FILLED = 0.1
 
 def are_together(first: Signal, second: Signal) -> bool:
     return max(abs(first.first_row - second.first_row), abs(first.last_row - second.last_row)) <= TOGETHER_ROWS
+
+
+def joint_samples(first: Signal, second: Signal) -> int:
+    return max(first.stop_sample, second.stop_sample) - min(first.start_sample, second.start_sample)
 
 
 def _is_within(inner: Signal, outer: Signal) -> bool:
@@ -37,6 +41,8 @@ def _are_alike(first: Signal, second: Signal) -> bool:
 
 def alternate(first: Signal, second: Signal) -> bool:
     """Whether one's power falls when the other's rises, while both are on."""
+    if first.last_row - second.first_row <= _LEAST_SHARED_ROWS:
+        return False
     start, stop = max(first.series.first, second.series.first) + 1, min(first.series.stop, second.series.stop) - 1
     if stop - start < _LEAST_SHARED_ROWS or first.columns_from(second) < 0 or not _are_alike(first, second):
         return False
@@ -48,12 +54,16 @@ def alternate(first: Signal, second: Signal) -> bool:
 
 def hands_over(first: Signal, second: Signal) -> bool:
     """Whether the second takes over on another frequency as the first stops."""
-    shared = -first.rows_from(second)
-    is_next = first.first_row < second.first_row and first.last_row < second.last_row
-    if not (is_next and 0 <= shared <= _LEAST_SHARED_ROWS + 2 and first.columns_from(second) >= 0):
+    shared = first.last_row + 1 - second.first_row
+    is_next = (
+        0 <= shared <= _LEAST_SHARED_ROWS + 2
+        and first.first_row < second.first_row
+        and first.last_row < second.last_row
+    )
+    if not (is_next and first.columns_from(second) >= 0 and _are_alike(first, second)):
         return False
-    both = sum(each.series.between(second.first_row, first.last_row + 1).sum() for each in (first, second))
-    return _are_alike(first, second) and bool(both <= 0.65 * (first.on_power + second.on_power) * shared)
+    one, other = first.series.values[len(first.series.values) - shared :], second.series.values[:shared]
+    return sum(one.tolist()) + sum(other.tolist()) <= 0.65 * (first.on_power + second.on_power) * shared
 
 
 def is_same_tone(first: Signal, second: Signal) -> bool:
@@ -69,16 +79,17 @@ def is_tone_of(tone: Signal, keyed: Signal) -> bool:
     return has_place and tone.on_power < _LIKE_POWER * keyed.on_power < 4 * _LIKE_POWER**2 * tone.on_power
 
 
-def are_sidebands(lower: Signal, upper: Signal, main: Signal) -> bool:
-    """A keyed carrier's, or the lobes of unshaped symbols: a pair, one on each side."""
-    if not (lower.high < main.top < upper.low and _is_within(lower, main) and _is_within(upper, main)):
-        return False
+def may_be_sideband_of(side: Signal, main: Signal) -> bool:
+    """Stations on a raster look the same, so there must be a start to go by."""
+    is_weaker = _SIDEBAND * side.power / side.width < main.power / main.width
+    return is_weaker and side.first_row > 0 and _is_within(side, main)
+
+
+def are_pair(lower: Signal, upper: Signal, main: Signal) -> bool:
+    """As a keyed carrier's sidebands are, or the lobes of unshaped symbols."""
     off_centre = abs(lower.low + lower.high + upper.low + upper.high - 2 * (main.low + main.high)) / 4
     is_symmetric = _are_as_wide(lower, upper) and off_centre <= 1 + min(main.width, lower.width, upper.width) / 4
-    weaker, stronger = sorted((lower.power, upper.power))
-    is_weaker = _SIDEBAND * stronger / lower.width < main.power / main.width and stronger < 2 * weaker
-    # Stations on a raster look the same, so there must be a start to go by.
-    return is_symmetric and is_weaker and are_together(lower, upper) and lower.first_row > 0
+    return is_symmetric and lower.power < 2 * upper.power < 4 * lower.power and are_together(lower, upper)
 
 
 def is_image_of(image: Signal, main: Signal, columns: int) -> bool:
@@ -93,12 +104,12 @@ def is_piece_of(piece: Signal, other: Signal) -> bool:
     """What is barely above the noise is seen in pieces, and so are a click and a signal with a ragged spectrum."""
     gap = piece.columns_from(other)
     if piece.is_weak or other.is_weak:
-        return piece.is_weak and other.is_weak and piece.rows_from(other) <= _PIECE_ROWS and gap <= _PIECE_COLUMNS
+        return piece.is_weak and other.is_weak and piece.rows_from(other) <= _PIECE_ROWS and gap <= PIECE_COLUMNS
     if max(each.last_row - each.first_row for each in (piece, other)) < _CLICK_ROWS:
-        return piece.rows_from(other) < 0 and gap <= _PIECE_COLUMNS
+        return piece.rows_from(other) < 0 and gap <= PIECE_COLUMNS
     is_inside = _is_within(piece, other) and gap < 0 and piece.width <= other.width and not other.was_steady
     return is_inside and not other.tones and other.power > _FILLED * other.ratio * other.noise
 
 
 def is_fringe_of(weak: Signal, other: Signal) -> bool:
-    return weak.is_weak and _is_within(weak, other) and weak.columns_from(other) <= 2 + other.width
+    return not other.is_weak and _is_within(weak, other) and weak.columns_from(other) <= 2 + other.width

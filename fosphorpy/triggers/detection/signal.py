@@ -71,6 +71,10 @@ class Signal:
     was_steady: bool = False
     # The rest is set when it has ended.
     closed_row: int = 0
+    due_row: int = 0
+    """Until then it waits for others of its emitter."""
+    handed_from: list["Signal"] = field(default_factory=list)
+    """Those that stopped on another frequency just as it started."""
     on_rows: float = 0.0
     on_power: float = 0.0
     """The most in one row."""
