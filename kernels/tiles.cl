@@ -85,14 +85,15 @@ __kernel void pool(__global const ushort *restrict codes, int spectra, int hop, 
 
 /* A work-item owns W columns of one period. It writes three rows: their mean over the pairs of rows that
  * are not much louder than the quietest, the peak of those pairs, and their mean over all pairs.
- * A pair is judged with its neighbours in frequency. The last period may have fewer rows. */
+ * A pair is judged with its neighbours in frequency, and more leniently by itself, since a carrier beside
+ * it would hide a burst. The last period may have fewer rows. */
 __kernel void settle(__global const float *restrict tiles, __global const int *restrict peaks, int first_row,
                      int rows, int ring, __global float *restrict levels)
 {
     int column = get_global_id(0) * W, period = get_global_id(1);
     int own = min(PERIOD, rows - period * PERIOD), pairs = max(1, own / 2);
     size_t first = TILE_AT((first_row + period * PERIOD) % ring, column), down = own > 1 ? COLUMNS + MARGIN : 0;
-    floatw wide[PERIOD / 2], least = FLT_MAX;
+    floatw narrow[PERIOD / 2], wide[PERIOD / 2], least = FLT_MAX;
 #define PAIR_AT(pair) (first + (size_t)(pair) * 2 * (COLUMNS + MARGIN))
 #define PAIR(pair, side) (LOAD(tiles + PAIR_AT(pair) + (side)) + LOAD(tiles + PAIR_AT(pair) + down + (side)))
     for (int i = 0; i < pairs; i++) {
@@ -100,24 +101,28 @@ __kernel void settle(__global const float *restrict tiles, __global const int *r
             ASK_AHEAD(tiles + row, 0);
             ASK_AHEAD(peaks + row, 0);
         }
-        wide[i] = PAIR(i, -1) + PAIR(i, 0) + PAIR(i, 1);
+        narrow[i] = PAIR(i, 0);
+        wide[i] = PAIR(i, -1) + narrow[i] + PAIR(i, 1);
         least = LOWER(least, wide[i]);
     }
-    floatw sum = 0.0f, count = 0.0f, none = 0.0f, one = 1.0f, all = 0.0f;
+    floatw sum = 0.0f, count = 0.0f, none = 0.0f, one = 1.0f, all = 0.0f, lowest = FLT_MAX;
     for (int i = 0; i < pairs; i++) {
-        sum += wide[i] <= 4.5f * least ? wide[i] : none;
-        count += wide[i] <= 4.5f * least ? one : none;
+        intw is_quiet = wide[i] <= 4.5f * least;
+        sum += is_quiet ? wide[i] : none;
+        count += is_quiet ? one : none;
+        lowest = is_quiet & narrow[i] < lowest ? narrow[i] : lowest;
     }
     floatw limit = 3.0f * sum / count;
     intw peak = 0;
     sum = count = 0.0f;
     for (int i = 0; i < pairs; i++) {
-        intw higher = max(peak, max(LOAD(peaks + PAIR_AT(i)), LOAD(peaks + PAIR_AT(i) + down)));
-        floatw pair = PAIR(i, 0);
-        all += pair;
-        sum += wide[i] <= limit ? pair : none;
-        count += wide[i] <= limit ? one : none;
-        peak = wide[i] <= limit ? higher : peak;
+        intw is_quiet = (wide[i] <= limit & narrow[i] <= 30.0f * lowest) | narrow[i] == lowest;
+        intw first_peak = LOAD(peaks + PAIR_AT(i)), second_peak = LOAD(peaks + PAIR_AT(i) + down);
+        intw higher = HIGHER(first_peak, second_peak);
+        all += narrow[i];
+        sum += is_quiet ? narrow[i] : none;
+        count += is_quiet ? one : none;
+        peak = is_quiet & higher > peak ? higher : peak;
     }
     levels += (size_t)period * 3 * COLUMNS + column;
     STORE(0.5f * sum / count, levels);

@@ -21,6 +21,7 @@ from .writer import Writer
 
 PRE_ROLL_BYTES = 1 << 30
 _MOST_OPEN = 64
+_LONG_ROWS = 256
 _DETECTION_LAG_ROWS = 1024
 """By then a signal is under way, even one so weak that only its lasting shows it."""
 
@@ -52,16 +53,17 @@ class _Take:
 
     recording: SigmfWriter
     event_start: int
-    band: Range | None
+    band: Range
+    is_shared: bool
     written_to: int
     stop: int = 0
     is_awaited: bool = False
     """Whether it is for something that is still under way."""
     has_samples: bool = False
 
-    def serves(self, start: int, band: Range) -> bool:
-        is_in_band = self.band is None or (self.band[0] < band[1] and band[0] < self.band[1])
-        return self.is_awaited and start == self.event_start and is_in_band
+    def serves(self, start: int, band: Range, may_share: bool) -> bool:
+        is_its_own = self.band[0] < band[1] and band[0] < self.band[1]
+        return self.is_awaited and start == self.event_start and (is_its_own or (self.is_shared and may_share))
 
 
 class Recorder:
@@ -76,7 +78,7 @@ class Recorder:
         self._kept: deque[Block] = deque()
         self._takes: list[_Take] = []
         self._plain: SigmfWriter | None = None
-        self._keep_samples = self._most_samples = self._pre = self._post = 0
+        self._keep_samples = self._most_samples = self._long_samples = self._pre = self._post = 0
         self._band_axis: Axis | None = None
         """Set while only each event's own band is recorded."""
 
@@ -120,6 +122,7 @@ class Recorder:
         if for_events:
             rate = block.tuning.sample_rate * block.stride if block.tuning.sample_rate else ASSUMED_RATE
             self._band_axis = axis if self._options.record_band and trigger and trigger.detect else None
+            self._long_samples = _LONG_ROWS * axis.window_samples
             self._most_samples = most = PRE_ROLL_BYTES // block.encoding.sample_bytes * block.stride
             self._pre, self._post = round(self._options.pre_s * rate), round(self._options.post_s * rate)
             self._keep_samples = _samples_to_keep(self._options.pre_s, trigger, axis, rate)
@@ -129,12 +132,15 @@ class Recorder:
             self._kept.append(replace(block, gap=False, dropped=0))
 
     def _take_for(self, start: int, stop: int, band: Range) -> _Take | None:
-        take = next((each for each in self._takes if each.serves(start, band)), None) or self._open_take(start, band)
+        # Or each of a receiver's spurs would have its own copy of the whole input.
+        may_share = self._band_axis is None and stop - start > self._long_samples
+        take = next((each for each in self._takes if each.serves(start, band, may_share)), None)
+        take = take or self._open_take(start, band, may_share)
         if take:
             take.stop = max(take.stop, stop + self._post + take.recording.reach)
         return take
 
-    def _open_take(self, start: int, band: Range) -> _Take | None:
+    def _open_take(self, start: int, band: Range, may_share: bool) -> _Take | None:
         if not self._kept:
             return None
         self._write_out()
@@ -145,7 +151,7 @@ class Recorder:
         block = next(b for b in self._kept if b.stop > first).between(first)
         recorded = recorded_band(band, self._band_axis, block) if self._band_axis else None
         recording = self._writer.open("event", block, recorded)
-        self._takes.append(take := _Take(recording, start, band if recorded else None, first - recording.reach))
+        self._takes.append(take := _Take(recording, start, band, may_share, first - recording.reach))
         return take
 
     def event(self, event: Event) -> Event:
@@ -167,7 +173,7 @@ class Recorder:
         awaited = []
         for start, stop, band in under_way:
             if start - self._pre <= self._end - self._keep_samples and (take := self._take_for(start, stop, band)):
-                take.is_awaited, take.band = True, take.band and band
+                take.is_awaited, take.band = True, band
                 awaited.append(take)
         for take in self._takes:
             take.is_awaited = any(take is each for each in awaited)

@@ -16,6 +16,7 @@ from .signals import POWER_DB, noise, noise_file
 from .yardsticks import median_rates
 
 _SIZE, _RATE = 1024, 20e6
+_OVERLAPS = 0.75, 0
 _EVENTS_PER_S = 100
 _BURST_SAMPLES, _BURST_BINS, _SNR_DB = 20 * _SIZE, 40, 20
 _PIECE = 1 << 23
@@ -95,7 +96,7 @@ def _check_count(raised: int, planted: int) -> None:
 
 def figures(device: Device) -> Iterator[Figure]:
     with noise_file(device) as path:
-        for overlap in (0.75, 0):
+        for overlap in _OVERLAPS:
             yield from _on_file(device, path, overlap)
     fewer, more = STORM_EVENTS
     yardstick = f"a storm of {fewer:,}", _storm(device, fewer)

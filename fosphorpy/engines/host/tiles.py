@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...core.frame import Floats
 from ...core.levels import FLOOR_POWER
 from ...core.threads import ThreadGroup
+from ..backend import HUGE
 from ..tiles import MEAN, PERIOD_ROWS, QUIET, QUIET_PEAK, TILE_BINS, Loud, Pooling, ring_parts
 
 T = TypeVar("T")
@@ -81,9 +82,11 @@ def _settle(tiles: Floats, peaks: NDArray[np.int32]) -> Floats:
     stop = max(1, tiles.shape[1] // 2) * 2
     pairs = tiles[:, :stop:2] + tiles[:, second:stop:2]
     wide = _with_neighbours(pairs)
-    is_quiet = (wide <= np.float32(4.5) * wide.min(axis=1, keepdims=True)).astype(np.float32)
+    is_near = wide <= np.float32(4.5) * wide.min(axis=1, keepdims=True)
+    is_quiet = is_near.astype(np.float32)
     limit = 3 * np.einsum("prc,prc->pc", wide, is_quiet) / is_quiet.sum(axis=1)
-    np.less_equal(wide, limit[:, np.newaxis], out=is_quiet, casting="unsafe")
+    lowest = np.where(is_near, pairs, HUGE).min(axis=1, keepdims=True)
+    is_quiet[:] = ((wide <= limit[:, np.newaxis]) & (pairs <= 30 * lowest)) | (pairs == lowest)
     levels = np.empty((len(tiles), 3, tiles.shape[2]), np.float32)
     levels[:, QUIET] = np.einsum("prc,prc->pc", pairs, is_quiet) / (2 * is_quiet.sum(axis=1))
     levels[:, QUIET_PEAK] = (np.maximum(peaks[:, :stop:2], peaks[:, second:stop:2]).view(np.float32) * is_quiet).max(1)

@@ -50,12 +50,11 @@ class Detector:
     @property
     def under_way(self) -> list[Run]:
         """The signals that will be events, or parts of events, as far as they are known."""
-        signals = self._tracker.open_signals()
-        for signal in (signals := [signal for signal in signals if signal.profile.values.size]):
+        signals = [signal for signal in self._tracker.open_signals() if signal.profile.values.size]
+        for signal in signals:
             signal.on_rows = signal.last_row - signal.first_row + 1
             signal.measure()
-        runs = map(self._run_of, (*signals, *self._grouping.held, *self._merging.held))
-        return [run for run in runs if self._is_wanted(run)]
+        return list(filter(None, map(self._wanted_run, (*signals, *self._grouping.held, *self._merging.held))))
 
     def close(self) -> None:
         try:
@@ -104,8 +103,7 @@ class Detector:
         for signal in self._grouping.release(row):
             self._merging.add(signal)
         for signal in self._merging.release(settled_row, [*self._tracker.open_signals(), *self._grouping.held]):
-            run = self._run_of(signal)
-            if self._is_wanted(run) and not self._rests_at(run.start_sample):
+            if (run := self._wanted_run(signal)) and not self._rests_at(run.start_sample):
                 if self._rules.holdoff_samples:
                     self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
                 self._on_run(run)
@@ -114,9 +112,10 @@ class Detector:
         """A signal that began before the last one ended is not held off."""
         return self.quiet_until - self._rules.holdoff_samples <= sample < self.quiet_until
 
-    def _is_wanted(self, run: Run) -> bool:
-        is_long_enough = run.stop_sample - run.start_sample >= self._rules.min_samples
-        return is_long_enough and run.high_bin >= self._rules.bins.start and run.low_bin < self._rules.bins.stop
+    def _wanted_run(self, signal: Signal) -> Run | None:
+        run, bins = self._run_of(signal), self._rules.bins
+        is_long_enough = signal.is_continued or run.stop_sample - run.start_sample >= self._rules.min_samples
+        return run if is_long_enough and run.high_bin >= bins.start and run.low_bin < bins.stop else None
 
     def _run_of(self, signal: Signal) -> Run:
         shown, start = self._axis.shown, self.zone.first_sample + signal.start_sample

@@ -27,10 +27,11 @@ def learnt_backdrop(periods: Floats, count: float, wraps: bool) -> Backdrop:
     """What is there in all of these periods. `count` is how many independent powers a column has in them."""
     levels, is_quiet = quietest(periods[:, QUIET])
     bare = Backdrop(floor_under(levels, wraps), [], 1 + 1 / count**0.5)
-    is_new = levels > max(LEAST_RATIO, level_reached(count, 6.5)) * bare.floor
-    if not is_new.any():
-        return bare
     is_calm = (periods[:, MEAN] < _CALM * periods[:, QUIET]).mean(axis=0) >= 0.25
+    # Under a burst only a few rows were quiet.
+    of_all, of_few = (max(LEAST_RATIO, level_reached(count / fewer, 6.5)) for fewer in (1, min(8, max(1, count))))
+    if not (is_new := levels > np.where(is_calm, of_all, of_few) * bare.floor).any():
+        return bare
     is_still = is_calm & (is_quiet.mean(axis=0) >= 0.5)
     steadies = [
         each

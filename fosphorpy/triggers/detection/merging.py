@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from .kinship import TOGETHER_ROWS
 from .signal import Signal
 
+_LIKE_POWER = 100.0
+
 
 class Merging:
     """Takes signals in the order in which they closed. With no gap, it joins none."""
@@ -23,8 +25,9 @@ class Merging:
     def add(self, signal: Signal) -> None:
         for earlier in reversed(self.held if self._gap_samples else ()):
             shares_band = -2 * earlier.columns_from(signal) >= min(earlier.width, signal.width)
+            is_alike = earlier.power < _LIKE_POWER * signal.power < _LIKE_POWER**2 * earlier.power
             fits = signal.stop_sample - earlier.start_sample <= self._most_samples
-            if shares_band and fits and self._may_follow(earlier, signal):
+            if shares_band and fits and is_alike and self._may_follow(earlier, signal):
                 earlier.absorb(signal)
                 earlier.on_rows += signal.on_rows
                 earlier.measure()

@@ -69,6 +69,8 @@ class Signal:
     series: Strip = NO_SERIES
     """Its power in each of its latest rows, until it is first steady."""
     was_steady: bool = False
+    is_continued: bool = False
+    """Whether it is a later piece of one that was too long."""
     # The rest is set when it has ended.
     closed_row: int = 0
     due_row: int = 0
@@ -103,6 +105,7 @@ class Signal:
         if not self.was_steady:
             self.series = other.series if other.was_steady else self.series.plus(other.series, KEPT_ROWS)
         self.was_steady |= other.was_steady
+        self.is_continued |= other.is_continued
 
     def count_rows(self) -> None:
         """The first and the last row hold only a part of it."""

@@ -217,7 +217,7 @@ class Tracker:
             signal, end = track.signal, track.signal.start_sample + self._most_samples
             if end > self.row * self._row_samples:
                 continue
-            track.signal = Signal(evidence=signal.evidence, was_steady=signal.was_steady)
+            track.signal = Signal(evidence=signal.evidence, was_steady=signal.was_steady, is_continued=True)
             if signal.last_row == self.row - 1:
                 track.signal.start_sample = end
             if signal.evidence >= SURE_EVIDENCE and signal.last_row >= 0:

@@ -24,6 +24,7 @@ from fosphorpy.engines.backend import Job
 from fosphorpy.engines.devices import builders, timing, verdicts
 from fosphorpy.engines.devices.builders import limits_of, plain_context
 from fosphorpy.engines.devices.self_test import check_filters, check_kernels
+from fosphorpy.engines.devices.self_test_tiles import check_tiles
 from fosphorpy.engines.host.backend import FftwBackend
 from fosphorpy.engines.opencl import binaries
 from fosphorpy.engines.opencl.backend import OpenClBackend
@@ -42,6 +43,7 @@ def check_all(device, size=2048, **changes):
     limits, context = replace(limits_of(device), **changes), plain_context(device.id)
     backend = OpenClBackend(context, "", limits, Job(Settings(size), CF32, True), lasting=True)
     check_kernels(backend, backend.long_slice)
+    check_tiles(OpenClBackend(context, "", limits, Job(Settings(size), CF32, False), lasting=True))
     check_filters(partial(OpenClFilters, context, limits, lambda given: given), CF32, 40_000)
 
 
@@ -67,7 +69,7 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
     monkeypatch.setattr(OpenClBackend, "_allocate", allocate_zeroed)
     if kernel is None:
         check_all(opencl, **SMALL_GPU)
-        assert (launched, len(ALL)) == (ALL, 13)
+        assert (launched, len(ALL)) == (ALL, 16)
     else:
         with pytest.raises(DeviceError, match="wrongly"):
             check_all(opencl, **SMALL_GPU)
@@ -106,7 +108,7 @@ def test_no_kernel_gets_a_larger_group_than_it_allows_and_tables_are_waited_for(
     launch, ask, launches = Program.launch, cl.Kernel.get_work_group_info, {}
     free = ALL - {"transform", "tally"}
 
-    def noting(program, name, items, group, *args, after=None):
+    def noting(program, name, items, group, *args, after=None, **more):
         launches[name] = np.prod(group), after
         return launch(program, name, items, group, *args, after=after)
 

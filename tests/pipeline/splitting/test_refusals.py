@@ -30,6 +30,9 @@ def refused(source, words, **options):
     [
         ({"remove_dc": True}, "remove_dc"),
         ({"trigger": Trigger(level_db=-30, holdoff_s=0.1)}, "holdoff_s"),
+        ({"trigger": Trigger(detect=True)}, "detection"),
+        ({"trigger": Trigger(level_db=-30, merge_gap_s=0.1)}, "merges or splits"),
+        ({"trigger": Trigger(level_db=-30, max_duration_s=0.1)}, "merges or splits"),
         ({"trigger": Trigger(margin_db=6)}, "learns its mask"),
         ({"trigger": Trigger(density=0.2, levels_db=(-50, -40))}, "density"),
     ],
