@@ -284,7 +284,7 @@ class Engine:
             self._spill(batch.spectra, taken)
             self._deliver(2)
             if isinstance(self.zone, Tiling):
-                self.zone.offer()
+                self.zone.offer(self.backend.batch_spectra)
         return first
 
     def _run(self, batch: Batch) -> None:

@@ -11,7 +11,6 @@ TILE_BINS = 4
 PERIOD_ROWS = 32
 HELD_ROWS = 20 * PERIOD_ROWS
 """The most rows that the detector leaves unexamined while it waits to see what follows them."""
-BATCHES_BEHIND = 1
 MARGIN = 8
 _GATHERED_POINTS = 1 << 23
 QUIET, QUIET_PEAK, MEAN = range(3)
@@ -61,13 +60,13 @@ class TileStore(Protocol):
     def write(self, first_row: int, tiles: Floats, peaks: NDArray[np.int32]) -> None: ...
 
 
-def gathered_rows(fft_size: int) -> int:
+def gathered_rows(fft_size: int, batch_spectra: int) -> int:
     """So many are worth the detector's while."""
-    return _GATHERED_POINTS // fft_size
+    return max(_GATHERED_POINTS // fft_size, batch_spectra)
 
 
 def ring_rows(fft_size: int, batch_spectra: int) -> int:
-    rows = HELD_ROWS + gathered_rows(fft_size) + (BATCHES_BEHIND + 1) * (batch_spectra + 1)
+    rows = HELD_ROWS + gathered_rows(fft_size, batch_spectra) + 2 * (batch_spectra + 1)
     return (rows // PERIOD_ROWS + 1) * PERIOD_ROWS
 
 

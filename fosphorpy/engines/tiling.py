@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from ..core.options import Settings
 from .backend import Backend, Batch
-from .tiles import BATCHES_BEHIND, Pooling, TileStore, gathered_rows
+from .tiles import Pooling, TileStore, gathered_rows
 
 log = logging.getLogger(__name__)
 
@@ -28,8 +28,8 @@ class Tiling:
         self.ended = False
         self._on_rows = on_rows
         self._offered_rows = self._had = self._hop_until = 0
-        self._whole_rows = deque([0], maxlen=BATCHES_BEHIND + 1)
-        """After each of the last batches."""
+        self._whole_rows = deque([0], maxlen=2)
+        """After the last batch but one, and after the last."""
 
     def place(self, backend: Backend, batch: Batch, start_sample: int, stride: int) -> Pooling:
         """`start_sample` is the batch's place in the input. After a device's failure that may have been had before."""
@@ -55,9 +55,9 @@ class Tiling:
             self.hop, self._hop_until = batch.hop, self.rows
         return pooling
 
-    def offer(self) -> None:
-        """Leaves the latest batches alone, so that the device has work meanwhile."""
-        if self._whole_rows[0] - self._offered_rows >= gathered_rows(self.settings.fft_size):
+    def offer(self, batch_spectra: int) -> None:
+        """Leaves the latest batch alone, so that the device has work meanwhile."""
+        if self._whole_rows[0] - self._offered_rows >= gathered_rows(self.settings.fft_size, batch_spectra):
             self._offer(self._whole_rows[0])
 
     def flush(self) -> None:

@@ -24,8 +24,8 @@ from .noise import noise_of
 from .signal import NEVER, Signal
 from .tracker import Tracker
 
-_MOST_TILES = 1 << 21
-"""Of one search, all of which may be loud."""
+_SEARCHED_TILES = 1 << 19, 1 << 23
+"""At once: on a busy band, and on a quiet one. All of them may turn out to be loud."""
 
 
 class Detector:
@@ -44,6 +44,7 @@ class Detector:
         joined = rules.most_samples and rules.most_samples + 2 * TOGETHER_ROWS * row_samples
         self._grouping = Grouping(self._columns.stop if wraps else 0, joined)
         self._merging = Merging(rules.gap_samples, most, row_samples)
+        self._searched_tiles = _SEARCHED_TILES[0]
         self._passages: deque[Passage] = deque()
         """They stay here until the device has answered, should it fail."""
 
@@ -84,9 +85,10 @@ class Detector:
         weights[self._columns] = 1 / passage.backdrop.allowed
         stop_row = min(last_row + 1, (passage.first_period + len(passage.gains)) * PERIOD_ROWS)
         while (first := tracker.row) < stop_row:
-            rows = min(stop_row - first, _MOST_TILES // len(weights))
+            rows = min(stop_row - first, self._searched_tiles // len(weights))
             gains = passage.gains[first // PERIOD_ROWS - passage.first_period :][: -(-rows // PERIOD_ROWS)]
             loud = store.loud(first, rows, last_row, weights, gains * np.float32(9 * noise.gate))
+            self._searched_tiles = _SEARCHED_TILES[0 if 32 * len(loud.row) > rows * len(weights) else 1]
             loud = loud._replace(column=loud.column - self._columns.start)
             if self._axis.bins < size:
                 loud = loud.taken((loud.column >= 0) & (loud.column < len(passage.backdrop.floor)))

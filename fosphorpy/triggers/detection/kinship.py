@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .signal import Signal
+from .signal import NEVER, Signal
 
 TOGETHER_ROWS = 3
 _HANDOVER_ROWS = 2
@@ -107,8 +107,9 @@ def is_piece_of(piece: Signal, other: Signal) -> bool:
         return piece.is_weak and other.is_weak and piece.rows_from(other) <= _PIECE_ROWS and gap <= PIECE_COLUMNS
     if max(each.last_row - each.first_row for each in (piece, other)) < _CLICK_ROWS:
         return piece.rows_from(other) < 0 and gap <= PIECE_COLUMNS
-    is_inside = _is_within(piece, other) and gap < 0 and piece.width <= other.width and not other.was_steady
-    return is_inside and not other.tones and other.power > _FILLED * other.ratio * other.noise
+    is_inside = _is_within(piece, other) and gap < 0 and piece.width <= other.width and other.steady_row == NEVER
+    is_filled = not other.tones and other.power > _FILLED * other.ratio * other.noise
+    return is_inside and (is_filled or abs(piece.last_row - other.last_row) <= TOGETHER_ROWS)
 
 
 def is_fringe_of(weak: Signal, other: Signal) -> bool:

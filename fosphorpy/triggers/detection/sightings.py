@@ -39,6 +39,8 @@ NO_RUNS = Runs(np.empty(0, np.intp), np.empty(0, np.intp), np.empty(0, np.intp),
 
 
 class Sightings:
+    """Of the loud tiles, those that are no leakage make the `runs`."""
+
     def __init__(self, loud: Loud, gains: Floats, backdrop: Backdrop, tile_count: float, wraps: bool) -> None:
         """`gains` has one for each tile."""
         floor, allowed, expected = (
@@ -67,10 +69,8 @@ class Sightings:
 
         self._own = own = own[np.repeat(is_on, lengths)]
         """The tiles that are in the runs."""
-        self.runs, self.lengths = (
-            Runs(ends[0], ends[1], ends[2], powers[1]).taken(np.flatnonzero(is_on)),
-            lengths[is_on],
-        )
+        self.runs = Runs(ends[0], ends[1], ends[2], powers[1]).taken(np.flatnonzero(is_on))
+        self.lengths = lengths[is_on]
         self._starts = np.cumsum(self.lengths) - self.lengths
         self._columns, self._peaks, self._noise = loud.column[own], loud.peak[own], floor[own]
         self._excess = loud.power[own] - expected[own]
@@ -94,9 +94,7 @@ class Sightings:
         self._told[doubted] = 0
         return np.add.reduceat(self._told[self._own], self._starts, dtype=np.float64)
 
-    def parts(
-        self, owners: Places, evidence: NDArray[np.float64], row_samples: int, spill_samples: int
-    ) -> dict[int, Signal]:
+    def parts(self, owners: Places, evidence: NDArray[np.float64]) -> dict[int, Signal]:
         """By owner, of which each run has one, or else a negative number."""
         chosen = np.flatnonzero(owners >= 0)
         if not len(chosen):
@@ -126,13 +124,11 @@ class Sightings:
             parts[owner] = Signal(
                 first,
                 last,
-                first * row_samples,
-                (last + 1) * row_samples + spill_samples,
-                (first, onset_low, onset_high),
-                its_evidence,
-                divmod(peak, 1 << 16),
-                Strip(first_column, profiles[:, profile_at[number] : profile_at[number + 1]]),
-                Strip(last + 1 - kept, series[0, series_at[number + 1] - kept : series_at[number + 1]]),
+                onset=(first, onset_low, onset_high),
+                evidence=its_evidence,
+                peak=divmod(peak, 1 << 16),
+                profile=Strip(first_column, profiles[:, profile_at[number] : profile_at[number + 1]]),
+                series=Strip(last + 1 - kept, series[0, series_at[number + 1] - kept : series_at[number + 1]]),
             )
         return parts
 

@@ -39,6 +39,9 @@ class Strip(NamedTuple):
             wanted[..., start - first : end - first] = self.values[..., start - self.first : end - self.first]
         return wanted
 
+    def before(self, stop: int) -> "Strip":
+        return self if self.stop <= stop else Strip(self.first, self.values[..., : max(0, stop - self.first)])
+
     def plus(self, other: "Strip", most: int = NEVER) -> "Strip":
         """The last `most` of their sum."""
         if not (self.values.size and other.values.size):
@@ -67,8 +70,8 @@ class Signal:
     """As in a tile, and that tile's column."""
     profile: Strip = NO_PROFILE
     series: Strip = NO_SERIES
-    """Its power in each of its latest rows, until it is first steady."""
-    was_steady: bool = False
+    """Its power in each of its latest rows, before the row where it is first steady."""
+    steady_row: int = NEVER
     is_continued: bool = False
     """Whether it is a later piece of one that was too long."""
     # The rest is set when it has ended.
@@ -102,9 +105,8 @@ class Signal:
         self.onset, self.peak = min(self.onset, other.onset), max(self.peak, other.peak)
         self.evidence += other.evidence
         self.profile = self.profile.plus(other.profile)
-        if not self.was_steady:
-            self.series = other.series if other.was_steady else self.series.plus(other.series, KEPT_ROWS)
-        self.was_steady |= other.was_steady
+        self.steady_row = row = min(self.steady_row, other.steady_row)
+        self.series = self.series.before(row).plus(other.series.before(row), KEPT_ROWS)
         self.is_continued |= other.is_continued
 
     def count_rows(self) -> None:

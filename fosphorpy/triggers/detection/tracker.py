@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...engines.tiles import PERIOD_ROWS, QUIET, QUIET_PEAK, Loud
+from ...engines.tiles import PERIOD_ROWS, Loud
 from .backdrop import Steady
 from .background import Change, Passage
 from .leakage import Places
 from .linking import LEAK, LINK_ROWS, NO_MARKS, Marks, flickering, roots_of
 from .noise import Noise
 from .sightings import NO_RUNS, Sightings
-from .signal import NEVER, SURE_EVIDENCE, Signal, Strip
+from .signal import NEVER, SURE_EVIDENCE, Signal
+from .steady_parts import assumed_part, measured_part
 
+_MOST_TILES = 1 << 17
+"""At once, so that they fit the cache. No row has so many."""
 _LIKE_POWER = 4.0
 _WEAK_STEADY = 8.0
 """Under this multiple of the floor, single rows may miss a signal, so only its periods tell when it began."""
@@ -54,9 +57,11 @@ class Tracker:
         for change in passage.changes:
             self._apply(change, passage)
         while self.row < stop_row:
-            until = min(stop_row, self._next_cut())
+            first, until = np.searchsorted(loud.row, self.row), min(stop_row, self._next_cut())
+            if first + _MOST_TILES < len(loud.row):
+                until = min(until, int(loud.row[first + _MOST_TILES]))
             self._add_steadies(passage, until)
-            first, stop = np.searchsorted(loud.row, (self.row, until))
+            stop = np.searchsorted(loud.row, until)
             self.row = until
             if stop > first or len(self._marks.row):
                 self._link(loud.taken(slice(first, stop)), passage, noise)
@@ -78,7 +83,7 @@ class Tracker:
             track.steadies.remove(old)
         if new:
             track.steadies.append(new)
-        elif periods_ago and not track.steadies:
+        elif periods_ago and not track.steadies and track.signal.last_row >= 0:
             signal = track.signal
             signal.last_row = max(signal.first_row, self.row - periods_ago * PERIOD_ROWS - 1)
             signal.stop_sample = (signal.last_row + 1) * self._row_samples
@@ -88,49 +93,22 @@ class Tracker:
             self._marks = marks.taken(np.argsort(marks.row, kind="stable"))
 
     def _track_of(self, steady: Steady, periods_ago: int, passage: Passage) -> _Track:
-        top, gain = steady.top_column, float(passage.gains[0])
-        signal = Signal(evidence=SURE_EVIDENCE)
-        track = _Track(signal, self.row, self.row - 1, [])
-        if periods_ago and steady.level.max() < _WEAK_STEADY * passage.backdrop.floor[top]:
-            rows = periods_ago * PERIOD_ROWS
-            signal.absorb(self._steady_part(steady, steady.level * gain * rows, gain * rows, passage, self.row - rows))
-        return track
-
-    def _steady_part(self, steady: Steady, excess: np.ndarray, gains: float, passage: Passage, first: int) -> Signal:
-        """Of the rows from `first` up to the present one. `gains` is the sum of theirs."""
-        low, rows = int(steady.columns[0]), self.row - first
-        profile = np.zeros((3, steady.columns[-1] + 1 - low))
-        profile[0, steady.columns - low] = excess
-        profile[1], profile[2] = passage.backdrop.floor[low : low + profile.shape[1]] * gains, rows
-        samples = first * self._row_samples, self.row * self._row_samples + self.spill_samples
-        onset = first, steady.core.start, steady.core.stop - 1
-        mean = np.float32(profile[0].max() / rows)  # its peak is at least that
-        peak = int(mean.view(np.int32)) & ~3 | 2, steady.top_column
-        return Signal(first, self.row - 1, *samples, onset, peak=peak, profile=Strip(low, profile))
+        signal = Signal(evidence=SURE_EVIDENCE, steady_row=self.row)
+        if periods_ago and steady.level.max() < _WEAK_STEADY * passage.backdrop.floor[steady.top_column]:
+            rows = range(self.row - periods_ago * PERIOD_ROWS, self.row)
+            signal.absorb(self._timed(assumed_part(steady, passage, rows)))
+        return _Track(signal, self.row, self.row - 1)
 
     def _add_steadies(self, passage: Passage, until: int) -> None:
-        backdrop, first, base = passage.backdrop, self.row, passage.first_period
-        if not backdrop.steadies:
-            return
-        own = slice(first // PERIOD_ROWS - base, (until - 1) // PERIOD_ROWS + 1 - base)
-        edges = np.clip((np.arange(own.start, own.stop + 1) + base) * PERIOD_ROWS, first, until)
-        rows, gains, levels = np.diff(edges).astype(np.float64), passage.gains[own, np.newaxis], passage.levels[own]
-        self.row = until
         for track in self._tracks:
             for steady in track.steadies:
-                expected, quiet = backdrop.expected[steady.columns] * gains, levels[:, QUIET, steady.columns]
-                # Where a burst lies on it, it counts as unchanged.
-                is_clear, share = quiet < 2 * expected, steady.level / backdrop.expected[steady.columns]
-                added = np.where(is_clear, quiet - expected, 0) * (share > 0.25)
-                excess = rows @ (steady.level * gains + added)
-                part = self._steady_part(steady, excess, float(rows @ gains[:, 0]), passage, first)
-                top = int(steady.level.argmax())
-                if share[top] > 0.25:
-                    peaks = levels[:, QUIET_PEAK, steady.top_column] * is_clear[:, top]
-                    part.peak = max(part.peak, (int(peaks.max().view(np.int32)), steady.top_column))
-                track.signal.absorb(part)
+                track.signal.absorb(self._timed(measured_part(steady, passage, range(self.row, until))))
                 track.last_loud_row = until - 1
-        self.row = first
+
+    def _timed(self, part: Signal) -> Signal:
+        part.start_sample = part.first_row * self._row_samples
+        part.stop_sample = (part.last_row + 1) * self._row_samples + self.spill_samples
+        return part
 
     def _link(self, loud: Loud, passage: Passage, noise: Noise) -> None:
         old = len(self._tracks)
@@ -148,14 +126,13 @@ class Tracker:
         is_wanted[:old] = True
         is_wanted &= roots == np.arange(old + count)
         places = np.where(is_wanted, np.cumsum(is_wanted) - 1, LEAK)[roots]
+        known = np.count_nonzero(is_wanted[:old])
         self._regroup(places[:old], last_rows[is_wanted], seen.runs.row[np.flatnonzero(is_wanted[old:])])
-        for place, part in seen.parts(places[old:], evidence, self._row_samples, self.spill_samples).items():
-            if (track := self._tracks[place]).signal.start_sample == NEVER and not track.signal.evidence:
-                track.signal = part
+        for place, part in seen.parts(places[old:], evidence).items():
+            if place < known:
+                self._tracks[place].signal.absorb(self._timed(part))
             else:
-                track.signal.absorb(part)
-        for track in self._tracks:
-            track.signal.was_steady |= bool(track.steadies)
+                self._tracks[place].signal = self._timed(part)
         marks = marks.taken(marks.row >= self.row - LINK_ROWS)
         self._marks = marks._replace(node=np.append(places, LEAK)[marks.node])
         self._runs = self._runs.followed_by(seen.runs)
@@ -217,7 +194,7 @@ class Tracker:
             signal, end = track.signal, track.signal.start_sample + self._most_samples
             if end > self.row * self._row_samples:
                 continue
-            track.signal = Signal(evidence=signal.evidence, was_steady=signal.was_steady, is_continued=True)
+            track.signal = Signal(evidence=signal.evidence, steady_row=signal.steady_row, is_continued=True)
             if signal.last_row == self.row - 1:
                 track.signal.start_sample = end
             if signal.evidence >= SURE_EVIDENCE and signal.last_row >= 0:
