@@ -16,7 +16,7 @@ from support import ROOT, python, read_all
 
 import fosphorpy
 from fosphorpy.cli.arguments import make_parser
-from fosphorpy.core.frame import TRACES
+from fosphorpy.core.frame import ALL_TRACES
 from fosphorpy.core.options import PARTS, ROWS, THEMES
 from fosphorpy.core.windows import WINDOWS
 from fosphorpy.display.view.keys import HELP
@@ -99,7 +99,7 @@ def surface():
                 )
     lines += [f"keyword {name}" for name in KEYWORDS]
     lines += [f"flag {flag}" for action in make_parser()._actions for flag in action.option_strings]
-    lines += [f"name {name}" for name in (*WINDOWS, *THEMES, *TRACES, *PARTS)]
+    lines += [f"name {name}" for name in (*WINDOWS, *THEMES, *ALL_TRACES, *PARTS)]
     for module in ("qt", "gnuradio"):
         (kind,) = [
             node

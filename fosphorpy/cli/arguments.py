@@ -22,6 +22,7 @@ examples:
   fosphorpy capture.sigmf-meta
   rtl_sdr -f 433.92e6 -s 2.4e6 - | fosphorpy --format cu8 --rate 2.4M --freq 433.92M
   fosphorpy rtl_tcp://localhost --freq 433.92M --trigger-level -40 --record bursts
+  fosphorpy capture.sigmf-meta --detect --merge-gap 10ms --no-window
   fosphorpy capture.cfile --rate 2M --png capture.png --measure -100k:100k
   fosphorpy rtl_tcp://localhost --freq 433.92M --every 10min --export band.npz --png band.png
   fosphorpy capture.cu8 --start 1.5s --duration 20ms --span 433.9M:434M --cut burst.sigmf-meta
@@ -79,11 +80,11 @@ _SECTIONS = {
         "duty_level_db": Flag("--duty-level DB", "the level for that duty cycle (halfway up)", parse_db),
         "every": Flag("--every TIME", "those for each interval, as it ends: NAME-0001.npz ...", _length),
         "cut": Flag("--cut FILE", "write --start, --duration and --span: .sigmf-meta, .cf32, .cs16, .cs8, .cu8, .wav"),
+        "annotate": Flag("--annotate FILE", "add a trigger's events to a .sigmf-meta, as annotations of the input"),
         "no_window": Flag("--no-window", "only trigger and record"),
     },
     "triggers": _flags_of(Trigger, prefix="trigger.")
     | {"events": Flag("--events FILE", "append a JSON line for each event; - for stdout")}
-    | {"annotate": Flag("--annotate FILE", "add the events to a .sigmf-meta, as annotations of the input")}
     | _flags_of(Events),
     "information": {
         "info": Flag("--info", "what the input is, and how that is known"),

@@ -111,7 +111,7 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
 
 
 def _run_on_input(given: dict[str, Any], options: Options, signals: Signals) -> None:
-    windowless = any(name in given for name in (*OUTPUTS, "no_window"))
+    windowless = any(name in given for name in (*OUTPUTS, "annotate", "no_window"))
     if "events" in given and windowless and "trigger" not in given:
         raise InputError("--events needs a trigger, such as --trigger-level")
     for name in ("sample_rate", "center_hz"):

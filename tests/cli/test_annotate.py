@@ -240,13 +240,9 @@ def test_a_live_run_that_is_killed_has_written_its_events(command):
     assert (after["global"]["core:metadata_only"], after["annotations"][0]["fosphorpy:utc"][-1]) == (True, "Z")
 
 
-def test_a_window_annotates_too(screen, tmp_path):
+def test_detected_events_are_annotated_with_no_window_asked_for(command, tmp_path):
     path = pair(tmp_path / "x")
-    words = [str(path), "--trigger-level", "-30", "--annotate", str(path), "--device", "fftw", "--size", "320x240"]
-    with subprocess.Popen([*COMMAND, *words], env=screen) as process:
-        try:
-            until(lambda: path.read_text().count("level trigger") >= 3)
-            assert process.poll() is None
-        finally:
-            process.terminate()
-    assert len(validated(path)["annotations"]) == 3
+    command(path, "--detect", "--annotate", path)
+    notes = validated(path)["annotations"]
+    assert [note["core:label"] for note in notes] == 3 * ["detect trigger"]
+    assert all(note["fosphorpy:snr_db"] > 20 and note["fosphorpy:power_db"] < 0 for note in notes)
