@@ -19,6 +19,8 @@ _BEFORE = 2 * _AROUND
 _REFRESH_PERIODS = 256
 _SETTLING_PERIODS = 64
 _FEWEST_AT_ONCE = 8
+_LAST_ROW_LACKS = 0.75
+"""A stretch's last row may have only one spectrum."""
 
 
 class Change(NamedTuple):
@@ -46,7 +48,8 @@ class Background:
 
     def __init__(self, columns: int, wraps: bool) -> None:
         self._wraps = wraps
-        self._levels: Floats = np.empty((0, 3, columns), np.float32)
+        self._room: Floats = np.empty((0, 3, columns), np.float32)
+        self._levels = self._room
         self._first = self._next = self.rows = 0
         """The first period that is still held, the first that is in no passage, and the rows that it has been given."""
         self._backdrop: Backdrop | None = None
@@ -56,9 +59,13 @@ class Background:
         """Those that no passage has yet."""
 
     def add(self, levels: Floats, rows: int) -> None:
+        """It overwrites the levels of earlier passages, since new memory would cost more than all else here."""
         keep_from = max(0, self._next - _BEFORE)
-        self._levels = np.concatenate((self._levels[keep_from - self._first :], levels))
-        self._first, self.rows = keep_from, self.rows + rows
+        kept = self._levels[keep_from - self._first :]
+        if (total := len(kept) + len(levels)) > len(self._room):
+            self._room = np.empty((total + 2 * _BEFORE, *levels.shape[1:]), np.float32)
+        self._room[: len(kept)], self._room[len(kept) : total] = kept, levels
+        self._levels, self._first, self.rows = self._room[:total], keep_from, self.rows + rows
 
     @property
     def _known(self) -> int:
@@ -99,7 +106,9 @@ class Background:
         must_wait = self._must_wait(gains, own, numbers) & (not ended)
         must_learn = self._must_learn(gains, own, numbers)
         is_due = self._is_refresh_due(numbers)
-        scaled = np.divide(periods[: own.stop], gains.highest[: own.stop, np.newaxis])
+        scaled = periods[: own.stop]
+        if gains.has_changed.any():
+            scaled = np.divide(scaled, gains.highest[: own.stop, np.newaxis])
         may_be_new = self._may_be_new(scaled, backdrop, own, numbers)
         gone = np.zeros((count, 0), np.intp)
         if backdrop.steadies:
@@ -144,7 +153,7 @@ class Background:
     def _must_learn(self, gains: Gains, own: slice, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
         age = numbers - self._learnt_at
         if not (gains.has_changed.any() or gains.has_fallen.any()):
-            return age < 0
+            return np.zeros(len(age), np.bool_)
         return (lasts(gains.has_changed)[own] & (age > 0)) | (lasts(gains.has_fallen)[own] & (age >= _SETTLING_PERIODS))
 
     def _is_refresh_due(self, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
@@ -171,10 +180,8 @@ class Background:
         if len(held) > 1 and 0 < rows % PERIOD_ROWS < PERIOD_ROWS // 2:  # its level could be far too low by chance
             held, rows = held[:-1], rows - rows % PERIOD_ROWS
         old = list(self._backdrop.steadies) if self._backdrop else []
-        self._backdrop, self._learnt_at = (
-            learnt_backdrop(held, noise.row_count * (rows - 0.75), self._wraps),
-            self._next,
-        )
+        self._backdrop = learnt_backdrop(held, noise.row_count * (rows - _LAST_ROW_LACKS), self._wraps)
+        self._learnt_at = self._next
         for steady in self._backdrop.steadies:
             if same := next(filter(steady.is_like, old), None):
                 old.remove(same)

@@ -70,12 +70,17 @@ class Detector:
         assert store
         noise = noise_of(self.zone.settings.window, self._axis.fft_size, self.zone.hop)
         self._tracker.spill_samples = self._axis.window_samples - self.zone.hop * self._axis.stride
+        last_row = self.zone.rows - 1 if ended else NEVER
+        self._search_passages(store, last_row)
         if (fresh := (rows if ended else rows - rows % PERIOD_ROWS) - background.rows) > 0:
             background.add(store.levels(background.rows, fresh)[:, :, self._columns], fresh)
         if fresh > 0 or ended:
             self._passages += background.passages(noise, ended)
+            self._search_passages(store, last_row)
+
+    def _search_passages(self, store: TileStore, last_row: int) -> None:
         while self._passages:
-            self._search(store, self._passages[0], self.zone.rows - 1 if ended else NEVER)
+            self._search(store, self._passages[0], last_row)
             self._passages.popleft()
 
     def _search(self, store: TileStore, passage: Passage, last_row: int) -> None:
