@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ from ..core.options import GROUP_OF, ROWS, Options
 from ..engines.engine import too_short
 from ..pipeline.checks import check_settings, length_text
 from ..sources.base import Source
+from ..sources.containers.sigmf import DATA, META
 from ..triggers.trigger import Event
 from ..triggers.watch import check_reach
 from .annotator import annotating
@@ -65,7 +67,9 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
         paths = _first_interval_paths(named)
     else:
         paths = [numbered_path(path, n + 1) for path in named for n in range(len(info.tunings) or 1)]
-    paths += [Path(given["events"])] if given.get("events", "-") != "-" else []
+    if given.get("events", "-") != "-":
+        paths.append(Path(given["events"]))
+        _check_can_append(paths[-1])
     inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
     annotated = Path(given["annotate"]) if "annotate" in given else None
     paths += [annotated] if annotated else []
@@ -73,6 +77,14 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
         check_output(path, [] if path is annotated else inputs)  # that one may be the input's own metadata
         if os.path.realpath(path) in map(os.path.realpath, paths[:number]):
             raise InputError(f"{path}: is named for two outputs")
+
+
+def _check_can_append(path: Path) -> None:
+    """Lines may be added to any log, but would spoil metadata or samples."""
+    if path.is_file():
+        with suppress(OSError), open(path, "rb") as file:  # opening it for the events says what is wrong
+            if path.suffix.lower() in (META, DATA) or 0 in file.read(4096):
+                raise InputError(f"{path}: --events would spoil it by adding lines; for SigMF metadata, use --annotate")
 
 
 def _first_interval_paths(named: list[str]) -> list[Path]:

@@ -78,7 +78,7 @@ _SECTIONS = {
             range_parser(parse_hz),
         ),
         "duty_level_db": Flag("--duty-level DB", "the level for that duty cycle (halfway up)", parse_db),
-        "every": Flag("--every TIME", "those for each interval, as it ends: NAME-0001.npz ...", _length),
+        "every": Flag("--every TIME", "write --png, --export and --measure for each interval", _length),
         "cut": Flag("--cut FILE", "write --start, --duration and --span: .sigmf-meta, .cf32, .cs16, .cs8, .cu8, .wav"),
         "annotate": Flag("--annotate FILE", "add a trigger's events to a .sigmf-meta, as annotations of the input"),
         "no_window": Flag("--no-window", "only trigger and record"),

@@ -145,7 +145,7 @@ def _open(given: dict[str, Any], options: Input, windowless: bool) -> "Source":
         from ..sources.demo import DemoRecording
 
         return Player(DemoRecording(options))
-    if "input" not in given and "review" in given and not windowless:
+    if "input" not in given and "review" in given:
         from ..display.view.review import first_recording
 
         return open_source(first_recording(given["review"]), options)

@@ -21,7 +21,7 @@ FILE_OUTPUTS = ("export", "png")
 def losses(counts: Counter[str]) -> list[str]:
     found = [f"{counts['bad_samples']} bad samples were counted as zero"] if counts["bad_samples"] else []
     if dropped := counts["dropped_samples"]:
-        found.append(f"{dropped} samples were dropped, {100 * dropped / (dropped + counts['samples']):.3g}% of all")
+        found.append(f"{dropped} samples were dropped, {100 * dropped / (dropped + counts['samples']):.3g}% of them")
     return found
 
 

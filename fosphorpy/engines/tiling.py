@@ -1,14 +1,11 @@
 """Counting the rows of one stretch of input as its batches become tiles."""
 
-import logging
 from collections import deque
 from collections.abc import Callable
 
 from ..core.options import Settings
 from .backend import Backend, Batch
 from .tiles import Pooling, TileStore, gathered_rows
-
-log = logging.getLogger(__name__)
 
 
 class Tiling:
@@ -40,9 +37,6 @@ class Tiling:
         if self.store is None:
             self.store, self._had, self._offered_rows = backend.tiles(), 0, row
             self._whole_rows.clear()
-            if row > self.needed_from:
-                lost = (row - self.needed_from) * size * stride
-                log.warning("%d samples that were on the failed device are not searched for signals", lost)
         pooling = Pooling(row, offset, self._had)
         rows = pooling.rows(batch.spectra, batch.hop, size)
         whole = (offset + batch.spectra * batch.hop) // size

@@ -6,12 +6,15 @@ from pathlib import Path
 from ..core.axis import Axis
 from ..core.block import Block
 from ..core.encoding import CF32
+from ..core.span import HEADROOM
 from ..core.units import Range
 from ..engines.down_converter import DownConverter
 from ..engines.numpy_filters import NumpyFilters
 from ..sources.containers.sigmf_writer import SigmfWriter
 
 _MARGIN_BINS, _MARGIN_SHARE = 4, 0.15
+_LEAST_SAMPLES = 2048
+"""So many open with the usual FFT size."""
 
 
 def recorded_band(band: Range, axis: Axis, block: Block) -> Range:
@@ -27,11 +30,17 @@ def recorded_band(band: Range, axis: Axis, block: Block) -> Range:
 class BandRecording(SigmfWriter):
     """It takes the input's blocks, and converts them on the thread that writes."""
 
-    def __init__(self, folder: Path, kind: str, first: Block, band: Range) -> None:
-        self._converter = DownConverter(band, first.tuning, NumpyFilters)
+    def __init__(self, folder: Path, kind: str, first: Block, band: Range, samples: int) -> None:
+        """It will have about so many of the input's `samples`. A short one gets a higher rate than its band needs."""
+        least_rate = _LEAST_SAMPLES / samples * first.stride * (first.tuning.sample_rate or 1)
+        self._converter = DownConverter(
+            band, first.tuning, NumpyFilters, max(HEADROOM, least_rate / (band[1] - band[0]))
+        )
         self._input_stride, self._input_stop = first.stride, first.position
         self.reach = self._converter.reach * first.stride
         """The input samples at each end that only fill the filters."""
+        self.least_samples = 2 * (self._converter.reach + self._converter.stride)
+        """It must be given so many to be sure of storing any."""
         stride = first.stride * self._converter.stride
         super().__init__(folder, kind, replace(first, encoding=CF32, tuning=self._converter.tuning, stride=stride))
 

@@ -132,6 +132,7 @@ class Processor:
         if self._source.kind == "file" and not self._display:
             self.position = self._unbroken_from = resume_at
             self._install(old.settings, old.axis.tuning, totals)
+            self.watch.read_again_from(self.engine.next_sample + self.engine.axis.reach)
             self.rewind_to, self._reread_to = resume_at, self._watched_to
             return
         lost = old.samples + old.dropped_samples - counted

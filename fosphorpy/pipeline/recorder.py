@@ -59,7 +59,7 @@ class _Take:
     stop: int = 0
     is_awaited: bool = False
     """Whether it is for something that is still under way."""
-    has_samples: bool = False
+    samples: int = 0
 
     def serves(self, start: int, band: Range, may_share: bool) -> bool:
         is_its_own = self.band[0] < band[1] and band[0] < self.band[1]
@@ -106,7 +106,7 @@ class Recorder:
             or block.replay
             or (last.encoding, last.tuning, last.stride) != (block.encoding, block.tuning, block.stride)
         ):
-            self._cut_takes()
+            self._cut_takes(goes_on=not (gap or block.replay))
         # A trigger that has gone may have left a post-roll behind.
         for_events = self._takes or (trigger and self._options.record is not None)
         if not for_events:
@@ -135,12 +135,12 @@ class Recorder:
         # Or each of a receiver's spurs would have its own copy of the whole input.
         may_share = self._band_axis is None and stop - start > self._long_samples
         take = next((each for each in self._takes if each.serves(start, band, may_share)), None)
-        take = take or self._open_take(start, band, may_share)
+        take = take or self._open_take(start, stop, band, may_share)
         if take:
             take.stop = max(take.stop, stop + self._post + take.recording.reach)
         return take
 
-    def _open_take(self, start: int, band: Range, may_share: bool) -> _Take | None:
+    def _open_take(self, start: int, stop: int, band: Range, may_share: bool) -> _Take | None:
         if not self._kept:
             return None
         self._write_out()
@@ -149,8 +149,11 @@ class Recorder:
             return None
         first = max(start - self._pre, self._kept[0].position)
         block = next(b for b in self._kept if b.stop > first).between(first)
-        recorded = recorded_band(band, self._band_axis, block) if self._band_axis else None
-        recording = self._writer.open("event", block, recorded)
+        if self._band_axis:
+            samples = min(stop + self._post, self._end) - first
+            recording = self._writer.open_band("event", block, recorded_band(band, self._band_axis, block), samples)
+        else:
+            recording = self._writer.open("event", block)
         self._takes.append(take := _Take(recording, start, band, may_share, first - recording.reach))
         return take
 
@@ -162,7 +165,7 @@ class Recorder:
         take.recording.notes.append(Note(event.start_sample, event.stop_sample, fields))
         self._write(take)
         with suppress(OSError):  # the writer meets that too, and reports it
-            if take.has_samples:
+            if take.samples >= take.recording.least_samples:
                 return replace(event, recording=str(take.recording.meta_path.absolute()))
         return event
 
@@ -196,7 +199,7 @@ class Recorder:
                 pending.append(block.between(take.written_to, take.stop))
         for part in reversed(pending):
             if part.samples:
-                take.has_samples |= self._writer.write(take.recording, part)
+                take.samples += self._writer.write(take.recording, part)
                 take.written_to = part.stop
 
     def _write_out(self) -> None:
@@ -213,9 +216,11 @@ class Recorder:
         else:
             self._writer.discard(take.recording)
 
-    def _cut_takes(self) -> None:
+    def _cut_takes(self, goes_on: bool = False) -> None:
+        """Unless the stretch `goes_on`, in another format, every event has been raised."""
         self._write_out()
         for take in list(self._takes):
+            take.is_awaited &= goes_on
             self._close(take)
         self._kept.clear()
 

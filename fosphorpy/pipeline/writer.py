@@ -40,18 +40,22 @@ class Writer:
         self._thread: threading.Thread | None = None
         self._warned: set[str] = set()
 
-    def open(self, kind: str, first: Block, band: Range | None = None) -> SigmfWriter:
+    def open(self, kind: str, first: Block) -> SigmfWriter:
         self._allow(_META_BYTES)
-        return BandRecording(self.folder, kind, first, band) if band else SigmfWriter(self.folder, kind, first)
+        return SigmfWriter(self.folder, kind, first)
 
-    def write(self, recording: SigmfWriter, block: Block) -> bool:
-        """Whether any of it will be written. The block's data must not change afterwards."""
+    def open_band(self, kind: str, first: Block, band: Range, samples: int) -> SigmfWriter:
+        self._allow(_META_BYTES)
+        return BandRecording(self.folder, kind, first, band, samples)
+
+    def write(self, recording: SigmfWriter, block: Block) -> int:
+        """How many of its samples will be written. The block's data must not change afterwards."""
         weight = max(len(block.data), _META_BYTES)
         with self._changed:
             while self._backlog and self._backlog + weight > BACKLOG_BYTES:
                 if not self._waits_for_disk:
                     self.warn_once("the disk is too slow, so recordings have gaps, which their metadata marks")
-                    return False
+                    return 0
                 self._changed.wait()
         stored_bytes = math.ceil(len(block.data) * recording.stored_share(block))
         if samples := block.samples * self._allow(stored_bytes) // max(1, stored_bytes):
@@ -59,7 +63,7 @@ class Writer:
             if part.data.base is not None and 4 * part.data.nbytes < part.data.base.nbytes:
                 part = replace(part, data=part.data.copy())  # or a short event would pin a whole block
             self._submit(lambda: recording.append(part), weight)
-        return samples > 0
+        return samples
 
     def close(self, recording: SigmfWriter) -> None:
         self._submit(recording.close, 0)

@@ -51,7 +51,7 @@ class RunFinder:
         self._rules, self._on_run = rules, on_run
         self._open: Run | None = None
         self._is_continued = False
-        """Whether the open run is a later piece of one that was too long."""
+        """Whether the open run is a piece of one that was too long."""
         self._next_start = -1
         """Where a unit must start to carry the open run on without a gap."""
         self._held: Units = np.empty((0, 6), np.int64)
@@ -116,9 +116,13 @@ class RunFinder:
         """With units that follow each other."""
         most = self._rules.most_samples
         run, start = self._open, int(part[0, _START])
-        is_too_late = most and run and start != self._next_start and start >= run.start_sample + most
-        if is_too_late or start < self._next_start or not self._may_go_on(start):
+        if start < self._next_start or not self._may_go_on(start):
             self.close()
+        elif most and run and start != self._next_start and start >= run.start_sample + most:
+            # Its greatest length was reached in a pause.
+            self._is_continued = True
+            self.close()
+            self._is_continued = not self._rules.holdoff_samples
         while len(part):
             if self._open is None:
                 part = part[part[:, _START] >= self.quiet_until]

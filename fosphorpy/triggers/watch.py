@@ -150,12 +150,13 @@ class Watch:
     def _make_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> Detector | RunFinder:
         rate, zone, longest_s = axis.tuning.clock_rate, self._zone_of(axis, trigger), trigger.max_duration_s
         watched = np.flatnonzero(zone.lower < level_code(np.inf))
+        least_samples = axis.window_samples + (round(trigger.dwell_s * rate) if trigger.density else 0)
         rules = Rules(
             axis.window_samples,
             0 if self.on_run else trigger.min_duration_s * rate,
             trigger.holdoff_s * rate,
             gap_samples=trigger.merge_gap_s * rate,
-            most_samples=None if longest_s is None else max(round(longest_s * rate), axis.window_samples),
+            most_samples=None if longest_s is None else max(round(longest_s * rate), least_samples),
             bins=slice(watched[0], watched[-1] + 1) if len(watched) else slice(0, 0),
             dwell_samples=round(trigger.dwell_s * rate),
             density_hits=trigger.density and trigger.density * len(watched),
@@ -173,6 +174,14 @@ class Watch:
             upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
         return self._zone[1]
+
+    def read_again_from(self, sample: int) -> None:
+        """After a device's failure. What the detector had yet to search before this sample is lost, as in a gap."""
+        detector, trigger = self._detector, self.trigger
+        if trigger and isinstance(detector, Detector) and detector.zone.rows and sample > detector.searched_to:
+            log.warning("%d samples that were on the failed device are not searched", sample - detector.searched_to)
+            self.end_stretch()
+            self._detector = self._make_detector(self._axis, trigger, sample)
 
     def take(self, scanned: Scanned) -> None:
         if isinstance(self._detector, RunFinder):

@@ -248,7 +248,7 @@ def test_a_live_source_that_outruns_the_analysis_says_how_much_was_skipped(comma
     monkeypatch.setattr(pump.Pump, "_take", late)
     with sending(oracle.noise(600_000, -40)) as port:
         result = command(f"tcp://127.0.0.1:{port}", "--rate", "1M", "--duration", "0.6", *output.split())
-    dropped, share = re.search(r"^fosphorpy: (\d+) samples were dropped, ([\d.]+)% of all", result.err, re.M).groups()
+    dropped, share = re.search(r"^fosphorpy: (\d+) samples were dropped, ([\d.]+)% of them", result.err, re.M).groups()
     assert float(share) == pytest.approx(int(dropped) / 6000, abs=0.1)
     assert "the overlap was cut, at worst to 0%" in result.err
     assert "interval 0007" not in result.err

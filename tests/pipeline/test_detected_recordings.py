@@ -58,7 +58,12 @@ def test_a_band_recording_has_only_its_signal_at_its_true_level_and_time(band, t
     for event in events:
         samples, first, meta = opened(event)
         rate, center = meta["global"]["core:sample_rate"], meta["captures"][0]["core:frequency"]
-        assert center - rate / 2 < event["low_hz"] and event["high_hz"] < center + rate / 2 and rate < 90
+        assert (
+            center - rate / 2 < event["low_hz"]
+            and event["high_hz"] < center + rate / 2
+            and rate < 100
+            and len(samples) >= 2000
+        )
         start, stop = (round((event[end] - first) * rate / SIZE) for end in ("start_sample", "stop_sample"))
         if event["start_sample"] == 1500 * SIZE:
             assert start == pytest.approx(3 * rate, abs=1) and len(samples) == pytest.approx(stop + 2 * rate, abs=2)
@@ -77,6 +82,35 @@ def test_an_event_beyond_the_limit_names_no_recording(band, tmp_path):
     events = recorded(band, tmp_path, "--record-limit", "10k")
     named = {event["recording"] for event in events}
     assert named == {None, *map(str, tmp_path.glob("*.sigmf-meta"))} and len(list(tmp_path.iterdir())) == 2
+
+
+def test_nor_does_one_whose_band_gave_no_sample(band, tmp_path):
+    events = recorded(band, tmp_path, "--record-band", "--record-limit", 2100)
+    assert {event["recording"] for event in events} == {None} and not list(tmp_path.iterdir())
+
+
+def test_a_signal_that_is_no_event_leaves_no_recording(tmp_path):
+    band = Band(1900)
+    band.add(Burst(600, 10, -200, 20, 20)), band.add(Burst(620, 1280, 200, 0, 30))
+    (event,) = recorded(band, tmp_path, "--holdoff", 100)
+    assert [str(path) for path in tmp_path.glob("*.sigmf-meta")] == [event["recording"]]
+
+
+def test_a_band_run_is_reviewed_with_no_input_and_with_true_lengths(band, tmp_path):
+    events = recorded(band, tmp_path / "night", "--record-band")
+    (path := tmp_path / "night.jsonl").write_text("".join(json.dumps(event) + "\n" for event in events))
+    with fosphorpy.FosphorWidget(review=path, device="fftw") as widget:
+        assert widget._viewer.events.review.run_rate == pytest.approx(SIZE)
+    assert cli("--review", path, "--png", tmp_path / "x.png", "--size", "400x300", "--device", "fftw").returncode == 0
+
+
+def test_events_are_not_appended_to_metadata_or_samples(tmp_path):
+    for name, content in (("x.sigmf-meta", b"{}"), ("x.cf32", bytes(64))):
+        (tmp_path / name).write_bytes(content)
+        result = cli("--demo", "--no-window", "--detect", "--events", tmp_path / name)
+        assert (
+            result.returncode == 2 and "would spoil it" in result.stderr and (tmp_path / name).read_bytes() == content
+        )
 
 
 def test_a_band_needs_detection(tmp_path):

@@ -130,6 +130,43 @@ def test_a_gain_step_raises_at_most_two_events_and_bursts_after_it_are_found(gai
     assert_found(carriers + bursts, band.samples, extra=2)
 
 
+@pytest.mark.parametrize("gain_db", [-20, -6, 6, 20])
+@pytest.mark.parametrize("lengths", [400, 900])
+def test_so_does_one_in_a_short_recording(lengths, gain_db):
+    band = Band(lengths)
+    bursts = [band.add(Burst(lengths * share, 8, 300, 16, 15)) for share in (0.1, 0.85)]
+    gain_step(band, lengths / 2, gain_db)
+    assert_found([band.add_carrier(), *bursts], band.samples, extra=2)
+
+
+@pytest.mark.parametrize(("at", "length", "gain_db"), [(0, 2.5, -8), (0, 4.5, -7), (100, 2, -300), (50, 20, -300)])
+def test_a_dropout_or_a_settling_receiver_does_not_spoil_the_floor(at, length, gain_db):
+    band = Band(800)
+    bursts = [band.add(Burst(start, 8, 300, 16, 12)) for start in (200, 600)]
+    band.samples[at * SIZE : round((at + length) * SIZE)] *= 10 ** (gain_db / 20)
+    assert_found(bursts, band.samples, extra=1)
+
+
+@pytest.mark.parametrize("width", [0, 20])
+def test_a_signal_that_fades_is_one_event_with_its_mean_power(width):
+    band = Band(3200, slope_db=0)
+    fading = 10 ** (np.cos(np.arange(3000 * SIZE) / (150 * SIZE)) * 7 / 20)
+    own = Band(3000)
+    own.samples[:] = 0
+    burst = own.add(Burst(0, 3000, -100, width, 30))
+    band.samples[100 * SIZE : 3100 * SIZE] += (faded := own.samples * fading)
+    (event,) = assert_found([burst._replace(start=100)], band.samples)
+    assert event.power_db == pytest.approx(10 * np.log10(np.mean(np.abs(faded) ** 2)), abs=0.5)
+
+
+def test_fm_with_pauses_is_one_event():
+    band = Band(2400)
+    time = np.arange(2200 * SIZE) / SIZE
+    offsets = 8 * np.sin(2 * np.pi * 1.3 * time) * (time % 700 > 400)
+    burst = band.add(Burst(100, 2200, 102, 0, 45), np.exp(2j * np.pi * np.cumsum(offsets) / SIZE))
+    assert_found([burst._replace(width=16)], band.samples)
+
+
 def test_a_gain_that_drifts_raises_nothing():
     band = Band(6000)
     carrier, burst = band.add_carrier(), band.add(Burst(5000, 8, 300, 16, 12))
@@ -148,6 +185,13 @@ def test_a_burst_that_fills_the_band_is_no_gain_step(length, snr_db):
 def test_a_short_recording_that_is_mostly_burst_has_its_burst(lengths, lead, width, snr_db):
     band = Band(lengths)
     assert_found([band.add(Burst(lead, lengths - 2 * lead, 100, width, snr_db))], band.samples)
+
+
+@pytest.mark.parametrize(("lengths", "lead"), [(100, 6), (300, 40), (700, 100)])
+def test_so_has_one_whose_skirts_fill_the_band(lengths, lead):
+    band, length = Band(lengths), lengths - 2 * lead
+    keyed = np.repeat(band.rng.choice((-1, 1), length * SIZE // 64), 64)
+    assert_found([band.add(Burst(lead, length, -100, 16, 60), keyed)._replace(width=64)], band.samples, extra=1)
 
 
 @pytest.mark.parametrize(("width", "snr_db"), [(0, -1), (0, 2), (0, 5), (100, 0), (100, 2), (100, 4)])

@@ -1,6 +1,7 @@
 """Detection however the samples come, on real recordings, and with what shapes events."""
 
 import json
+import re
 import shutil
 import tracemalloc
 from contextlib import closing
@@ -65,7 +66,7 @@ def assert_same(found, wanted):
     ("trigger", "options"),
     [
         ({}, {}),
-        ({"merge_gap_s": 12, "max_duration_s": 150.5}, {"overlap": 0.6}),
+        ({"merge_gap_s": 12, "max_duration_s": 150.5, "holdoff_s": 1}, {"overlap": 0.6}),
         ({}, {"span": (-400, 0), "fft_size": 256}),
     ],
     ids=["plain", "merged and split", "span"],
@@ -111,7 +112,8 @@ def test_the_engines_agree_in_every_form_round_their_rings_and_through_a_move(op
         assert len(set(found) & set(wanted)) >= 0.97 * max(len(found), len(wanted)) > 100
 
 
-def test_a_file_that_is_read_again_after_a_failure_has_the_same_events(opencl, busy, tmp_path, monkeypatch):
+@pytest.mark.parametrize("fails_in", ["run", "search", "run after a checkpoint"])
+def test_a_file_is_searched_again_after_a_failure(opencl, busy, tmp_path, monkeypatch, caplog, fails_in):
     busy.tofile(path := tmp_path / "x.cf32")
     real = Processor.process
 
@@ -119,16 +121,26 @@ def test_a_file_that_is_read_again_after_a_failure_has_the_same_events(opencl, b
         cl.Buffer(plain_context(opencl.id), cl.mem_flags.READ_WRITE, 0)
 
     def process(processor, block, flush, looks_back):
-        if block.position > 800_000 and processor.failover.device.id != "fftw":
-            processor.engine.backend._program.launch = fail
+        if block.position > 1_300_000 and processor.failover.device.id != "fftw":
+            backend = processor.engine.backend
+            monkeypatch.setattr(*((backend.tiles(), "loud") if fails_in == "search" else (backend, "run")), fail)
+        if "checkpoint" in fails_in:
+            processor._checkpoint_due = 0
         real(processor, block, flush=True)
 
-    wanted = detect(path, device="fftw")
+    def starts(device):
+        return sorted(event.start_sample for event in detect(path, device=device))
+
+    wanted = starts("fftw")
     monkeypatch.setattr(Processor, "process", process)
     monkeypatch.setattr(Pump, "_worth_reading", lambda self: 100_003)
-    found = detect(path, device=opencl.id)
-    assert len({event.start_sample for event in found} ^ {event.start_sample for event in wanted}) <= 2
-    assert abs(len(found) - len(wanted)) <= 1
+    found = starts(opencl.id)
+    if "checkpoint" in fails_in:
+        lost = int(re.search(r"(\d+) samples that were on the failed device are not searched", caplog.text)[1])
+        missed = [start for start in wanted if np.abs(np.subtract(found, start)).min() > 2 * SIZE]
+        assert lost < 700 * SIZE and all(-lost - SIZE < start - 1_300_000 < SIZE for start in missed)
+    else:
+        assert found == wanted and "not searched" not in caplog.text and "carrying on" in caplog.text
 
 
 def test_real_samples_and_a_span_give_true_frequencies(device):

@@ -69,6 +69,25 @@ def test_a_merged_train_is_split_too_and_loses_no_pulse(kind):
     assert all(((found[:, 0] < start + 3) & (start + 3 <= found[:, 1])).any() for start in starts)
 
 
+@every_kind
+def test_the_minimum_applies_to_the_whole_and_not_to_its_pieces(kind):
+    events = events_of(keyed(range(20, 360, 30)), kind, merge_gap_s=30, min_duration_s=45, max_duration_s=50)
+    assert len(events) == 6
+
+
+def test_a_hold_off_drops_no_piece_of_a_detected_signal():
+    assert len(events_of(keyed([0], 400), "detect", max_duration_s=100, holdoff_s=1)) == 4
+
+
+def test_a_burst_does_not_wait_for_a_far_stronger_signal_that_follows_it():
+    band, events = keyed([600], lengths=1000), []
+    band.add(Burst(620, 380, 100, 0, 65))
+    trigger = Trigger(detect=True, merge_gap_s=30)
+    with Analyzer(sample_rate=SIZE, trigger=trigger, on_event=events.append, device="fftw") as analyzer:
+        analyzer.feed(band.samples)
+        np.testing.assert_allclose(times(events), [(600, 606)], atol=2)
+
+
 def test_the_pieces_of_an_endless_event_come_while_it_lasts():
     band, events = keyed([0], 900, lengths=900), []
     trigger = Trigger(detect=True, max_duration_s=200)

@@ -30,6 +30,8 @@ class Review(NamedTuple):
     """The same; or, if the open input is one of the run's own recordings, all of the run's."""
     placed: dict[Event, Event] | None = None
     """In that case: the boxed event for each listed one that has one."""
+    run_rate: float | None = None
+    """And the rate of the run's input, of which the recording may have only a band."""
 
 
 def open_review(path: PathLike, info: Info) -> Review:
@@ -48,8 +50,8 @@ def open_review(path: PathLike, info: Info) -> Review:
 def moved_to(path: Path, listed: EventTable, meta: Path) -> Review:
     """The review of a run's own recordings, with this one open."""
     own = [event for event in listed.rows["event"] if _is_in(event, meta)]
-    placed = dict(zip(own, _placed_in(meta, own), strict=True))
-    return Review(path, EventTable(rows_of_events(list(placed.values()))), listed, placed)
+    boxed, run_rate = _placed_in(meta, own)
+    return Review(path, EventTable(rows_of_events(boxed)), listed, dict(zip(own, boxed, strict=True)), run_rate)
 
 
 def first_recording(path: PathLike) -> Path:
@@ -87,8 +89,8 @@ def _read(path: Path) -> list[Event]:
         raise InputError(f"{path}: cannot read the events to review: {error.strerror}") from error
 
 
-def _placed_in(meta: Path, events: list[Event]) -> list[Event]:
-    """From places in the run's input to places in a recording that it made."""
+def _placed_in(meta: Path, events: list[Event]) -> tuple[list[Event], float | None]:
+    """From places in the run's input to places in a recording that it made; and that input's rate."""
     try:
         described = json.loads(meta.read_bytes())
         stride = int(described["global"].get("fosphorpy:decimation", 1))
@@ -98,7 +100,8 @@ def _placed_in(meta: Path, events: list[Event]) -> list[Event]:
             index, start = max((each for each in captures if each[0] <= position), default=captures[0])
             return max(0, start + (position - index) // stride)
 
-        return [replace(e, start_sample=place(e.start_sample), stop_sample=place(e.stop_sample)) for e in events]
+        placed = [replace(e, start_sample=place(e.start_sample), stop_sample=place(e.stop_sample)) for e in events]
+        return placed, float(described["global"].get("core:sample_rate", 0)) * stride or None
     except (ValueError, LookupError, TypeError, ArithmeticError):
         raise InputError(f"{meta}: has no core:global_index to place the events by") from None
 
@@ -120,7 +123,8 @@ def _fitting(path: Path, events: list[Event], info: Info) -> list[Event]:
     elif not in_band:
         theirs = min(event.low_hz for event in at_rate), max(event.high_hz for event in at_rate)
         found, ours = (_band_text(band, rate) for band in (theirs, (min(bands)[0], max(bands)[1])))
-        raise InputError(f"{path}: its events lie at {found}, but {info.name} covers {ours}; check the --freq")
+        flags = "--freq" if rate else "--rate and --freq"
+        raise InputError(f"{path}: its events lie at {found}, but {info.name} covers {ours}; check the {flags}")
     elif not inside:
         theirs = min(event.start_sample for event in in_band), max(event.stop_sample for event in in_band)
         raise InputError(

@@ -30,7 +30,7 @@ class SigmfWriter:
     No file is made before any sample, unless its name is asked for.
     """
 
-    reach = 0
+    reach, least_samples = 0, 1
 
     def __init__(self, folder: Path, kind: str, first: Block) -> None:
         self.notes: list[Note] = []

@@ -1,10 +1,8 @@
 """What is on the band while nothing happens: the floor, and signals that hold still, such as carriers."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.frame import Floats
 from .floor import probes_of
@@ -56,24 +54,3 @@ class Backdrop:
         self.probes = probes_of(floor)
         self.places = np.maximum(0, np.cumsum(is_seen) - 1)
         """Each column's, counting none that a carrier hides, so that a signal on both sides of one stays whole."""
-
-    @cached_property
-    def _shares(self) -> tuple[Places, Places, Floats]:
-        """The columns of one steady signal's core after another, where each begins, and its share of what is there."""
-        cores = [slice(*np.searchsorted(each.columns, (each.core.start, each.core.stop))) for each in self.steadies]
-        columns = [steady.columns[core] for steady, core in zip(self.steadies, cores, strict=True)]
-        levels = [steady.level[core] for steady, core in zip(self.steadies, cores, strict=True)]
-        starts = np.cumsum([0] + [len(own) for own in columns[:-1]])
-        return np.concatenate(columns), starts, np.concatenate(levels) / self.expected[np.concatenate(columns)]
-
-    @cached_property
-    def clarities(self) -> NDArray[np.floating]:
-        """How well each steady signal stands out from the rest, as the root of a number of columns."""
-        _, starts, shares = self._shares
-        return np.sqrt(np.add.reduceat(shares**2, starts))
-
-    def losses(self, periods: Floats, gains: Floats) -> NDArray[np.floating]:
-        """By period and steady signal, the share of it that is missing."""
-        columns, starts, shares = self._shares
-        missing = 1 - np.minimum(periods[:, columns] / self.expected[columns] / gains[:, np.newaxis], 1.5)
-        return np.asarray(np.add.reduceat(missing * shares, starts, axis=1) / self.clarities**2)

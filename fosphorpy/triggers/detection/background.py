@@ -1,6 +1,6 @@
 """What each period's tiles are held against. Every decision falls on a fixed period, however the input is cut."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from ...core.frame import Floats
 from ...engines.tiles import PERIOD_ROWS, QUIET
 from .backdrop import Backdrop, Steady
-from .floor import LASTING_PERIODS, Gains, lasts
-from .learning import LEAST_RATIO, STILL_PERIODS, gone_periods, learnt_backdrop, new_steadies, refreshed_backdrop
+from .fates import Cores, Fates
+from .floor import LASTING_PERIODS, Ends, Gains, lasts
+from .learning import LEAST_RATIO, STILL_PERIODS, learnt_backdrop, new_steadies, refreshed_backdrop
 from .noise import Noise
 
 _AROUND = LASTING_PERIODS + 2
@@ -18,6 +19,7 @@ _AROUND = LASTING_PERIODS + 2
 _BEFORE = 2 * _AROUND
 _REFRESH_PERIODS = 256
 _SETTLING_PERIODS = 64
+_RESTLESS_PERIODS = 512
 _FEWEST_AT_ONCE = 8
 _LAST_ROW_LACKS = 0.75
 """A stretch's last row may have only one spectrum."""
@@ -53,7 +55,10 @@ class Background:
         self._first = self._next = self.rows = 0
         """The first period that is still held, the first that is in no passage, and the rows that it has been given."""
         self._backdrop: Backdrop | None = None
-        self._learnt_at = self._refreshed_at = self._searched_at = 0
+        self._learnt_at = self._refreshed_at = self._searched_at = self._swelled_at = 0
+        self._cores: Cores | None = None
+        self._restless_until = np.zeros(columns, np.intp)
+        """A modulated signal is not taken for steady in each of its pauses."""
         self._at_once = _FEWEST_AT_ONCE
         self._changes: list[Change] = []
         """Those that no passage has yet."""
@@ -98,9 +103,9 @@ class Background:
         """Gives the gains of the next periods in which nothing changes, or makes a change, or must wait."""
         now, start = self._next, max(0, self._next - _BEFORE)
         count = min(self._at_once, self._known - now)
-        periods = self._held(start, now + count + _AROUND)[:, QUIET]
-        ratios = periods[:, backdrop.probes] / backdrop.expected[backdrop.probes]
-        gains = Gains(ratios, noise.period_spread, may_be_settling=start == 0 and self._known >= LASTING_PERIODS)
+        held = self._held(start, now + count + _AROUND)
+        periods, ends = held[:, QUIET], self._ends(start, start + len(held), ended)
+        gains = Gains(held, backdrop.probes, backdrop.expected, noise.period_spread, ends)
         own = slice(now - start, now - start + count)
         numbers = np.arange(now, now + count)
         must_wait = self._must_wait(gains, own, numbers) & (not ended)
@@ -110,11 +115,10 @@ class Background:
         if gains.has_changed.any():
             scaled = np.divide(scaled, gains.highest[: own.stop, np.newaxis])
         may_be_new = self._may_be_new(scaled, backdrop, own, numbers)
-        gone = np.zeros((count, 0), np.intp)
+        is_halt, fates = must_wait | must_learn, None
         if backdrop.steadies:
-            gone = gone_periods(periods[: own.stop], gains.lowest[: own.stop], backdrop, noise.period_spread)[own]
-            gone[(gone > 1) & (numbers < self._learnt_at + STILL_PERIODS)[:, np.newaxis]] = 0
-        is_halt = must_wait | must_learn | gone.any(axis=1)
+            fates = self._fates(self._held(start, now + count), gains, backdrop, noise, start)
+            is_halt |= (fates.missed[own] | fates.has_swelled[own]).any(axis=1)
         count = int(is_halt.argmax()) if is_halt.any() else count
         # Most of these looks change nothing, so they are taken in passing.
         for step in np.flatnonzero((is_due | may_be_new)[:count]).tolist():
@@ -138,11 +142,31 @@ class Background:
             return gains.highest[own][:count]
         if must_wait[0]:
             return None
-        if must_learn[0]:
+        if must_learn[0] or fates is None:
             self._learn(noise)
+        elif fates.missed[own.start].any():
+            self._end(fates.missed[own.start], fates.has_spread[own.start], backdrop)
         else:
-            self._end(gone[0], backdrop)
+            self._swell(fates.growth[own.start] * fates.has_swelled[own.start], backdrop)
         return gains.highest[:0]
+
+    def _ends(self, start: int, stop: int, ended: bool) -> Ends:
+        """A rise that is nearly all of a short stretch is a burst."""
+        most = LASTING_PERIODS if self._known >= LASTING_PERIODS else self._known * 3 // 4
+        return Ends(most if start == 0 else 0, min(most, self._known * 3 // 4) if ended and stop == self._known else 0)
+
+    def _cores_of(self, backdrop: Backdrop) -> Cores:
+        if self._cores is None or self._cores.backdrop is not backdrop:
+            self._cores = Cores(backdrop)
+        return self._cores
+
+    def _fates(self, periods: Floats, gains: Gains, backdrop: Backdrop, noise: Noise, first: int) -> Fates:
+        """Periods from before the backdrop was learnt tell nothing, and no period is followed twice."""
+        fates = Fates(periods, gains, self._cores_of(backdrop), noise.period_spread)
+        young = fates.missed[: max(0, self._learnt_at + STILL_PERIODS - first)]
+        young[young > 1] = 0
+        fates.has_swelled[: max(0, self._swelled_at + 1 - first)] = False
+        return fates
 
     def _must_wait(self, gains: Gains, own: slice, numbers: NDArray[np.intp]) -> NDArray[np.bool_]:
         """A change of the whole band can only be judged by how long it lasts."""
@@ -180,7 +204,7 @@ class Background:
         if len(held) > 1 and 0 < rows % PERIOD_ROWS < PERIOD_ROWS // 2:  # its level could be far too low by chance
             held, rows = held[:-1], rows - rows % PERIOD_ROWS
         old = list(self._backdrop.steadies) if self._backdrop else []
-        self._backdrop = learnt_backdrop(held, noise.row_count * (rows - _LAST_ROW_LACKS), self._wraps)
+        self._backdrop = learnt_backdrop(held, rows - _LAST_ROW_LACKS, noise, self._wraps)
         self._learnt_at = self._next
         for steady in self._backdrop.steadies:
             if same := next(filter(steady.is_like, old), None):
@@ -190,7 +214,8 @@ class Background:
 
     def _new_steadies(self, before: Floats, period: int, backdrop: Backdrop) -> list[Steady]:
         held = self._held(period - STILL_PERIODS, period)
-        return new_steadies(before[-STILL_PERIODS:], held, backdrop, self._wraps)
+        found = new_steadies(before[-STILL_PERIODS:], held, backdrop, self._wraps)
+        return [steady for steady in found if self._restless_until[steady.top_column] <= period]
 
     def _begin(self, found: list[Steady], before: Floats, backdrop: Backdrop) -> None:
         self._backdrop = Backdrop(backdrop.floor, backdrop.steadies + found, backdrop.margin)
@@ -200,9 +225,20 @@ class Background:
             self._changes.append(Change(None, steady, max(STILL_PERIODS, int(is_there[::-1].argmin()))))
         self._searched_at = self._next
 
-    def _end(self, gone: NDArray[np.intp], backdrop: Backdrop) -> None:
+    def _end(self, missed: NDArray[np.intp], has_spread: NDArray[np.bool_], backdrop: Backdrop) -> None:
         """One at a time, the clearest first, since those that lie under it seem to have gone with it."""
-        number = max(np.flatnonzero(gone), key=backdrop.clarities.__getitem__)
-        others = [steady for steady in backdrop.steadies if steady is not backdrop.steadies[number]]
+        number = int((self._cores_of(backdrop).clarities * (missed > 0)).argmax())
+        ended = backdrop.steadies[number]
+        others = [steady for steady in backdrop.steadies if steady is not ended]
         self._backdrop = Backdrop(backdrop.floor, others, backdrop.margin)
-        self._changes.append(Change(backdrop.steadies[number], None, int(gone[number]) - 1))
+        self._changes.append(Change(ended, None, int(missed[number]) - 1))
+        if has_spread[number]:
+            self._restless_until[ended.core] = self._next + _RESTLESS_PERIODS
+
+    def _swell(self, growth: NDArray[np.floating], backdrop: Backdrop) -> None:
+        steadies = [
+            replace(steady, level=steady.level * np.float32(1 + share)) if share else steady
+            for steady, share in zip(backdrop.steadies, growth.tolist(), strict=True)
+        ]
+        self._changes += map(Change, backdrop.steadies, steadies)
+        self._backdrop, self._swelled_at = Backdrop(backdrop.floor, steadies, backdrop.margin), self._next

@@ -8,6 +8,7 @@ steady signals, and the device picks the tiles that stand out from those. `Track
 import math
 from collections import deque
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -24,6 +25,8 @@ from .noise import noise_of
 from .signal import NEVER, Signal
 from .tracker import Tracker
 
+_NOTHING = 1e-4
+"""A piece of a fading signal may have no more than this share of the noise."""
 _SEARCHED_TILES = 1 << 19, 1 << 23
 """At once: on a busy band, and on a quiet one. All of them may turn out to be loud."""
 
@@ -55,7 +58,14 @@ class Detector:
         for signal in signals:
             signal.on_rows = signal.last_row - signal.first_row + 1
             signal.measure()
-        return list(filter(None, map(self._wanted_run, (*signals, *self._grouping.held, *self._merging.held))))
+        pending = [*signals, *self._grouping.held]
+        held = [replace(each, stop_sample=self._merging.reach_of(each, pending)) for each in self._merging.held]
+        return list(filter(None, map(self._wanted_run, (*pending, *held))))
+
+    @property
+    def searched_to(self) -> int:
+        """The first sample that it still needs."""
+        return self.zone.first_sample + self.zone.needed_from * self._axis.window_samples
 
     def close(self) -> None:
         try:
@@ -70,25 +80,33 @@ class Detector:
         assert store
         noise = noise_of(self.zone.settings.window, self._axis.fft_size, self.zone.hop)
         self._tracker.spill_samples = self._axis.window_samples - self.zone.hop * self._axis.stride
-        last_row = self.zone.rows - 1 if ended else NEVER
-        self._search_passages(store, last_row)
-        if (fresh := (rows if ended else rows - rows % PERIOD_ROWS) - background.rows) > 0:
-            background.add(store.levels(background.rows, fresh)[:, :, self._columns], fresh)
-        if fresh > 0 or ended:
+        whole = rows if ended else rows - rows % PERIOD_ROWS
+        # Only a file that is being read again can have passages that reach beyond these rows.
+        limits = (rows, rows - 1) if ended else (whole - PERIOD_ROWS, NEVER)
+        with np.errstate(all="ignore"):  # against digital silence, a signal's ratios are beyond a float
+            self._search_passages(store, *limits)
+            if whole > background.rows:
+                fresh = whole - background.rows
+                background.add(store.levels(background.rows, fresh)[:, :, self._columns], fresh)
+            elif not (ended and whole == background.rows):
+                return
             self._passages += background.passages(noise, ended)
-            self._search_passages(store, last_row)
+            self._search_passages(store, *limits)
 
-    def _search_passages(self, store: TileStore, last_row: int) -> None:
+    def _search_passages(self, store: TileStore, most_rows: int, last_row: int) -> None:
         while self._passages:
-            self._search(store, self._passages[0], last_row)
+            passage = self._passages[0]
+            stop_row = (passage.first_period + len(passage.gains)) * PERIOD_ROWS
+            self._search(store, passage, min(stop_row, most_rows), last_row)
+            if self._tracker.row < stop_row:
+                return
             self._passages.popleft()
 
-    def _search(self, store: TileStore, passage: Passage, last_row: int) -> None:
+    def _search(self, store: TileStore, passage: Passage, stop_row: int, last_row: int) -> None:
         tracker, size = self._tracker, self._axis.fft_size
         noise = noise_of(self.zone.settings.window, size, self.zone.hop)
         weights = np.zeros(size // TILE_BINS, np.float32)
         weights[self._columns] = 1 / passage.backdrop.allowed
-        stop_row = min(last_row + 1, (passage.first_period + len(passage.gains)) * PERIOD_ROWS)
         while (first := tracker.row) < stop_row:
             rows = min(stop_row - first, self._searched_tiles // len(weights))
             gains = passage.gains[first // PERIOD_ROWS - passage.first_period :][: -(-rows // PERIOD_ROWS)]
@@ -109,20 +127,19 @@ class Detector:
             self._grouping.add(signal)
         for signal in self._grouping.release(row):
             self._merging.add(signal)
+        settled_row = min([settled_row, *(signal.due_row for signal in self._grouping.held)])
         for signal in self._merging.release(settled_row, [*self._tracker.open_signals(), *self._grouping.held]):
-            if (run := self._wanted_run(signal)) and not self._rests_at(run.start_sample):
+            if run := self._wanted_run(signal):
                 if self._rules.holdoff_samples:
                     self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
                 self._on_run(run)
 
-    def _rests_at(self, sample: int) -> bool:
-        """A signal that began before the last one ended is not held off."""
-        return self.quiet_until - self._rules.holdoff_samples <= sample < self.quiet_until
-
     def _wanted_run(self, signal: Signal) -> Run | None:
-        run, bins = self._run_of(signal), self._rules.bins
-        is_long_enough = signal.is_continued or run.stop_sample - run.start_sample >= self._rules.min_samples
-        return run if is_long_enough and run.high_bin >= bins.start and run.low_bin < bins.stop else None
+        run, rules = self._run_of(signal), self._rules
+        is_in_band = run.high_bin >= rules.bins.start and run.low_bin < rules.bins.stop
+        is_held_off = self.quiet_until - rules.holdoff_samples <= run.start_sample < self.quiet_until
+        is_due = signal.is_continued or (run.stop_sample - run.start_sample >= rules.min_samples and not is_held_off)
+        return run if is_due and is_in_band and signal.power > _NOTHING * signal.noise else None
 
     def _run_of(self, signal: Signal) -> Run:
         shown, start = self._axis.shown, self.zone.first_sample + signal.start_sample

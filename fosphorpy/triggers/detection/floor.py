@@ -1,12 +1,14 @@
 """The shape of the noise floor, and the gain that scales it from one period to the next."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
+from ...engines.tiles import MEAN, QUIET
 
 LASTING_PERIODS = 16
 """A rise of the whole band that lasts this long is a change of gain. A shorter one is a burst."""
@@ -23,7 +25,7 @@ _FALLEN = 0.6
 _STOP_BAND = 300.0
 
 
-def _windows(values: NDArray[np.floating], length: int, reduce: np.ufunc) -> NDArray[np.floating]:
+def _windows(values: Floats, length: int, reduce: np.ufunc) -> Floats:
     """The lowest or highest of every `length` neighbours."""
     covered = 1
     while covered < length:
@@ -32,7 +34,7 @@ def _windows(values: NDArray[np.floating], length: int, reduce: np.ufunc) -> NDA
     return values
 
 
-def _without_humps(values: NDArray[np.floating], length: int) -> NDArray[np.floating]:
+def _without_humps(values: Floats, length: int) -> Floats:
     """Cuts off what is narrower than `length`, and keeps slopes and steps. It has `length - 1` fewer at each end."""
     return _windows(_windows(values, length, np.minimum), length, np.maximum)
 
@@ -71,19 +73,36 @@ def probes_of(floor: Floats) -> NDArray[np.intp]:
     return passband[:: math.ceil(len(passband) / _MOST_PROBES)]
 
 
+def whole_band_gains(ratios: NDArray[np.floating], spread: float) -> tuple[Floats, Floats]:
+    """For each period: by how much nearly all its ratios are over or under one, or else one; and their low end.
+
+    `spread` is theirs where there is only noise.
+    """
+    ratios = np.sort(ratios, axis=1)
+    rank = int(_PROBED_SHARE * ratios.shape[1])
+    low = ratios[:, rank] / (1 - _PROBED_DEVIATIONS * spread)
+    high = ratios[:, -1 - rank] / (1 + _PROBED_DEVIATIONS * spread)
+    return np.where(low > _LEAST_CHANGE, low, np.where(high < 1 / _LEAST_CHANGE, high, np.float32(1))), low
+
+
+class Ends(NamedTuple):
+    """Where some periods reach an end of their stretch: the most that a rise there may have, to be taken for gain."""
+
+    start: int
+    stop: int
+
+
+def _beyond(gains: Floats, most: int, least: int) -> float:
+    """The gain to assume before these periods. It cannot be told how long a rise lasted that was there at first."""
+    risen = int(np.append(gains > 1, False).argmin())
+    return float(gains[:risen].max()) if least <= risen <= most else 0
+
+
 class Gains:
     """Of some periods in a row."""
 
-    def __init__(self, ratios: NDArray[np.floating], spread: float, may_be_settling: bool) -> None:
-        """By period, each probe's level over what is expected of it. `spread` is theirs where there is only noise.
-
-        Where a receiver `may_be_settling`, a rise in the first period counts as one that has lasted.
-        """
-        ratios = np.sort(ratios, axis=1)
-        rank = int(_PROBED_SHARE * ratios.shape[1])
-        low = ratios[:, rank] / (1 - _PROBED_DEVIATIONS * spread)
-        high = ratios[:, -1 - rank] / (1 + _PROBED_DEVIATIONS * spread)
-        measured = np.where(low > _LEAST_CHANGE, low, np.where(high < 1 / _LEAST_CHANGE, high, np.float32(1)))
+    def __init__(self, periods: Floats, probes: NDArray[np.intp], expected: Floats, spread: float, ends: Ends) -> None:
+        measured, low = whole_band_gains(periods[:, QUIET, probes] / expected[probes], spread)
         self.has_changed = measured != 1
         """Whether the whole band has risen or fallen."""
         self.has_fallen = low < _FALLEN
@@ -91,10 +110,13 @@ class Gains:
         self.highest = self.lowest = measured
         """The gain of each period or of a neighbour, since a step may lie anywhere within one."""
         if self.has_changed.any():
-            ends = measured[0] if may_be_settling else 0, 0
-            lasting = _without_humps(np.pad(measured, LASTING_PERIODS - 1, constant_values=ends), LASTING_PERIODS)
-            padded = np.pad(np.maximum(lasting, np.where(measured < _SWELL, measured, 1)), 1, mode="edge")
-            self.highest, self.lowest = _windows(padded, 3, np.maximum), _windows(padded, 3, np.minimum)
+            beyond = _beyond(measured, ends.start, 1), _beyond(measured[::-1], ends.stop, 3)
+            lasting = _without_humps(np.pad(measured, LASTING_PERIODS - 1, constant_values=beyond), LASTING_PERIODS)
+            followed = np.maximum(lasting, np.where(measured < _SWELL, measured, 1))
+            # The rest of a period with a brief dropout is as loud as ever.
+            of_all_rows = np.minimum(1, whole_band_gains(periods[:, MEAN, probes] / expected[probes], spread)[0])
+            self.highest = _windows(np.pad(np.maximum(followed, of_all_rows), 1, mode="edge"), 3, np.maximum)
+            self.lowest = _windows(np.pad(followed, 1, mode="edge"), 3, np.minimum)
 
 
 def lasts(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:

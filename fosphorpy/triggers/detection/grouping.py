@@ -82,6 +82,8 @@ class Grouping:
             is_close = other.high >= lowest and other.low <= highest
             if is_close and (kinship.is_piece_of(signal, other) or kinship.is_piece_of(other, signal)):
                 return [other]
+            if is_close and kinship.carries_on(other, signal):
+                return [other]
             if (signal.tones or other.tones) and (
                 kinship.is_tone_of(signal, other) or kinship.is_tone_of(other, signal)
             ):

@@ -8,7 +8,7 @@ TOGETHER_ROWS = 3
 _HANDOVER_ROWS = 2
 _LIKE_POWER = 4.0
 _LEAST_SHARED_ROWS = 8
-_SIDEBAND, _IMAGE = 3.0, 100.0
+_SIDEBAND, _IMAGE = 8.0, 100.0
 """How much weaker than their signal these are at least."""
 _PIECE_ROWS, PIECE_COLUMNS = 16, 12
 _CLICK_ROWS = 2
@@ -66,6 +66,13 @@ def hands_over(first: Signal, second: Signal) -> bool:
     return sum(one.tolist()) + sum(other.tolist()) <= 0.65 * (first.on_power + second.on_power) * shared
 
 
+def carries_on(first: Signal, second: Signal) -> bool:
+    """Whether the second starts in the first one's band just as that stops, as when FSK has close tones."""
+    is_next = 0 <= first.last_row + 1 - second.first_row <= TOGETHER_ROWS and first.first_row < second.first_row
+    is_alike = first.power < _LIKE_POWER * second.power < _LIKE_POWER**2 * first.power
+    return is_next and is_alike and -2 * first.columns_from(second) >= min(first.width, second.width)
+
+
 def is_same_tone(first: Signal, second: Signal) -> bool:
     return abs(first.top - second.top) <= 1 + min(first.width, second.width) // 4
 
@@ -82,7 +89,7 @@ def is_tone_of(tone: Signal, keyed: Signal) -> bool:
 def may_be_sideband_of(side: Signal, main: Signal) -> bool:
     """Stations on a raster look the same, so there must be a start to go by."""
     is_weaker = _SIDEBAND * side.power / side.width < main.power / main.width
-    return is_weaker and side.first_row > 0 and _is_within(side, main)
+    return is_weaker and side.columns_from(main) <= 4 * main.width and side.first_row > 0 and _is_within(side, main)
 
 
 def are_pair(lower: Signal, upper: Signal, main: Signal) -> bool:

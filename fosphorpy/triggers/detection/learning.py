@@ -4,11 +4,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
-from ...engines.tiles import MEAN, QUIET
+from ...core.levels import FLOOR_POWER
+from ...engines.tiles import MEAN, PERIOD_ROWS, QUIET
 from .backdrop import Backdrop, Steady
-from .floor import LASTING_PERIODS, floor_under, quietest, smoothed
+from .floor import LASTING_PERIODS, floor_under, probes_of, quietest, smoothed, whole_band_gains
 from .leakage import leaked, lengths_of, starts_of
-from .noise import level_reached
+from .noise import Noise, level_reached
 
 STILL_PERIODS = 4
 """So long must a signal hold still to be steady."""
@@ -18,27 +19,54 @@ _FOOT = 1.4
 _STILL_RANGE = 2.3
 _CALM = 1.35
 """Where a period's mean is further above its quiet level, something is keyed or moving."""
-_LINE_COLUMNS = 3
-_SURE_DEVIATIONS = 4.5
+LINE_COLUMNS = 3
 _WORTH_FOLLOWING = 1.12
+_PAUSE, _UNEVEN = 8.0, 200.0
+_BAND_PARTS = 8
+_SILENCE = 2 * FLOOR_POWER
 
 
-def learnt_backdrop(periods: Floats, count: float, wraps: bool) -> Backdrop:
-    """What is there in all of these periods. `count` is how many independent powers a column has in them."""
+def _without_dips(periods: Floats, spread: float) -> tuple[Floats, float]:
+    """The periods to learn from, and what the floor in them must be multiplied by.
+
+    A few in which the whole band is lower are a dropout, or a receiver that is settling. But if they are far lower and
+    not silent, they are the pauses of a signal that fills the band.
+    """
+    quiet, middle = periods[:, QUIET], len(periods) // 2
+    usual = np.sort(quiet, axis=0)[middle]
+    probes = probes_of(usual)
+    ratios, is_calm = quiet[:, probes] / usual[probes], periods[:, MEAN, probes] < _CALM * quiet[:, probes]
+    depths = np.median(ratios, axis=1)
+    # A dip of a row or two shows in some columns and not in others, but all over the band.
+    parts = np.array_split((ratios < 0.45) & ~is_calm, min(_BAND_PARTS, len(probes)), axis=1)
+    is_dip = np.mean([part.any(axis=1) for part in parts], axis=0) > 0.6
+    is_dip |= whole_band_gains(ratios, spread)[0] < 1
+    # Where a strong signal falls far more than the rest, the rest was its skirts.
+    is_silent = np.median(quiet, axis=1) < _SILENCE
+    is_dip &= is_silent | ((quiet / usual).min(axis=1) > depths / _UNEVEN)
+    is_pause = is_dip & ~is_silent & (depths * _PAUSE < 1)
+    if (is_whole_pause := is_pause & (is_calm.mean(axis=1) > 0.5)).any():
+        return periods[is_whole_pause], 1
+    return periods if is_dip.all() else periods[~is_dip], float(depths[is_pause].min()) if is_pause.any() else 1
+
+
+def learnt_backdrop(periods: Floats, rows: float, noise: Noise, wraps: bool) -> Backdrop:
+    """What is there in all of these periods, which have so many rows."""
+    periods, scale = _without_dips(periods, noise.period_spread)
+    count = noise.row_count * min(rows, len(periods) * PERIOD_ROWS)
     levels, is_quiet = quietest(periods[:, QUIET])
     bare = Backdrop(floor_under(levels, wraps), [], 1 + 1 / count**0.5)
     is_calm = (periods[:, MEAN] < _CALM * periods[:, QUIET]).mean(axis=0) >= 0.25
     # Under a burst only a few rows were quiet.
     of_all, of_few = (max(LEAST_RATIO, level_reached(count / fewer, 6.5)) for fewer in (1, min(8, max(1, count))))
-    if not (is_new := levels > np.where(is_calm, of_all, of_few) * bare.floor).any():
-        return bare
+    is_new = levels > np.where(is_calm, of_all, of_few) * bare.floor
     is_still = is_calm & (is_quiet.mean(axis=0) >= 0.5)
     steadies = [
         each
-        for each in _steadies(levels, is_new, bare, wraps)
-        if each.core.stop - each.core.start <= _LINE_COLUMNS or is_still[each.core].mean() >= 0.5
+        for each in (_steadies(levels, is_new, bare, wraps) if is_new.any() else [])
+        if each.core.stop - each.core.start <= LINE_COLUMNS or is_still[each.core].mean() >= 0.5
     ]
-    return Backdrop(bare.floor, steadies, bare.margin)
+    return Backdrop(bare.floor * np.float32(scale), steadies, bare.margin)
 
 
 def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: bool) -> list[Steady]:
@@ -50,7 +78,13 @@ def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: boo
     if not (is_new & is_still).any():
         return []
     found = _steadies(scaled.mean(axis=0), is_new, backdrop, wraps)
-    return [each for each in found if is_still[each.core].mean() >= 0.9]
+    # It would hide whatever is keyed in the columns next to it.
+    ends = np.clip([(each.core.start - 1, each.core.stop) for each in found], 0, len(least) - 1)
+    return [
+        each
+        for each, end in zip(found, ends, strict=True)
+        if is_still[each.core].mean() >= 0.9 and np.take(is_calm, end).all()
+    ]
 
 
 def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wraps: bool) -> list[Steady]:
@@ -71,17 +105,6 @@ def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wra
         for core, own in zip(cores, np.split(columns, np.searchsorted(columns, borders)), strict=True)
         if len(core)
     ]
-
-
-def gone_periods(periods: Floats, gains: Floats, backdrop: Backdrop, spread: float) -> NDArray[np.intp]:
-    """By period and steady signal: for how many periods it has been missed, once that is sure, and else zero."""
-    losses, doubt = backdrop.losses(periods, gains), _SURE_DEVIATIONS * spread / backdrop.clarities
-    gone = (losses > np.maximum(0.5, doubt)).astype(np.intp)
-    sums = np.cumsum(losses, axis=0, dtype=np.float64)
-    recent = (sums[STILL_PERIODS:] - sums[:-STILL_PERIODS]) / STILL_PERIODS
-    has_faded = (recent > np.maximum(0.7, doubt / STILL_PERIODS**0.5)) & (gone[STILL_PERIODS:] == 0)
-    gone[STILL_PERIODS:][has_faded] = STILL_PERIODS
-    return gone
 
 
 def refreshed_backdrop(scaled: Floats, backdrop: Backdrop, wraps: bool) -> Backdrop | None:

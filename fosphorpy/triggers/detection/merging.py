@@ -17,33 +17,44 @@ class Merging:
 
     def _may_follow(self, earlier: Signal, later: Signal) -> bool:
         """By what is known of the later one from its first row on."""
-        row, low, high = later.onset
+        row, low, high, power = later.onset
         is_soon = row >= earlier.last_row - TOGETHER_ROWS and row > earlier.first_row
         is_soon = is_soon and later.start_sample <= earlier.stop_sample + self._gap_samples
-        return is_soon and low <= earlier.high + 1 and high >= earlier.low - 1
+        return is_soon and power < _LIKE_POWER * earlier.power and low <= earlier.high + 1 and high >= earlier.low - 1
 
     def add(self, signal: Signal) -> None:
-        for earlier in reversed(self.held if self._gap_samples else ()):
+        before = [each for each in reversed(self.held) if self._may_follow(each, signal)] if self._gap_samples else []
+        for earlier in before:
+            earlier.due_row = max(earlier.due_row, signal.due_row)
+        for earlier in before:
             shares_band = -2 * earlier.columns_from(signal) >= min(earlier.width, signal.width)
-            is_alike = earlier.power < _LIKE_POWER * signal.power < _LIKE_POWER**2 * earlier.power
-            fits = signal.stop_sample - earlier.start_sample <= self._most_samples
-            if shares_band and fits and is_alike and self._may_follow(earlier, signal):
-                earlier.absorb(signal)
-                earlier.on_rows += signal.on_rows
-                earlier.measure()
-                return
+            if not (shares_band and earlier.power / _LIKE_POWER < signal.power < _LIKE_POWER * earlier.power):
+                continue
+            if signal.stop_sample - earlier.start_sample > self._most_samples:
+                earlier.is_continued = signal.is_continued = True
+                break
+            earlier.absorb(signal)
+            earlier.on_rows += signal.on_rows
+            earlier.measure()
+            return
         self.held.append(signal)
 
+    def reach_of(self, signal: Signal, pending: Sequence[Signal]) -> int:
+        """Where a held signal stops, if it is joined by those that it waits for."""
+        return max([signal.stop_sample, *(each.stop_sample for each in pending if self._may_follow(signal, each))])
+
+    def _due_row(self, signal: Signal) -> float:
+        return max(signal.due_row, (signal.stop_sample + self._gap_samples) / self._row_samples)
+
     def release(self, settled_row: int, pending: Sequence[Signal]) -> list[Signal]:
-        """Every signal that starts before `settled_row` has been added, or is `pending`."""
+        """Every signal that starts before `settled_row` has been added or is `pending`, and none is due before it."""
         if not self._gap_samples:
             untouched, self.held = self.held, []
             return untouched
-        latest = settled_row * self._row_samples - self._gap_samples
         released = {
             signal
             for signal in self.held
-            if signal.stop_sample < latest and not any(self._may_follow(signal, each) for each in pending)
+            if self._due_row(signal) < settled_row and not any(self._may_follow(signal, each) for each in pending)
         }
         self.held = [signal for signal in self.held if signal not in released]
-        return sorted(released, key=lambda signal: (signal.stop_sample, signal.onset))
+        return sorted(released, key=lambda signal: (self._due_row(signal), signal.onset))

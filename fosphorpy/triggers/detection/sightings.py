@@ -55,7 +55,7 @@ class Sightings:
         own = np.flatnonzero(~is_hidden)
         level = self._level[own]
         self._is_skirt = np.zeros(len(mean), np.bool_)
-        self._is_skirt[own] = leaked(loud.row[own], places[own], level, np.divide(level, allowed[own]), width, wraps)
+        self._is_skirt[own] = leaked(loud.row[own], places[own], level, np.divide(level, floor[own]), width, wraps)
         own = own[~self._is_skirt[own]]
 
         starts = starts_of(loud.row[own] * (2 * width) + places[own])
@@ -63,7 +63,7 @@ class Sightings:
         ends = np.stack((loud.row[own[starts]], loud.column[own[starts]], loud.column[own[starts + lengths - 1]]))
         excess = np.stack((loud.before[own], loud.power[own], loud.after[own])) - expected[own]
         powers = np.add.reduceat(excess, starts, axis=1, dtype=np.float64)
-        thrown = splatter(ends, powers, allowed[own[starts]], len(backdrop.floor) if wraps else None)
+        thrown = splatter(ends, powers, floor[own[starts]], len(backdrop.floor) if wraps else None)
         # The rows before and after a signal are loud only because they are next to it.
         is_on = (powers[1] > thrown * lengths) & (6 * powers[1] > powers.sum(axis=0))
 
@@ -116,15 +116,25 @@ class Sightings:
         peaks = np.maximum.reduceat(self._peaks[tiles].astype(np.int64) << 16 | columns, tile_firsts)
 
         evidence = np.add.reduceat(evidence[chosen], firsts)
-        facts = owners[chosen[firsts]], first_rows, last_rows, low[firsts], high[firsts], evidence, peaks, lows
+        facts = (
+            owners[chosen[firsts]],
+            first_rows,
+            last_rows,
+            low[firsts],
+            high[firsts],
+            power[firsts],
+            evidence,
+            peaks,
+            lows,
+        )
         parts = {}
         for number, fact in enumerate(zip(*(values.tolist() for values in facts), strict=True)):
-            owner, first, last, onset_low, onset_high, its_evidence, peak, first_column = fact
+            owner, first, last, low_at_first, high_at_first, power_at_first, its_evidence, peak, first_column = fact
             kept = min(KEPT_ROWS, last - first + 1)
             parts[owner] = Signal(
                 first,
                 last,
-                onset=(first, onset_low, onset_high),
+                onset=(first, low_at_first, high_at_first, power_at_first),
                 evidence=its_evidence,
                 peak=divmod(peak, 1 << 16),
                 profile=Strip(first_column, profiles[:, profile_at[number] : profile_at[number + 1]]),

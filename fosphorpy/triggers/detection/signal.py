@@ -62,8 +62,8 @@ class Signal:
     start_sample: int = NEVER
     stop_sample: int = -1
     """Counted from the start of the first row of all."""
-    onset: tuple[int, int, int] = (NEVER, 0, 0)
-    """The row, and the first and last column, of the first run that it is seen in."""
+    onset: tuple[int, int, int, float] = (NEVER, 0, 0, 0.0)
+    """The row, the first and last column, and the power of the first run that it is seen in."""
     evidence: float = 0.0
     """A log-likelihood ratio against noise."""
     peak: tuple[int, int] = (0, 0)
@@ -73,7 +73,7 @@ class Signal:
     """Its power in each of its latest rows, before the row where it is first steady."""
     steady_row: int = NEVER
     is_continued: bool = False
-    """Whether it is a later piece of one that was too long."""
+    """Whether it is a piece of one that was too long."""
     # The rest is set when it has ended.
     closed_row: int = 0
     due_row: int = 0
@@ -120,7 +120,8 @@ class Signal:
     def measure(self) -> None:
         excess, noise, tiles = self.profile.values
         self.top = top = int(excess.argmax())
-        is_clear = (excess >= excess[top] / DEPTH) & (excess >= min(_CLEAR_RATIO, excess[top] / noise[top] / 3) * noise)
+        least_ratio = min(_CLEAR_RATIO, excess[top] / noise[top] / 3) if noise[top] else 0
+        is_clear = (excess >= excess[top] / DEPTH) & (excess >= least_ratio * noise)
         is_clear[top] = True
         below = np.cumsum(np.abs(excess) * is_clear)
         low, high = np.searchsorted(below, (_TAIL * below[-1], (1 - _TAIL) * below[-1])).tolist()

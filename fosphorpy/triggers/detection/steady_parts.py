@@ -47,7 +47,7 @@ def _part(steady: Steady, passage: Passage, rows: range, excess: NDArray[np.floa
     return Signal(
         rows.start,
         rows.stop - 1,
-        onset=(rows.start, steady.core.start, steady.core.stop - 1),
+        onset=(rows.start, steady.core.start, steady.core.stop - 1, float(steady.level.sum() * passage.gains[0])),
         peak=(least_peak - least_peak % TILE_BINS + TILE_BINS // 2, steady.top_column),
         profile=Strip(low, profile),
     )

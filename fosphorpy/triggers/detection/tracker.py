@@ -170,12 +170,13 @@ class Tracker:
         signal.closed_row = closed_row
         signal.count_rows()
         signal.measure()
+        signal.on_power = signal.on_power or signal.power
         runs, last_row = self._runs, max(signal.last_row, closed_row - LINK_ROWS - 3)
-        own = slice(*np.searchsorted(runs.row, (last_row, last_row + 3)))
+        own, own_power = slice(*np.searchsorted(runs.row, (last_row, last_row + 3))), signal.on_power
         signal.has_company = any(
-            (high < signal.low or low > signal.high) and 1 / _LIKE_POWER < power / signal.on_power < _LIKE_POWER
-            for low, high, power in zip(*(values[own].tolist() for values in runs[1:]), strict=True)
-            if signal.on_power
+            (row > last_row or high < signal.low or low > signal.high)
+            and power / _LIKE_POWER < own_power < power * _LIKE_POWER
+            for row, low, high, power in zip(*(values[own].tolist() for values in runs), strict=True)
         )
         return signal
 

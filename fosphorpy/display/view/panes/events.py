@@ -34,7 +34,8 @@ class _Page(NamedTuple):
     chosen: int | None
     axis: Axis
     has_clock: bool
-    is_of_recordings: bool
+    run_rate: float | None
+    """Set if the events are those of a run's own recordings."""
 
 
 class Events(Pane):
@@ -50,7 +51,7 @@ class Events(Pane):
         state, is_of_recordings = scene.ui.event_list, bool(scene.review and scene.review.placed)
         has_clock = scene.utc_offset_s is not None or scene.status.kind != "file" or is_of_recordings
         place = state.column, state.descending, first_place(scene), listed_choice(scene)
-        page = _Page(scene.listed, *place, scene.frame.axis, has_clock, is_of_recordings)
+        page = _Page(scene.listed, *place, scene.frame.axis, has_clock, scene.review.run_rate if scene.review else None)
         listing = _listing(scene.layout, scene.view, page)
         lit, pointer = Canvas(scene.layout.font), scene.ui.pointer
         for button in listing.buttons if pointer and not scene.ui.menu else ():
@@ -92,8 +93,8 @@ def _track(layout: Layout) -> Rect:
 
 def _cells(event: Event, view: View, page: _Page) -> dict[str, str]:
     axis, samples, width = page.axis, event.stop_sample - event.start_sample, event.high_hz - event.low_hz
-    rate = axis.tuning.sample_rate
-    if page.is_of_recordings and event.time_s:  # the open recording may be decimated
+    rate = page.run_rate or axis.tuning.sample_rate
+    if page.run_rate and event.time_s:  # the file may hold several runs
         rate = event.start_sample / event.time_s
     if page.has_clock and event.utc:
         time = printable(event.utc[11:23])
