@@ -241,7 +241,7 @@ class Engine:
 
     def close(self) -> None:
         if isinstance(self.zone, Tiling):
-            self.zone.store = None
+            self.zone.leave_device()
         self.tally.close()
 
     def _switch_to_floats(self) -> None:

@@ -44,7 +44,10 @@ class Loud(NamedTuple):
 
 
 class TileStore(Protocol):
-    """The latest rows. Whoever reads rows starts at a period's first, and waits for the batches that they need."""
+    """The latest rows. One thread may read earlier ones while another pools.
+
+    Whoever reads starts at a period's first row, and waits for the batches that the rows need.
+    """
 
     ring_rows: int
 
@@ -66,7 +69,8 @@ def gathered_rows(fft_size: int, batch_spectra: int) -> int:
 
 
 def ring_rows(fft_size: int, batch_spectra: int) -> int:
-    rows = HELD_ROWS + gathered_rows(fft_size, batch_spectra) + 2 * (batch_spectra + 1)
+    """Room for the rows that are being searched, for those that gather meanwhile, and for the latest batch."""
+    rows = HELD_ROWS + 2 * gathered_rows(fft_size, batch_spectra) + 3 * (batch_spectra + 1)
     return (rows // PERIOD_ROWS + 1) * PERIOD_ROWS
 
 

@@ -1,5 +1,6 @@
 """Counting the rows of one stretch of input as its batches become tiles."""
 
+import threading
 from collections import deque
 from collections.abc import Callable
 
@@ -9,9 +10,13 @@ from .tiles import Pooling, TileStore, gathered_rows
 
 
 class Tiling:
-    """An engine calls it around each batch. It calls `on_rows` with the number of whole rows when they are due."""
+    """An engine calls it around each batch, and it has `search` take the rows that are whole.
 
-    def __init__(self, on_rows: Callable[[int], None]) -> None:
+    Unless they are flushed, that runs on a thread of its own, beside the reading of the next samples. `deliver` follows
+    each search, on the engine's thread.
+    """
+
+    def __init__(self, search: Callable[[int], None], deliver: Callable[[], None]) -> None:
         self.store: TileStore | None = None
         """None before the first batch, and once its device is gone."""
         self.settings = Settings()
@@ -22,8 +27,9 @@ class Tiling:
         """Those that have a spectrum, and the longest hop among those that are `needed`."""
         self.needed_from = 0
         """The first row that its reader has yet to finish with."""
-        self.ended = False
-        self._on_rows = on_rows
+        self._search, self._deliver = search, deliver
+        self._searcher: threading.Thread | None = None
+        self._error: Exception | None = None
         self._offered_rows = self._had = self._hop_until = 0
         self._whole_rows = deque([0], maxlen=2)
         """After the last batch but one, and after the last."""
@@ -51,20 +57,51 @@ class Tiling:
 
     def offer(self, batch_spectra: int) -> None:
         """Leaves the latest batch alone, so that the device has work meanwhile."""
-        if self._whole_rows[0] - self._offered_rows >= gathered_rows(self.settings.fft_size, batch_spectra):
-            self._offer(self._whole_rows[0])
+        if (rows := self._whole_rows[0]) - self._offered_rows < gathered_rows(self.settings.fft_size, batch_spectra):
+            return
+        self.wait()
+        self._offered_rows = rows
+        searcher = threading.Thread(target=self._search_and_note, args=(rows,), name="fosphorpy-detector", daemon=True)
+        try:
+            searcher.start()
+            self._searcher = searcher
+        except RuntimeError:  # once the main thread has returned, no other can start
+            self._search(rows)
+
+    def _search_and_note(self, rows: int) -> None:
+        try:
+            self._search(rows)
+        except Exception as error:
+            self._error = error
+
+    def _join(self) -> Exception | None:
+        if self._searcher:
+            self._searcher.join()
+        error, self._error, self._searcher = self._error, None, None
+        return error
+
+    def wait(self) -> None:
+        """For the search that is running, if any."""
+        if error := self._join():
+            raise error
+        self._deliver()
 
     def flush(self) -> None:
-        if self.store and not self.ended and self._whole_rows[-1] > self._offered_rows:
-            self._offer(self._whole_rows[-1])
-
-    def _offer(self, rows: int) -> None:
-        self._on_rows(rows)
-        self._offered_rows = rows
+        self.wait()
+        if self.store and (rows := self._whole_rows[-1]) > self._offered_rows:
+            self._search(rows)
+            self._offered_rows = rows
+            self._deliver()
 
     def move(self, backend: Backend) -> None:
-        if self.store and not self.ended:
+        """After a flush."""
+        if self.store:
             kept = self.store.read(self.needed_from, self.rows - self.needed_from)
             store = backend.tiles()
             store.write(self.needed_from, *kept)
             self.store = store
+
+    def leave_device(self) -> None:
+        """It is done with, or has failed, so an error of the last search is of no account."""
+        self._join()
+        self.store = None

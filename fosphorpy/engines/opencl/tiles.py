@@ -64,8 +64,6 @@ class OpenClTiles:
         lines = -(-pooling.rows(batch.spectra, batch.hop, self._size) // self._rows_each)
         place = pooling.offset, pooling.had, pooling.first_row % self.ring_rows, self.ring_rows
         args = codes, batch.spectra, batch.hop, *place, self._tiles, self._peaks
-        while self._pooled and self._pooled[-1][0] >= pooling.first_row:  # waiting for this batch covers those
-            self._pooled.pop()
         self._pooled.append((pooling.first_row, self._launch("pool", lines, *args, queue=self._pool_queue)))
 
     def _wait_for(self, stop_row: int) -> None:

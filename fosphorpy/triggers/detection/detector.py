@@ -35,7 +35,7 @@ class Detector:
     """The result does not depend on where batches end."""
 
     def __init__(self, axis: Axis, rules: Rules, on_run: Callable[[Run], None], quiet_until: float) -> None:
-        self.zone = Tiling(self._advance)
+        self.zone = Tiling(self._advance, self._deliver)
         self.quiet_until = quiet_until
         self._axis, self._rules, self._on_run = axis, rules, on_run
         shown, row_samples = axis.shown, axis.window_samples
@@ -48,12 +48,14 @@ class Detector:
         self._grouping = Grouping(self._columns.stop if wraps else 0, joined)
         self._merging = Merging(rules.gap_samples, most, row_samples)
         self._searched_tiles = _SEARCHED_TILES[0]
+        self._finished: deque[Signal] = deque()
+        """They are raised on the engine's thread."""
         self._passages: deque[Passage] = deque()
         """They stay here until the device has answered, should it fail."""
 
     @property
     def under_way(self) -> list[Run]:
-        """The signals that will be events, or parts of events, as far as they are known."""
+        """The signals that will be events, or parts of events, as far as they are known. Only after a flush."""
         signals = [signal for signal in self._tracker.open_signals() if signal.profile.values.size]
         for signal in signals:
             signal.on_rows = signal.last_row - signal.first_row + 1
@@ -69,11 +71,13 @@ class Detector:
 
     def close(self) -> None:
         try:
-            if self.zone.store and self.zone.rows:
+            self.zone.wait()
+            if self.zone.store:
                 self._advance(self.zone.rows, ended=True)
         finally:
-            self.zone.ended, self.zone.store = True, None
+            self.zone.leave_device()
             self._pass_on(self._tracker.finish(), NEVER, NEVER)
+            self._deliver()
 
     def _advance(self, rows: int, ended: bool = False) -> None:
         store, background = self.zone.store, self._background
@@ -128,8 +132,11 @@ class Detector:
         for signal in self._grouping.release(row):
             self._merging.add(signal)
         settled_row = min([settled_row, *(signal.due_row for signal in self._grouping.held)])
-        for signal in self._merging.release(settled_row, [*self._tracker.open_signals(), *self._grouping.held]):
-            if run := self._wanted_run(signal):
+        self._finished += self._merging.release(settled_row, [*self._tracker.open_signals(), *self._grouping.held])
+
+    def _deliver(self) -> None:
+        while self._finished:
+            if run := self._wanted_run(self._finished.popleft()):
                 if self._rules.holdoff_samples:
                     self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
                 self._on_run(run)

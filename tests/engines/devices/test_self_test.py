@@ -110,7 +110,7 @@ def test_no_kernel_gets_a_larger_group_than_it_allows_and_tables_are_waited_for(
 
     def noting(program, name, items, group, *args, after=None, **more):
         launches[name] = np.prod(group), after
-        return launch(program, name, items, group, *args, after=after)
+        return launch(program, name, items, group, *args, after=after, **more)
 
     monkeypatch.setattr(Program, "launch", noting)
     monkeypatch.setattr(
