@@ -2,6 +2,8 @@
 
 import itertools
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import oracle
@@ -91,7 +93,9 @@ def test_an_event_and_its_recording_go_on_across_an_end(tmp_path, span):
     def run(every):
         events, folder = [], tmp_path / every
         cut(path, every, trigger=fosphorpy.Trigger(level_db=-30), on_event=events.append, record=folder, span=span)
-        return events, [file.read_bytes() for file in sorted(folder.glob("*-data"))]
+        recordings = [Path(event.recording).with_suffix(".sigmf-data").read_bytes() for event in events]
+        assert len(list(folder.glob("*-data"))) == len(events)
+        return [replace(event, recording=None) for event in events], recordings
 
     events, recordings = run("1Msamples")
     assert (len(events), len(recordings), events[0].start_sample < 7500 < events[0].stop_sample) == (2, 2, True)
