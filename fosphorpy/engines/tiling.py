@@ -3,16 +3,21 @@
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 
 from ..core.options import Settings
+from ..core.threads import cores
 from .backend import Backend, Batch
 from .tiles import Pooling, TileStore, gathered_rows
+
+_FEW_CORES = 4
+"""With more, the threads that read a file lose more by waiting for Python's lock than is gained."""
 
 
 class Tiling:
     """An engine calls it around each batch, and it has `search` take the rows that are whole.
 
-    Unless they are flushed, that runs on a thread of its own, beside the reading of the next samples. `deliver` follows
+    On few cores that runs on a thread of its own, so that none is idle, unless the rows are flushed. `deliver` follows
     each search, on the engine's thread.
     """
 
@@ -61,12 +66,16 @@ class Tiling:
             return
         self.wait()
         self._offered_rows = rows
-        searcher = threading.Thread(target=self._search_and_note, args=(rows,), name="fosphorpy-detector", daemon=True)
-        try:
-            searcher.start()
-            self._searcher = searcher
-        except RuntimeError:  # once the main thread has returned, no other can start
+        if cores() <= _FEW_CORES:
+            searcher = threading.Thread(
+                target=self._search_and_note, args=(rows,), name="fosphorpy-search", daemon=True
+            )
+            with suppress(RuntimeError):  # once the main thread has returned, no other can start
+                searcher.start()
+                self._searcher = searcher
+        if self._searcher is None:
             self._search(rows)
+            self._deliver()
 
     def _search_and_note(self, rows: int) -> None:
         try:

@@ -19,7 +19,7 @@ from fosphorpy import Analyzer, Trigger
 from fosphorpy.core.axis import Tuning
 from fosphorpy.core.encoding import CF32
 from fosphorpy.core.options import Options, Settings
-from fosphorpy.engines import tiles
+from fosphorpy.engines import tiles, tiling
 from fosphorpy.engines.devices.builders import backend_for, limits_of, plain_context
 from fosphorpy.engines.engine import Engine
 from fosphorpy.engines.host.backend import FftwBackend
@@ -99,8 +99,10 @@ def runs_through(samples, make_backend, size=SIZE, moves_to=None):
     return [(run.start_sample, run.stop_sample, run.low_bin, run.high_bin) for run in runs]
 
 
-def test_the_engines_agree_in_every_form_round_their_rings_and_through_a_move(opencl, busy, monkeypatch):
+@pytest.mark.parametrize("cores", [2, 16])
+def test_the_engines_agree_in_every_form_round_their_rings_and_through_a_move(opencl, busy, monkeypatch, cores):
     wanted = runs_through(busy, FftwBackend)
+    monkeypatch.setattr(tiling, "cores", lambda: cores)
     monkeypatch.setattr(tiles, "_GATHERED_POINTS", 1 << 16)
     small_gpu = replace(limits_of(opencl), vector_unit=False, work_group=32, local_bytes=16384, timely_points=1 << 16)
 
