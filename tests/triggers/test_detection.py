@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from planting import CARRIER_BIN, NOISE_DB, SIZE, Band, Burst, detect, planted_band, score
+from support import cli
 
 
 def assert_found(bursts, samples, extra=0, **options):
@@ -165,6 +166,11 @@ def test_fm_with_pauses_is_one_event():
     offsets = 8 * np.sin(2 * np.pi * 1.3 * time) * (time % 700 > 400)
     burst = band.add(Burst(100, 2200, 102, 0, 45), np.exp(2j * np.pi * np.cumsum(offsets) / SIZE))
     assert_found([burst._replace(width=16)], band.samples)
+
+
+def test_the_demos_swaying_carrier_is_one_event_through_its_turns():
+    job = "--demo", "--duration", 5, "--detect", "--no-window", "--trigger-band", "433.7M:433.9M", "--device", "fftw"
+    assert len(cli(*job).stdout.splitlines()) == 1
 
 
 def test_a_gain_that_drifts_raises_nothing():

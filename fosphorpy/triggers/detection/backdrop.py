@@ -6,7 +6,7 @@ import numpy as np
 
 from ...core.frame import Floats
 from .floor import probes_of
-from .leakage import Places
+from .leakage import DEPTH, Places
 
 _HEADROOM = 2.0
 """A steady signal may grow by this much, or move by a column, before that counts as another signal."""
@@ -22,6 +22,8 @@ class Steady:
     """In each of those columns, over whatever else is there."""
     core: slice
     """The columns of the signal itself, without its skirts."""
+    is_moving: bool = False
+    """Whether its skirts were moving, as where a swaying signal turns."""
 
     @property
     def top_column(self) -> int:
@@ -31,6 +33,12 @@ class Steady:
         shared = min(self.core.stop, other.core.stop) - max(self.core.start, other.core.start)
         widths = [each.core.stop - each.core.start for each in (self, other)]
         return shared > 0 and max(widths) <= 2 * shared + 2
+
+
+def _beside(levels: Floats) -> Floats:
+    """The higher of each column's neighbours."""
+    padded = np.pad(levels, 1)
+    return np.maximum(padded[:-2], padded[2:])
 
 
 class Backdrop:
@@ -44,10 +52,12 @@ class Backdrop:
         is_seen = np.ones(len(floor), np.bool_)
         for steady in steadies:
             self.expected[steady.columns] += steady.level
-            spread = np.zeros(len(floor) + 2, np.float32)
-            spread[steady.columns + 1] = steady.level
-            main = np.where(4 * spread >= steady.level.max(), spread, 0)
-            spread = np.maximum(spread[1:-1], np.maximum(main[:-2], main[2:]))
+            spread = np.zeros(len(floor), np.float32)
+            spread[steady.columns] = steady.level
+            main = _beside(np.where(4 * spread >= steady.level.max(), spread, 0))
+            spread = np.maximum(spread, main)
+            if steady.is_moving:
+                spread = np.maximum(spread, _beside(_beside(main)) / np.float32(DEPTH))
             self.allowed += np.float32(_HEADROOM) * spread
             if np.count_nonzero(is_covered := spread > floor / 2) <= _NARROW_COLUMNS:
                 is_seen &= ~is_covered

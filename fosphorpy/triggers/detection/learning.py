@@ -1,5 +1,7 @@
 """Reading a backdrop, and changes to it, from periods' levels."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -81,7 +83,7 @@ def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: boo
     # It would hide whatever is keyed in the columns next to it.
     ends = np.clip([(each.core.start - 1, each.core.stop) for each in found], 0, len(least) - 1)
     return [
-        each
+        replace(each, is_moving=not is_still[each.columns].all())
         for each, end in zip(found, ends, strict=True)
         if is_still[each.core].mean() >= 0.9 and np.take(is_calm, end).all()
     ]
@@ -122,6 +124,6 @@ def refreshed_backdrop(scaled: Floats, backdrop: Backdrop, wraps: bool) -> Backd
         level = np.where(is_told, np.maximum(steady.level + added, steady.level / 2), steady.level)
         if level.max() < (LEAST_RATIO - 1) * backdrop.floor[steady.top_column]:  # or it would never end
             level = steady.level
-        steadies.append(Steady(steady.columns, level, steady.core))
+        steadies.append(replace(steady, level=level))
         moves.append(1 + float(np.abs(level - steady.level).sum() / steady.level.sum()) / 2)
     return Backdrop(floor, steadies, backdrop.margin) if max(moves) > _WORTH_FOLLOWING else None

@@ -13,6 +13,7 @@ LINK_ROWS = 12
 """A signal is followed for this long under another's leakage."""
 _FADE_ROWS = 5
 """And a faint one for this long under the noise."""
+_MOVE_COLUMNS = 2
 _HIDING = 0.1
 _ANOTHER = 30.0
 """What comes out from under leakage so much stronger or weaker is another signal."""
@@ -48,6 +49,18 @@ class Marks(NamedTuple):
         )
         marks = cls._make((rows, *(np.tile(values, _SKIRT_ROWS) for values in row)))
         return marks.taken(marks.is_skirt | (rows == stop_row - 1))
+
+    @classmethod
+    def beside(cls, steady: Steady, stop_row: int, node: int) -> "Marks":
+        """Where a steady signal that moves off is first seen."""
+        low, high = steady.core.start - _MOVE_COLUMNS, steady.core.stop + _MOVE_COLUMNS
+        columns = np.r_[max(0, low) : steady.core.start, steady.core.stop : high]
+        rows, nodes, levels = (
+            np.full_like(columns, stop_row - 1),
+            np.full_like(columns, node),
+            np.zeros(len(columns), np.float32),
+        )
+        return cls(rows, columns, nodes, levels, levels, levels > 0, levels > 0)
 
     def taken(self, which: NDArray[np.bool_] | Places) -> "Marks":
         return Marks._make(values[which] for values in self)

@@ -89,7 +89,10 @@ class Tracker:
             signal.stop_sample = (signal.last_row + 1) * self._row_samples
         if (steady := new or old) and not (old and new) and self.row:
             # Its loud tiles come just before it is steady, and just after.
-            marks = self._marks.followed_by(Marks.of(steady, self.row, self._tracks.index(track), passage.gains[0]))
+            node = self._tracks.index(track)
+            marks = self._marks.followed_by(Marks.of(steady, self.row, node, passage.gains[0]))
+            if new is None:
+                marks = marks.followed_by(Marks.beside(steady, self.row, node))
             self._marks = marks.taken(np.argsort(marks.row, kind="stable"))
 
     def _track_of(self, steady: Steady, periods_ago: int, passage: Passage) -> _Track:
