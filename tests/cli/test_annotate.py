@@ -118,6 +118,7 @@ def test_a_raw_file_becomes_a_dataset_that_opens_as_it_did(command):
     assert (after["captures"][0]["core:frequency"], boxes(after["annotations"])) == (433.92e6, boxes_of(events))
     np.testing.assert_array_equal(read_all("g_433.92M_250k.sigmf-meta")[1], before)
     assert annotate(command, name, "g_433.92M_250k.sigmf-meta", "--swap-iq") == (events, after)
+    del found  # it maps the file, which Windows then lets no one replace
     quantised(SAMPLES[::-1].copy(), "cu8")[0].tofile(name)
     assert "a file with other content" in command(name, *TRIGGER, "--annotate", "g_433.92M_250k.sigmf-meta").err
 

@@ -3,7 +3,6 @@
 import errno
 import json
 import re
-import signal
 import subprocess
 import threading
 
@@ -13,7 +12,7 @@ import pytest
 from peers import serving
 from PIL import Image
 from support import COMMAND, HEADLESS, until, write_visits
-from systems import WINDOWS
+from systems import OWN_CONSOLE, WINDOWS, press_ctrl_c
 
 import fosphorpy
 from fosphorpy import Summary
@@ -154,8 +153,8 @@ def test_a_kill_loses_only_the_open_interval_and_a_signal_loses_nothing(tmp_path
 
     def run(end):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-        group = {"creationflags": subprocess.CREATE_NEW_PROCESS_GROUP} if WINDOWS else {}
-        with subprocess.Popen([*COMMAND, *words.split()], cwd=tmp_path, env=HEADLESS, **pipes, **group) as process:
+        command = [*COMMAND, *words.split()]
+        with subprocess.Popen(command, cwd=tmp_path, env=HEADLESS, **pipes, **OWN_CONSOLE) as process:
             process.stdin.write(samples.tobytes())
             process.stdin.flush()
             found = [json.loads(process.stdout.readline()) for _ in range(2)]  # while the pipe is still open
@@ -164,7 +163,7 @@ def test_a_kill_loses_only_the_open_interval_and_a_signal_loses_nothing(tmp_path
 
     assert [each["interval"] for each in run(subprocess.Popen.kill)] == [1, 2]
     assert_exports_add_up(tmp_path, samples[:20_000])
-    found = run(lambda process: process.send_signal(signal.CTRL_BREAK_EVENT if WINDOWS else signal.SIGTERM))
+    found = run(press_ctrl_c if WINDOWS else subprocess.Popen.terminate)
     assert [(each["interval"], each["stop_sample"]) for each in found] == [(3, 10_000), (4, 20_000), (5, 25_000)]
     assert (Summary.load(tmp_path / "a-0005.npz").samples, found[0]["utc"][-1]) == (5000, "Z")
 
