@@ -178,7 +178,7 @@ class Pipeline:
 
     def run(self, keeps: Keeps, on_block: Callable[[Block], None] = lambda block: None) -> Totals:
         """Reads the source to its end, or until `stop`, as fast as it goes."""
-        self._processor.keeps = keeps
+        self._processor.ledger.keeps = keeps
         try:
             while True:
                 self.pump.run(on_block)
@@ -330,7 +330,7 @@ class Pipeline:
         """Of the present tuning, after all that has been pushed."""
         self.drain()
         self.check_running()
-        return self._processor.use(self._processor.summary)
+        return self._processor.use(self._processor.ledger.summary)
 
     def totals(self) -> Totals:
         return self._processor.totals()

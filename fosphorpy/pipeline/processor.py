@@ -8,14 +8,13 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ..core.axis import Tuning
 from ..core.block import Block, Stretch
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError, InputError, SelfTestError, first_line, is_device_fault
 from ..core.options import Options, Settings
-from ..core.summary import Summary
 from ..core.threads import FairLock
 from ..engines.backend import Job
 from ..engines.devices.device import FFTW
@@ -28,23 +27,14 @@ from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import Watch
 from .callbacks import Callbacks
 from .failover import Failover
+from .ledger import Ledger
 from .lifetime import stop_daemon_at_exit
 from .recorder import Recorder
-from .totals import MAX_TUNINGS, Keeps, Totals
+from .totals import MAX_TUNINGS, Totals
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
 _CHECKPOINT_S = 10.0
-
-
-class _Checkpoint(NamedTuple):
-    """What is safe on the host, should the device fail."""
-
-    totals: Totals
-    resume_at: int
-    """The first sample whose spectra it lacks."""
-    counted: int = 0
-    """How many of the engine's samples, dropped ones too, it has."""
 
 
 class Processor:
@@ -63,7 +53,7 @@ class Processor:
         self.recorder, self._on_event = recorder, options.events.on_event
         if recorder:
             self.watch.record = recorder.event
-        self.keeps: Keeps = lambda number: True
+        self.ledger = Ledger()
         self.listeners: list[Callable[[Event], object]] = []
         self.on_single_shot: list[Callable[[Engine, Event], None]] = []
         self.last_block: Block | None = None
@@ -79,8 +69,6 @@ class Processor:
         self.callbacks = Callbacks()
         self._labels: Mapping[str, Any] = {}
         self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
-        self._start_time: float | None = None
-        self._has_start_time = False
         self._gap_in_input, self._watched_to, self._reread_to = False, 0, 0
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self.watch.arm(options.events.trigger, options.view.level_offset_db)
@@ -115,7 +103,7 @@ class Processor:
                 self._stages.close()
         self.engine: Engine = engine
         self._stages: Stages = stages
-        self._totals, self._checkpoint = totals, _Checkpoint(totals, self.position)
+        self.ledger.start_from(totals, self.position)
 
     def check_open(self) -> None:
         stop_daemon_at_exit()
@@ -128,7 +116,7 @@ class Processor:
     def _recover(self, error: Exception) -> None:
         """Raises any error but a device's. That one's state is out of reach, so totals go on from the checkpoint."""
         self.failover.give_up(error, running=True)
-        old, (totals, resume_at, counted) = self.engine, self._checkpoint
+        old, (totals, resume_at, counted) = self.engine, self.ledger.checkpoint
         if self._source.kind == "file" and not self._display:
             self.position = self._unbroken_from = resume_at
             self._install(old.settings, old.axis.tuning, totals)
@@ -259,8 +247,7 @@ class Processor:
     def _feed(self, engine: Engine, block: Block) -> None:
         watch, recorder = self.watch, self.recorder
         if not engine.samples:
-            self._start_time, self._has_start_time = block.time, False
-            self._checkpoint = _Checkpoint(self._totals, self._resume_at(engine))
+            self.ledger.begin_visit(block, self._resume_at(engine))
         is_new = block.position >= self._reread_to  # the watch and the recorder have had what is read again
         timed = self._pass_to_watch(block, engine) if is_new else block
         engine.zone, counted, self.position = watch.zone, engine.samples + block.samples, block.stop
@@ -273,8 +260,8 @@ class Processor:
                 recorded = staged if engine.axis.span else timed
                 recorder.take(recorded, self._gap_in_input, watch.trigger, engine.axis)
                 self._gap_in_input = False
-            if staged.samples and not self._has_start_time:
-                self._start_time, self._has_start_time = block.time_at(engine.next_sample), True
+            if staged.samples:
+                self.ledger.time_first_spectrum(block, engine)
             engine.feed(staged.data, staged.encoding)
         finally:
             engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
@@ -308,10 +295,7 @@ class Processor:
         started = time.monotonic()
         if self.failover.device.id != FFTW.id:
             engine.flush()
-            resume_at = self._resume_at(engine)
-            again = self.position - resume_at
-            totals = self._totals.plus(engine, self._start_time, self.keeps, again)
-            self._checkpoint = _Checkpoint(totals, resume_at, engine.samples + engine.dropped_samples - again)
+            self.ledger.keep_checkpoint(engine, self._resume_at(engine), self.position)
         self._checkpoint_due = time.monotonic() + max(_CHECKPOINT_S, 200 * (time.monotonic() - started))
 
     def _break(self, position: int, in_input: bool = True) -> None:
@@ -337,18 +321,18 @@ class Processor:
             return
         self._break(self.position)
         # A display has only the tuning that it is on.
-        totals = Totals() if self._display else self._totals.plus(engine, self._start_time, self.keeps)
+        totals = Totals() if self._display else self.ledger.totals(engine)
         if len(totals.kept) >= MAX_TUNINGS and tuning not in totals.kept:
             raise InputError(f"the input has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
         if engine.settings.sized_for(tuning) is engine.settings:
-            self._totals, self._checkpoint = totals, _Checkpoint(totals, self.position)
+            self.ledger.start_from(totals, self.position)
             engine.retune(tuning)
         else:
             self._install(engine.settings, tuning, totals)
 
     def clear(self, engine: Engine) -> None:
         self._break(self.position, in_input=False)
-        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), self.position)
+        self.ledger.start_from(Totals(), self.position)
         engine.clear()
 
     def take_totals(self, engine: Engine) -> Totals | None:
@@ -356,8 +340,8 @@ class Processor:
         if self.rewind_to is not None:
             return None
         engine.flush()
-        totals = self._totals.plus(engine, self._start_time, self.keeps)
-        self._totals, self._checkpoint = Totals(), _Checkpoint(Totals(), self._resume_at(engine))
+        totals = self.ledger.totals(engine)
+        self.ledger.start_from(Totals(), self._resume_at(engine))
         try:
             self.restart_counts(engine)
         except Exception as error:  # the totals are safe, so only the next ones start on another device
@@ -448,12 +432,7 @@ class Processor:
 
     def totals(self) -> Totals:
         self.use(Engine.flush)
-        return self.use(lambda engine: self._totals.plus(engine, self._start_time, self.keeps))
-
-    def summary(self, engine: Engine) -> Summary:
-        """Of the present tuning."""
-        totals = self._totals.plus(engine, self._start_time, lambda number: True)
-        return totals.summary(engine.axis.tuning) if totals.kept else engine.summary()
+        return self.use(self.ledger.totals)
 
     def _raised(self, event: Event) -> None:
         callbacks = filter(None, [*self.listeners, self._on_event])

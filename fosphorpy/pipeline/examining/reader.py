@@ -48,7 +48,7 @@ class Reader:
         if self._processor is None:
             source = _Given(Info("", encoding, tuning))
             self._processor = Processor(source, options, None, display=False, failover=failover)
-            self._processor.keeps = lambda number: False
+            self._processor.ledger.keeps = lambda number: False
         processor, processor.rewind_to = self._processor, None
         processor.use(processor.clear)
         processor.use(partial(processor.configure, options, vars(tuning), False, False))

@@ -58,7 +58,7 @@ def _run_part(processor: Processor, recording: FileRecording, options: Options, 
     encoding, runs = recording.info.encoding, list[Run]()
     if processor.engine.samples:
         processor.use(processor.clear)
-    processor.keeps, processor.watch.on_run = lambda number: part.kept, runs.append
+    processor.ledger.keeps, processor.watch.on_run = lambda number: part.kept, runs.append
     # A retune starts the rows again, so an empty block brings it about before their length is set.
     processor.process(Block(np.empty(0, np.uint8), encoding, part.tuning, part.reads[0].start), flush=False)
     processor.use(lambda engine: engine.lengthen_rows(part.shift))
