@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .baseline import Baseline
 from .errors import InputError
 from .span import cascade
 from .units import Range, checked, format_si
@@ -24,6 +26,7 @@ class Tuning:
 
     sample_rate: float | None = None
     center_hz: float | None = None
+    is_swept: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
         if self.sample_rate is not None:
@@ -56,6 +59,8 @@ class Axis:
     real: bool
     """Of no account with a span, whose samples are complex."""
     span: Range | None = None
+    baseline: Baseline | None = None
+    """Set only if it fits. The levels are then relative to it."""
 
     def __post_init__(self) -> None:
         if self.step_hz < 16 * math.ulp(self.hz(0)):
@@ -96,8 +101,29 @@ class Axis:
         return self.shown.stop - self.shown.start
 
     @property
+    def ranges(self) -> list[slice]:
+        """The bins, parted wherever frequencies are left out between them."""
+        return [slice(0, self.bins)]
+
+    @property
     def edges(self) -> Range:
-        return self.hz(-0.5), self.hz(self.bins - 0.5)
+        return self.edges_of(0, self.bins - 1)
+
+    def edges_of(self, first_bin: int, last_bin: int) -> Range:
+        return self.hz(first_bin) - self.step_hz / 2, self.hz(last_bin) + self.step_hz / 2
+
+    @cached_property
+    def baseline_db(self) -> NDArray[np.float64] | None:
+        return self.baseline.levels_at(self.frequency_hz) if self.baseline else None
+
+    def offset_db(self, level_offset_db: float) -> float:
+        """What counts of the user's offset. It cancels out of relative levels."""
+        return 0.0 if self.baseline else level_offset_db
+
+    def level_unit(self, level_offset_db: float) -> str:
+        if self.baseline:
+            return "dBr"
+        return "dBm" if level_offset_db else "dB" if self.tuning.is_swept else "dBFS"
 
     @property
     def step_hz(self) -> float:

@@ -113,6 +113,11 @@ class Block:
         return len(self.data) // self.encoding.sample_bytes
 
     @property
+    def counted(self) -> int:
+        """What it adds to a summary's `samples`."""
+        return self.samples
+
+    @property
     def stop(self) -> int:
         """The place in the input after its last sample."""
         return self.position + self.samples * self.stride

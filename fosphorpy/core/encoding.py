@@ -30,6 +30,8 @@ class Encoding:
     zero: float
     full_scale: float
     swap_iq: bool = False
+    is_levels: bool = False
+    """Whether the values are no samples, but a sweep's levels in dB."""
 
     @classmethod
     def of(cls, dtype: np.dtype[Any] | str, real: bool) -> "Encoding":
@@ -62,6 +64,8 @@ class Encoding:
 
     @property
     def name(self) -> str:
+        if self.is_levels:
+            return "levels"
         component = next(name for name, code in _COMPONENTS.items() if code == self.dtype.str[1:])
         return ("r" if self.real else "c") + component + ("_be" if self.dtype.str[0] == ">" else "")
 
@@ -132,6 +136,7 @@ class Encoding:
 
 
 CF32 = Encoding.named("cf32")
+LEVELS_DB = replace(Encoding.named("rf32"), is_levels=True)
 
 
 def is_bytes(samples: Any) -> bool:
