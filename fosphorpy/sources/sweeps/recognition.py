@@ -1,0 +1,30 @@
+"""Telling the output of a sweeping tool from its first bytes."""
+
+import re
+import struct
+
+from ...core.files import as_text
+from .binary_rows import BinaryReader
+from .lines import OWN_MESSAGE, begins_row, is_message
+from .rows import RowReader
+from .text_rows import TextReader
+
+
+def is_sweep_text(start: bytes) -> bool:
+    *lines, last = re.split(r"[\r\n]", as_text(start))
+    if begins_row(last, is_whole=False) or any(map(begins_row, lines)):
+        return True
+    lines = [line.strip() for line in lines if line.strip()] or [last]
+    # Drivers add lines of their own, which no list can cover.
+    return any(map(OWN_MESSAGE.match, lines)) and 3 * sum(map(is_message, lines)) >= 2 * len(lines)
+
+
+def is_sweep_binary(start: bytes) -> bool:
+    length, low_hz, high_hz = struct.unpack_from("<IQQ", start[:20].ljust(20))
+    is_hackrf = 20 <= length <= 8196 and length % 8 == 4 and high_hz - low_hz == 5_000_000 and low_hz % 1_000_000 == 0
+    return is_hackrf or start.startswith(b"SDRFF")
+
+
+def reader_for(name: str, start: bytes) -> RowReader:
+    """It has not been fed `start`."""
+    return BinaryReader(name, is_soapy=start.startswith(b"SDRFF")) if is_sweep_binary(start) else TextReader(name)
