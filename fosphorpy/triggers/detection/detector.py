@@ -25,8 +25,6 @@ from .noise import noise_of
 from .signal import NEVER, Signal
 from .tracker import Tracker
 
-_NOTHING = 1e-4
-"""A piece of a fading signal may have no more than this share of the noise."""
 _SEARCHED_TILES = 1 << 19, 1 << 23
 """At once: on a busy band, and on a quiet one. All of them may turn out to be loud."""
 
@@ -142,11 +140,8 @@ class Detector:
                 self._on_run(run)
 
     def _wanted_run(self, signal: Signal) -> Run | None:
-        run, rules = self._run_of(signal), self._rules
-        is_in_band = run.high_bin >= rules.bins.start and run.low_bin < rules.bins.stop
-        is_held_off = self.quiet_until - rules.holdoff_samples <= run.start_sample < self.quiet_until
-        is_due = signal.is_continued or (run.stop_sample - run.start_sample >= rules.min_samples and not is_held_off)
-        return run if is_due and is_in_band and signal.power > _NOTHING * signal.noise else None
+        run = self._run_of(signal)
+        return run if signal.is_wanted(run, self._rules, self.quiet_until) else None
 
     def _run_of(self, signal: Signal) -> Run:
         shown, start = self._axis.shown, self.zone.first_sample + signal.start_sample

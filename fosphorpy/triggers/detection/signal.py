@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..runs import Rules, Run
 from .leakage import DEPTH
 
 EXCESS, NOISE, TILES = range(3)
@@ -19,6 +20,8 @@ _TAIL = 0.0125
 """The share of its power that lies beyond each bound, at most."""
 _WEAK_RATIO = 2.7
 CLEAR_SIGNAL = 6.0
+_NOTHING = 1e-4
+"""A piece of a fading signal may have no more than this share of the noise."""
 
 
 class Strip(NamedTuple):
@@ -132,6 +135,13 @@ class Signal:
         # A narrow signal is not made weak by a swell of the noise around it.
         self.ratio = float(excess @ excess / (np.abs(excess) @ noise + 1e-300))
         self.is_weak = total < _WEAK_RATIO * total_noise and self.ratio < CLEAR_SIGNAL
+
+    def is_wanted(self, run: Run, rules: Rules, quiet_until: float) -> bool:
+        """Whether the rules let its run be an event."""
+        is_in_band = run.high_bin >= rules.bins.start and run.low_bin < rules.bins.stop
+        is_held_off = quiet_until - rules.holdoff_samples <= run.start_sample < quiet_until
+        is_due = self.is_continued or (run.stop_sample - run.start_sample >= rules.min_samples and not is_held_off)
+        return is_due and is_in_band and self.power > _NOTHING * self.noise
 
     @property
     def width(self) -> int:
