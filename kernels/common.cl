@@ -42,6 +42,7 @@ typedef WIDE(uint) uintw;
 #define DB_PER_OCTAVE 3.01029996f
 #define CODES_PER_OCTAVE (128.0f * DB_PER_OCTAVE)
 #define FULL_SCALE_CODE 25600.0f
+#define MOST_POWER 1e30f
 
 /* scale * log2(x) + offset, with the logarithm right to 0.0008: a float's bits are a piecewise linear
  * logarithm, and a cubic in the mantissa bends the pieces. */

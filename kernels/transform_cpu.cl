@@ -174,10 +174,11 @@ INLINE void measure(__global const floatw *powers, __global floatw *slice,
     }
 }
 
+/* `gains` is null, or has a factor for each bin's power. */
 __kernel void transform(__global const COMPONENT *restrict samples, int first, int hop, int spectra, float zero,
                         __global const floatw *restrict window, __global const float *restrict twiddles,
-                        __global ushort *restrict codes, __global uint *bad, __global floatw *scratch,
-                        __global floatw *restrict slices, int length, int phase)
+                        __global const floatw *restrict gains, __global ushort *restrict codes, __global uint *bad,
+                        __global floatw *scratch, __global floatw *restrict slices, int length, int phase)
 {
     __global floatw *work = scratch + get_global_id(0) * 6 * ROWS, *powers = work + 3 * ROWS;
     for (int slice = get_global_id(0); slice * length - phase < spectra; slice += get_global_size(0)) {
@@ -205,6 +206,8 @@ __kernel void transform(__global const COMPONENT *restrict samples, int first, i
                 ((__global float *)powers)[0] *= EDGE_GAIN(0);
                 ((__global float *)powers)[N / 2] *= EDGE_GAIN(N / 2);
             }
+            ROLLED for (int i = 0; gains && i < ROWS; i++)
+                powers[i] = LOWER(powers[i] * gains[i], (floatw)MOST_POWER);
             measure(powers, stats, codes + CODE_AT(k, 0, spectra), spectra, next);
         }
     }

@@ -8,6 +8,7 @@
  *
  * Set with -D: POINTS, SECOND, THIRD, ROUNDS, and TEAMS, the transforms in a work-group.
  * `twiddles` holds, for the second pass and then the third, [input][position] factors.
+ * `gains` is null, or has a factor for each bin's power.
  */
 #include "butterfly.cl"
 #include "samples.cl"
@@ -66,7 +67,8 @@ INLINE void twiddle(float *re, float *im, __global const float2 *turns, uint t, 
 __kernel __attribute__((reqd_work_group_size(TEAM * TEAMS, 1, 1)))
 void transform(__global const COMPONENT *restrict samples, int first, int hop, int spectra, float zero,
                __global const float *restrict window, __global const float2 *restrict twiddles,
-               __global ushort *restrict codes, __global uint *bad, __global const float2 *restrict scratch)
+               __global const float *restrict gains, __global ushort *restrict codes, __global uint *bad,
+               __global const float2 *restrict scratch)
 {
     __local float all_shared[TEAMS * PADDED(PART)];
     __local float *shared = all_shared + get_local_id(0) / TEAM * PADDED(PART);
@@ -133,12 +135,21 @@ void transform(__global const COMPONENT *restrict samples, int first, int hop, i
     if (job != wanted)
         return;
     codes += (size_t)job * M + t;
+#define OFFSET(slot) ((slot) / LAST * TEAM + reversed((slot) % LAST, LAST) * (M / LAST))
+#define BIN(slot) ((t + OFFSET(slot)) * SPLIT + job % SPLIT)
+    float power[POINTS];
+#pragma unroll
+    for (int slot = 0; slot < POINTS; slot++)
+        power[slot] = (re[slot] * re[slot] + im[slot] * im[slot]) * EDGE_GAIN(BIN(slot));
+    if (gains) {
+#pragma unroll
+        for (int slot = 0; slot < POINTS; slot++)
+            power[slot] = fmin(power[slot] * gains[BIN(slot)], MOST_POWER);
+    }
 #pragma unroll
     for (int slot = 0; slot < POINTS; slot++) {
-        int offset = slot / LAST * TEAM + reversed(slot % LAST, LAST) * (M / LAST);
-        float power = (re[slot] * re[slot] + im[slot] * im[slot]) * EDGE_GAIN((t + offset) * SPLIT + job % SPLIT);
         /* Adding 2^23 rounds to a whole number and leaves it in the low bits. */
-        float code = native_log2(fmax(power, FLOOR_POWER)) * CODES_PER_OCTAVE + (FULL_SCALE_CODE + 0x1p23f);
-        codes[offset] = (ushort)as_uint(code);
+        float code = native_log2(fmax(power[slot], FLOOR_POWER)) * CODES_PER_OCTAVE + (FULL_SCALE_CODE + 0x1p23f);
+        codes[OFFSET(slot)] = (ushort)as_uint(code);
     }
 }

@@ -10,7 +10,8 @@ from ..core.errors import InputError
 from ..core.files import check_folder, check_output, interval_path, last_interval, numbered_path
 from ..core.options import GROUP_OF, ROWS, Options
 from ..engines.engine import too_short
-from ..pipeline.checks import check_settings, length_text
+from ..pipeline.checks import check_on_tunings, check_settings, length_text
+from ..pipeline.sweep_options import check_for_sweeps
 from ..sources.base import Source
 from ..sources.containers.sigmf import DATA, META
 from ..triggers.trigger import Event
@@ -53,6 +54,10 @@ def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None]
 
 def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:
     info, settings = source.info, options.settings
+    if info.tuning.is_swept:
+        check_for_sweeps(info.name, options, as_given=True)
+        if "annotate" in given:
+            raise InputError(f"{info.name}: holds sweeps, and --annotate is for SigMF samples; use --events")
     check_settings(settings, source, info.tunings or [info.tuning], windowless)
     if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
         raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
@@ -61,7 +66,7 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
     if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
         raise InputError("--per-hz needs the sample rate; give --rate")
     if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
-        check_reach(given["trigger"], settings.axes(info))
+        check_on_tunings(source, lambda info: check_reach(given["trigger"], settings.axes(info)))
     named = [given[name] for name in ("png", "export") if name in given]
     if "every" in given:
         paths = _first_interval_paths(named)
@@ -70,7 +75,7 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
     if given.get("events", "-") != "-":
         paths.append(Path(given["events"]))
         _check_can_append(paths[-1])
-    inputs = [*source.files, *filter(None, [given.get("trigger.mask")])]
+    inputs = [*source.files, *filter(None, [given.get("trigger.mask"), given.get("baseline")])]
     annotated = Path(given["annotate"]) if "annotate" in given else None
     paths += [annotated] if annotated else []
     for number, path in enumerate(paths):

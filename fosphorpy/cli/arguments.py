@@ -21,6 +21,7 @@ examples:
   fosphorpy --demo
   fosphorpy capture.sigmf-meta
   rtl_sdr -f 433.92e6 -s 2.4e6 - | fosphorpy --format cu8 --rate 2.4M --freq 433.92M
+  hackrf_sweep -f 2400:2500 -w 100000 | fosphorpy
   fosphorpy rtl_tcp://localhost --freq 433.92M --trigger-level -40 --record bursts
   fosphorpy capture.sigmf-meta --detect --merge-gap 10ms --no-window
   fosphorpy capture.cfile --rate 2M --png capture.png --measure -100k:100k

@@ -14,6 +14,7 @@ from ..core.units import counted, format_si
 from ..display.gl import offscreen
 from ..display.view.review import open_review
 from ..engines.engine import too_short
+from ..pipeline.checks import check_on_tunings
 from ..pipeline.cutting import cut_source
 from ..pipeline.intervals import interval_samples
 from ..pipeline.pipeline import Pipeline
@@ -40,7 +41,7 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
         with _progress(info, prints_lines="every" in given and "measure" in given) as bar:
 
             def on_block(block: Block) -> None:
-                bar.update(block.samples)
+                bar.update(block.counted)
                 clipping.look_at(block)
                 if pipeline.spent and not wanted:
                     pipeline.pump.stop()
@@ -98,13 +99,14 @@ def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) ->
     elif any(name in given for name in OUTPUTS) and len(info.tunings) > MAX_TUNINGS:
         raise InputError(f"{info.name}: has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
     if "measure" in given:
-        check_bands(settings.axes(info), given["measure"])
+        check_on_tunings(source, lambda info: check_bands(settings.axes(info), given["measure"]))
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available(*given.get("size", USUAL_SIZE))
         if "review" in given:  # so that a wrong file is refused before the input is analysed
-            open_review(given["review"], info)
+            source.survey()
+            open_review(given["review"], source.info)
 
 
 def _progress(info: Info, prints_lines: bool) -> Any:
@@ -112,4 +114,5 @@ def _progress(info: Info, prints_lines: bool) -> Any:
     from tqdm import tqdm
 
     shown = bool(sys.stderr and sys.stderr.isatty()) and not prints_lines
-    return tqdm(total=info.samples, unit="S", unit_scale=True, leave=False, delay=0.3, disable=not shown)
+    total, unit = (info.sweeps, " sweeps") if info.tuning.is_swept else (info.samples, "S")
+    return tqdm(total=total, unit=unit, unit_scale=True, leave=False, delay=0.3, disable=not shown)

@@ -99,10 +99,12 @@ class IntervalLog:
                 self._unmeasured = [other for other in self._unmeasured if other != band]
 
     def _report_losses(self, interval: Interval, number: int) -> None:
+        paused = "the sweeps pause there" if self._pipeline.axis.tuning.is_swept else ""
         if number == self._next_number + 1:
-            print_message(f"interval {self._next_number:04}: left out, as all its samples were lost")
+            print_message(f"interval {self._next_number:04}: left out, as {paused or 'all its samples were lost'}")
         elif number > self._next_number:
-            print_message(f"intervals {self._next_number:04} to {number - 1:04}: left out, as all samples were lost")
+            cause = paused or "all samples were lost"
+            print_message(f"intervals {self._next_number:04} to {number - 1:04}: left out, as {cause}")
         self._next_number = number + 1
         if not interval.stretch.length:  # the input ended just where it would have begun
             return

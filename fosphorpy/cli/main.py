@@ -121,6 +121,7 @@ def _run_on_input(given: dict[str, Any], options: Options, signals: Signals) -> 
         from .reports import print_info
 
         with closing(_open(given, options.input, windowless=True)) as source:
+            source.survey()
             print_info(source.info, "json" in given)
     elif "cut" in given:
         from .batch import run_cut

@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from ..core import measure
-from ..core.axis import Axis
+from ..core.axis import RELATIVE_UNIT, Axis
 from ..core.errors import InputError
 from ..core.summary import Summary, axis_of
 from ..core.units import Range, format_si
@@ -14,6 +14,14 @@ from .reports import print_table
 
 def lies_on(axis: Axis, band: Range) -> bool:
     return _complaint(axis, band) is None
+
+
+def has_levels(summary: Summary, band: Range) -> bool:
+    """Its sweeps may all have a hole there."""
+    axis = axis_of(summary)
+    if not lies_on(axis, band):
+        return False
+    return bool(summary.hits[:, measure.Band.between(axis, summary.mean_db, 1, *band).share > 0].any())
 
 
 def check_bands(axes: list[Axis], bands: list[Range]) -> None:
@@ -37,15 +45,15 @@ def measurements(
     """The band is reported as far as the spectrum covers it."""
     axis = axis_of(summary)
     band = max(band[0], axis.hz(-0.5)), min(band[1], axis.hz(axis.bins - 0.5))
-    peak_hz, peak_db = summary.peak(*band)
+    (peak_hz, peak_db), offset_db = summary.peak(*band), axis.offset_db(offset_db)
     if duty_level_db is None:
-        index = round(axis.bin(summary.peak(*band, trace="mean")[0]))
+        index = axis.nearest_bin(summary.peak(*band, trace="mean")[0])
         duty_level_db = round(measure.halfway_db(summary.mean_db, summary.max_db, index) + offset_db, 1)
     snr = summary.snr(*band)
     return {
         "low_hz": band[0],
         "high_hz": band[1],
-        "unit": "dBm" if offset_db else "dBFS",
+        "unit": axis.level_unit(offset_db),
         "channel_power_db": summary.channel_power(*band) + offset_db,
         "noise_density_db_hz": summary.noise_density(*band) + offset_db,
         "occupied_bandwidth_hz": summary.occupied_bandwidth(*band),
@@ -82,10 +90,11 @@ def _rows(found: dict[str, Any], in_hz: bool) -> list[tuple[str, str]]:
         return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
 
     unit, snr_db = found["unit"], found["snr_db"]
+    per_width = "" if unit == RELATIVE_UNIT else "/Hz" if in_hz else "/(cycle/sample)"
     return [
         ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
         ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
-        ("density", f"{found['noise_density_db_hz']:.2f} {unit}/{'Hz' if in_hz else '(cycle/sample)'}"),
+        ("density", f"{found['noise_density_db_hz']:.2f} {unit}{per_width}"),
         ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
         ("SNR", "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB"),
         ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),

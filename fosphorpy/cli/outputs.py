@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from ..core.files import numbered_path
+from ..core.files import check_output, numbered_path
 from ..core.summary import Summary, axis_of
 from ..core.units import Range, counted, format_si
 from ..display.picture import save_png, summary_scene
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
 from .arguments import USUAL_SIZE
-from .measurements import check_bands, lies_on, measurements, print_measurements
+from .measurements import check_bands, has_levels, measurements, print_measurements
 from .terminal import print_message
 
 FILE_OUTPUTS = ("export", "png")
@@ -26,6 +26,8 @@ def losses(counts: Counter[str]) -> list[str]:
 
 
 def why_no_spectrum(pipeline: Pipeline) -> str:
+    if pipeline.axis.tuning.is_swept:
+        return "no sweep starts there"
     return ("outside the span or " if pipeline.axis.span else "") + "too short for one spectrum"
 
 
@@ -45,7 +47,7 @@ def write_files(
 def measure_band(band: Range, summaries: list[Summary], given: dict[str, Any]) -> list[tuple[Summary, dict[str, Any]]]:
     """At each tuning that has the band."""
     offset_db, duty_level_db = given.get("level_offset_db", 0.0), given.get("duty_level_db")
-    having = [summary for summary in summaries if lies_on(axis_of(summary), band)]
+    having = [summary for summary in summaries if has_levels(summary, band)]
     return [(summary, measurements(summary, band, offset_db, duty_level_db)) for summary in having]
 
 
@@ -56,6 +58,8 @@ def write_outputs(totals: Totals, given: dict[str, Any], pipeline: Pipeline) -> 
         print_message(f"left out, as {why_no_spectrum(pipeline)}: {counted(short, 'tuning')}")
     for number, summary in enumerate(found, 1):
         paths = {name: numbered_path(given[name], number) for name in FILE_OUTPUTS if name in given}
+        for path in paths.values():  # a log's later tunings were not known beforehand
+            check_output(path, pipeline.files)
         write_files(summary, paths, given, pipeline, names_tuning=len(found) > 1)
     tables = [table for band in bands for table in measure_band(band, found, given)]
     for number, (summary, values) in enumerate(tables):

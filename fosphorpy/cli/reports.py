@@ -6,6 +6,7 @@ from dataclasses import asdict
 
 from ..core.block import Info
 from ..core.errors import printable
+from ..core.sweeps import TICKS_PER_S, SweepTuning
 from ..core.units import format_seconds, format_si, format_utc
 
 
@@ -20,7 +21,35 @@ def print_table(rows: Sequence[Sequence[object]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def _print_sweeps(info: Info, as_json: bool) -> None:
+    """Of a pipe, only the first ranges are known."""
+    tunings = [each for each in info.tunings or [info.tuning] if isinstance(each, SweepTuning)]
+    duration_s = None if info.samples is None else info.samples / TICKS_PER_S
+    if as_json:
+        values = {"format": "sweeps", "container": info.container, "sweeps": info.sweeps, "duration_s": duration_s}
+        print_json(values | {"start_time": info.start_time, "tunings": [_sweep_values(each) for each in tunings]})
+        return
+    rows: list[tuple[object, ...]] = [("input", info.name), ("format", f"sweeps, as {info.container}")]
+    rows.append(("sweeps", f"{info.sweeps} ({format_seconds(duration_s)})" if duration_s else "unknown"))
+    rows.append(("start", format_utc(info.start_time) if info.start_time else "unknown"))
+    for number, tuning in enumerate(tunings[:20]):
+        bins, pace = tuning.bins, format_seconds(tuning.period / TICKS_PER_S)
+        merged = f", each the maximum of {bins.merged}" if bins.merged > 1 else ""
+        text = f"{bins.text}; {len(bins)} bins of {format_si(bins.step_hz, 'Hz', 6)}{merged}; every {pace}"
+        rows.append((f"tuning {number}", text))
+    print_table(rows)
+
+
+def _sweep_values(tuning: SweepTuning) -> dict[str, object]:
+    bins = tuning.bins
+    values = {"ranges_hz": [bins.edges_of(each) for each in bins.ranges], "bins": len(bins), "bin_hz": bins.step_hz}
+    return values | {"merged_bins": bins.merged, "period_s": tuning.period / TICKS_PER_S}
+
+
 def print_info(info: Info, as_json: bool) -> None:
+    if info.tuning.is_swept:
+        _print_sweeps(info, as_json)
+        return
     rate, center, samples = info.tuning.sample_rate, info.tuning.center_hz, info.samples
     values = {
         "format": info.encoding.name,

@@ -15,6 +15,7 @@ from .units import Range, checked, format_si
 
 ASSUMED_RATE = 2e6
 """Samples a second, for playback and time constants, when the true rate is unknown."""
+RELATIVE_UNIT = "dBr"
 MAX_HZ = 1e12
 MAX_BIN_HZ = 2 * MAX_HZ
 """No bin lies further out than this, at any rate and centre."""
@@ -110,7 +111,7 @@ class Axis:
         return self.edges_of(0, self.bins - 1)
 
     def edges_of(self, first_bin: int, last_bin: int) -> Range:
-        return self.hz(first_bin) - self.step_hz / 2, self.hz(last_bin) + self.step_hz / 2
+        return self.hz(first_bin - 0.5), self.hz(last_bin + 0.5)
 
     @cached_property
     def baseline_db(self) -> NDArray[np.float64] | None:
@@ -122,7 +123,7 @@ class Axis:
 
     def level_unit(self, level_offset_db: float) -> str:
         if self.baseline:
-            return "dBr"
+            return RELATIVE_UNIT
         return "dBm" if level_offset_db else "dB" if self.tuning.is_swept else "dBFS"
 
     @property

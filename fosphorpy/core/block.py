@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Info:
     """What turns dBFS into dBm, where an instrument states its scale."""
     recordings: tuple[str, ...] = ()
     """The names of all in its archive, collection or capture, where there are several."""
+    sweeps: int | None = None
+    """Of a log, once it has been read through."""
 
     def relabelled(self, tuning: Tuning, labels: Mapping[str, Any]) -> Tuning:
         """With a corrected rate or centre. A centre corrects a file's first, and its later ones move with it."""
@@ -131,15 +133,15 @@ class Block:
             return self.time if position == self.position else None
         return self.time + (position - self.position) / self.stride / self.tuning.sample_rate
 
-    def part(self, start: int, stop: int | None = None) -> "Block":
+    def part(self, start: int, stop: int | None = None) -> Self:
         """The samples from `start` to `stop`, counted within the block."""
         width, position = self.encoding.sample_bytes, self.position + start * self.stride
         data = self.data[start * width : None if stop is None else stop * width]
         gap, dropped = (self.gap, self.dropped) if start == 0 else (False, 0)
         time = self.time_at(position)
-        return Block(data, self.encoding, self.tuning, position, time, gap, dropped, self.replay, self.stride)
+        return type(self)(data, self.encoding, self.tuning, position, time, gap, dropped, self.replay, self.stride)
 
-    def between(self, start: int, stop: int = ENDLESS) -> "Block":
+    def between(self, start: int, stop: int = ENDLESS) -> Self:
         """Its samples from one place in the input to another."""
         first, last = (min(max(0, -((self.position - place) // self.stride)), self.samples) for place in (start, stop))
         return self.part(first, last)

@@ -12,7 +12,7 @@ from .axis import Axis
 from .errors import InputError
 from .levels import FLOOR_DB, FLOOR_POWER, to_power
 from .units import checked, checked_range
-from .windows import window_values
+from .windows import NO_WINDOW, window_values
 
 _PEAK_EXCURSION_DB = 6.0
 _NOISE_QUANTILE, _MEAN_OVER_QUANTILE_DB = 0.15, 7.9
@@ -43,15 +43,19 @@ class Band:
 
     def _powers(self) -> NDArray[np.float64]:
         powers = to_power(self.mean_db) * self.share / self.rbw_bins
-        if self.axis.real and not self.axis.span:
+        if self.axis.real and not self.axis.span and not self.axis.baseline:
             powers[[0, -1]] *= 2  # these two read as amplitudes, which are worth twice the power of a sine's
         return powers
 
     def power_db(self) -> float:
-        return _db(self._powers().sum())
+        """With a baseline, it is relative to that one's power in the same band."""
+        if self.axis.baseline_db is None:
+            return _db(self._powers().sum())
+        weights = to_power(self.axis.baseline_db) * self.share
+        return _db((to_power(self.mean_db) * weights).sum() / weights.sum())
 
     def density_db(self) -> float:
-        return self.power_db() - _db(self.share.sum() * self.axis.step_hz)
+        return self.power_db() - (0 if self.axis.baseline else _db(self.share.sum() * self.axis.step_hz))
 
     def occupied_hz(self, share: float) -> float:
         tail = (1 - checked("the occupied share", share, 0.01, 0.9999)) / 2
@@ -61,7 +65,7 @@ class Band:
 
     def snr_db(self) -> float:
         """The power above the noise, over the noise. The noise is the median bin outside the band."""
-        outside = self.mean_db[self.share == 0]
+        outside = _swept(self.mean_db[self.share == 0], self.axis)
         if not len(outside):
             return math.nan
         noise = 10 ** (float(np.median(outside)) / 10) * self.share.sum() / self.rbw_bins
@@ -71,21 +75,28 @@ class Band:
         return int(np.where(self.share > 0, trace_db, -np.inf).argmax())
 
 
+def _swept(levels_db: NDArray[Any], axis: Axis) -> NDArray[Any]:
+    """Without the bins that every sweep has left out."""
+    return levels_db[levels_db > FLOOR_DB] if axis.tuning.is_swept else levels_db
+
+
 def duty_cycle(hits: NDArray[Any], edges_db: NDArray[Any], level_db: float) -> float:
     """The share of one bin's hits above a level; the row that holds the level counts in proportion."""
     below = np.concatenate(([0], np.cumsum(hits, dtype=np.float64)))
     return float(1 - np.interp(level_db, edges_db, below) / below[-1]) if below[-1] else math.nan
 
 
-def noise_db(hits: NDArray[Any], edges_db: NDArray[Any]) -> float:
+def noise_db(hits: NDArray[Any], edges_db: NDArray[Any], axis: Axis) -> float:
     """From all hits: a mean would follow the bursts, and digital silence falls in the end row."""
     below = np.cumsum(hits[1:].sum(axis=1))
-    return float(edges_db[1 + np.searchsorted(below, _NOISE_QUANTILE * below[-1])]) + _MEAN_OVER_QUANTILE_DB
+    low_db, middle_db = edges_db[1 + np.searchsorted(below, np.array([_NOISE_QUANTILE, 0.5]) * below[-1])].tolist()
+    # A sweeping tool may have averaged its noise, which then scatters far less.
+    return min(low_db + _MEAN_OVER_QUANTILE_DB, middle_db if axis.tuning.is_swept else math.inf)
 
 
 def refine_peak(trace_db: NDArray[Any], index: int, window: str) -> tuple[float, float]:
     """The fractional bin and the level of a peak, from a parabola through its three bins in dB."""
-    if not 0 < index < len(trace_db) - 1:
+    if window == NO_WINDOW or not 0 < index < len(trace_db) - 1:
         return index, float(trace_db[index])
     left, top, right = (float(level) for level in trace_db[index - 1 : index + 2])
     if top < max(left, right) or top == min(left, right) or min(left, right) <= FLOOR_DB:

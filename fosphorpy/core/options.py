@@ -15,14 +15,17 @@ import numpy as np
 
 from . import units
 from .axis import MAX_BIN_HZ, MAX_HZ, Axis, Tuning
+from .baseline import Baseline
 from .block import Info
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
 from .frame import ALL_TRACES
+from .summary import baseline_from
+from .sweeps import SweepAxis, SweepTuning
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
 from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole, range_parser
-from .windows import WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
+from .windows import NO_WINDOW, WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
 THEMES = ("fosphor", "uniform", "grey", "print")
@@ -31,6 +34,7 @@ _STRIPS = ("toolbar", "status", "timeline", "events")
 PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", *_STRIPS)
 LEVEL_LIMIT_DB = 500
 MAX_MARKERS = 8
+LONGEST_WATERFALL_S = 366 * 86400
 
 _OPENED = ("file", "pipe", "live")
 fixed = partial(option, fixed=True)
@@ -151,12 +155,14 @@ class Settings(Group):
     waterfall_mode: str = restarting("max", choice("the waterfall mode", ("max", "mean")),
         Flag("--waterfall-mode MODE", "max, mean"))
     remove_dc: bool = restarting(False, bool, Flag("--remove-dc", "subtract the mean"))
+    baseline: Baseline | None = restarting(None, baseline_from,
+        Flag("--baseline FILE.npz", "levels relative to an export's mean"), takes="PathLike | Summary | None")
     persistence_s: float = for_widget(0.5, number("the persistence in seconds", 1e-3, math.inf),
         Flag("--persistence TIME", "decay time, or inf (0.5s)", parse_seconds))
     hold_decay_db_s: float = for_widget(0.0, number("the max hold's decay in dB a second", 0, 1000),
         Flag("--hold-decay DB", "dB a second that the max hold sinks (0)", parse_db))
-    waterfall_span_s: float = for_widget(5.0, number("the waterfall's span in seconds", 1e-3, 86400),
-        Flag("--waterfall-span TIME", "1ms to 24h (5s)", parse_seconds))
+    waterfall_span_s: float = for_widget(5.0, number("the waterfall's span in seconds", 1e-3, LONGEST_WATERFALL_S),
+        Flag("--waterfall-span TIME", "from 1ms (5s; for sweeps, to suit their pace)", parse_seconds))
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -177,7 +183,17 @@ class Settings(Group):
         return _rbw_bins(self.window, self.fft_size)
 
     def axis(self, tuning: Tuning, real: bool) -> Axis:
-        return Axis(tuning, self.sized_for(tuning).fft_size, real, self.span)
+        if isinstance(tuning, SweepTuning):
+            axis: Axis = SweepAxis(tuning, tuning.points, real=False)
+        else:
+            axis = Axis(tuning, self.sized_for(tuning).fft_size, real, self.span)
+        return replace(axis, baseline=self.baseline) if self.baseline and not self.baseline_misfit(axis) else axis
+
+    def baseline_misfit(self, axis: Axis) -> str:
+        """Why the baseline does not serve an axis of these settings; empty if it does, or if there is none."""
+        if self.baseline is None:
+            return ""
+        return self.baseline.misfit(axis.frequency_hz, self.for_engine(axis.tuning).rbw_bins * axis.step_hz)
 
     def axes(self, info: Info) -> list[Axis]:
         """One for each of an input's known tunings that holds the span."""
@@ -194,9 +210,33 @@ class Settings(Group):
         size = next((n for n in FFT_SIZES if self.rbw_at(n, tuning) <= self.rbw_hz * (1 + 1e-9)), FFT_SIZES[-1])
         return self if size == self.fft_size else replace(self, fft_size=size)
 
+    def for_engine(self, tuning: Tuning) -> Settings:
+        """These very settings, if an engine that has them can go on at this tuning."""
+        if not isinstance(tuning, SweepTuning):
+            return self.sized_for(tuning)
+        if isinstance(self, SweepSettings) and self.fft_size == tuning.points:
+            return self
+        return replace(SweepSettings(**{name: getattr(self, name) for name in rows_of(self)}), fft_size=tuning.points)
+
     def same_spectra(self, other: Settings) -> bool:
         """Whether totals taken with `other` can go on with these settings."""
         return all(getattr(self, name) == getattr(other, name) for name, row in rows_of(self).items() if row.restarts)
+
+
+class SweepSettings(Settings):
+    """As an engine has them for sweeps, where a row of `fft_size` levels takes the place of a transform."""
+
+    @property
+    def hop(self) -> int:
+        return self.fft_size
+
+    @property
+    def window_name(self) -> str:
+        return NO_WINDOW
+
+    @cached_property
+    def rbw_bins(self) -> float:
+        return 1.0
 
 
 @dataclass(frozen=True)
@@ -237,6 +277,12 @@ class View(Group):
     review: PathLike | None = for_widget(None, _events_file,
         Flag("--review FILE.jsonl", "box and list the events that --events wrote"))
 
+    def on(self, axis: Axis) -> View:
+        """As it counts there: relative levels take neither an offset nor a change to levels per Hz."""
+        if axis.baseline and (self.level_offset_db or self.per_hz):
+            return replace(self, level_offset_db=0.0, per_hz=False)
+        return self
+
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""
         return self.level_offset_db - (10 * math.log10(rbw_hz) if self.per_hz else 0)
@@ -246,13 +292,8 @@ class View(Group):
         """As a trace, or among the measurements of a band."""
         return "occupancy" in self.traces or self.band is not None
 
-    @property
-    def power_unit(self) -> str:
-        return "dBm" if self.level_offset_db else "dBFS"
-
-    @property
-    def unit(self) -> str:
-        return f"{self.power_unit}/Hz" if self.per_hz else self.power_unit
+    def unit(self, axis: Axis) -> str:
+        return axis.level_unit(self.level_offset_db) + ("/Hz" if self.per_hz else "")
 
 
 @dataclass(frozen=True)
@@ -294,6 +335,8 @@ class Options:
     view: View = View()
     viewing: Viewing = Viewing()
     events: Events = Events()
+    given: frozenset[str] = frozenset()
+    """The keywords that have been stated. Sweeps have other defaults for some of the rest."""
 
     def __getitem__(self, name: str) -> Any:
         return getattr(getattr(self, GROUP_OF[name]), name)
@@ -310,11 +353,13 @@ class Options:
                 hints = [f"; did you mean '{close}'?" for close in difflib.get_close_matches(name, allowed, 1)]
                 raise TypeError(f"unexpected keyword '{name}'" + "".join(hints))
             groups.setdefault(GROUP_OF[name], {})[name] = value
-        return replace(self, **{group: replace(getattr(self, group), **values) for group, values in groups.items()})
+        changes = {group: replace(getattr(self, group), **values) for group, values in groups.items()}
+        return replace(self, given=self.given.union(keywords), **changes)
 
 
-GROUP_OF = {name: group.name for group in fields(Options) for name in rows_of(group.default)}
-ROWS = {name: row for group in fields(Options) for name, row in rows_of(group.default).items()}
+_GROUPS = [group for group in fields(Options) if isinstance(group.default, Group)]
+GROUP_OF = {name: group.name for group in _GROUPS for name in rows_of(group.default)}
+ROWS = {name: row for group in _GROUPS for name, row in rows_of(group.default).items()}
 CHANGEABLE = tuple(name for name, row in ROWS.items() if not row.fixed)
 FOR_ANALYZE = tuple(name for name, row in ROWS.items() if not row.widget_only)
 FOR_ANALYZER = tuple(name for name in FOR_ANALYZE if "pushed" in ROWS[name].inputs)

@@ -27,6 +27,10 @@ class Status:
     gain_db: float | None = None
     device: str = ""
     bad_samples: int = 0
+    skipped: int = 0
+    """Lines or records that were no rows of a sweep."""
+    following: bool = False
+    """Whether a log is growing."""
     events: int | None = None
     """None when no trigger is armed."""
     recording: bool = False

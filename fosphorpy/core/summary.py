@@ -1,6 +1,7 @@
 """Exact totals of a stretch of input."""
 
 import math
+import os
 from collections.abc import Callable
 from dataclasses import InitVar, dataclass, fields, replace
 from pathlib import Path
@@ -11,14 +12,18 @@ from numpy.typing import NDArray
 
 from . import export, measure
 from .axis import Axis, Tuning
-from .errors import InputError
+from .baseline import Baseline
+from .errors import InputError, first_line
 from .files import PathLike
-from .levels import Grid, to_db, to_power
+from .levels import FLOOR_DB, Grid, to_db, to_power
 from .occupancy import band_occupancy, bin_occupancy
+from .sweep_occupancy import sweep_occupancy
+from .sweeps import Bins, SweepAxis, SweepTuning
 from .units import checked, one_of
 
-_EXTRAS = ("hit_weights", "row_weights", "window_digest", "span_hz", "decimation")
-"""Keys that a summary has only if some spectra had another hop than its `hop`, or with a custom window or a span."""
+_SWEEP_KEYS = ("sweep_period", "merged_bins", "stop_sample")
+_EXTRAS = ("hit_weights", "row_weights", "window_digest", "span_hz", "decimation", "baseline_db", *_SWEEP_KEYS)
+"""Keys that a summary has only with spectra of several hops, a custom window, a span, a baseline or sweeps."""
 
 
 def overview_rows(fft_size: int) -> int:
@@ -28,7 +33,8 @@ def overview_rows(fft_size: int) -> int:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Summary:
-    """Everything measured since the start or the last clear. Levels are in dBFS.
+    """Everything measured since the start or the last clear. Levels are in dBFS, a sweeping tool's own dB, or dB over
+    a baseline.
 
     Frequencies are in Hz, or in cycles per sample when `sample_rate` is NaN.
     """
@@ -67,6 +73,8 @@ class Summary:
         object.__setattr__(self, "_extras", _extras)
 
     def __repr__(self) -> str:
+        if _is_swept(self):
+            return f"<Summary of {self.spectra} sweeps of {self.fft_size} bins>"
         return f"<Summary of {self.samples} samples: {self.spectra} spectra of {self.fft_size} points>"
 
     def __add__(self, later: "Summary") -> "Summary":
@@ -76,11 +84,17 @@ class Summary:
         for name in ("fft_size", "window", "waterfall_mode", "frequency_hz", "level_edges_db"):
             if not np.array_equal(getattr(self, name), getattr(later, name)):
                 raise InputError(f"summaries that differ in {name} cannot be added")
-        extras = _extras_of(later) | _extras_of(self)
-        digests = {_extras_of(each).get("window_digest") for each in (self, later)} - {None}
+        extras = extras_of(later) | extras_of(self)
+        digests = {extras_of(each).get("window_digest") for each in (self, later)} - {None}
         if len(digests) > 1 or not math.isclose(self.rbw_hz, later.rbw_hz, rel_tol=1e-6):
             raise InputError("summaries that differ in window cannot be added")
-        weights = [int(row_weights(each).sum()) for each in (self, later)]
+        if not np.array_equal(*(extras_of(each).get("baseline_db", ()) for each in (self, later))):
+            raise InputError("summaries that differ in baseline cannot be added")
+        weights, lowest = [_mean_weight(each) for each in (self, later)], np.minimum(self.min_db, later.min_db)
+        if _is_swept(self):
+            lowest = np.where(np.minimum(*weights) > 0, lowest, np.maximum(self.min_db, later.min_db))
+            later = _on_the_clock_of(self, later)
+            extras["stop_sample"] = extras_of(later)["stop_sample"]
         total = to_power(self.mean_db) * weights[0] + to_power(later.mean_db) * weights[1]
         rows, joined_weights = self._joined_rows(later)
         if "hit_weights" in extras or self.hop != later.hop:
@@ -88,9 +102,9 @@ class Summary:
         counts = ("hits", "samples", "spectra", "bad_samples", "dropped_samples")
         return replace(
             self,
-            mean_db=to_db(total / sum(weights)),
+            mean_db=to_db(total / np.maximum(sum(weights), 1)),
             max_db=np.maximum(self.max_db, later.max_db),
-            min_db=np.minimum(self.min_db, later.min_db),
+            min_db=lowest,
             max_hop=max(self.max_hop, later.max_hop),
             device=later.device,
             _extras=extras,
@@ -113,7 +127,9 @@ class Summary:
             if self.waterfall_mode == "max":
                 rows = np.maximum.reduceat(rows, firsts)
             else:
-                rows = to_db(np.add.reduceat(to_power(rows) * weights[:, None], firsts) / merged[:, None])
+                shares = weights[:, None] * (rows > FLOOR_DB if _is_swept(self) else 1)
+                rows = np.add.reduceat(to_power(rows) * shares, firsts)
+                rows = to_db(rows / np.maximum(np.add.reduceat(shares, firsts), 1))
             rows, starts = rows.astype(np.float32), starts[firsts]
             counts, weights = np.add.reduceat(counts, firsts), merged
         return dict(zip(names, (rows, starts, counts), strict=True)), weights
@@ -121,7 +137,7 @@ class Summary:
     def save(self, path: PathLike) -> None:
         """Writes everything to a .npz file, or the three traces to a .csv file."""
         # Optional keys go first, so that damage to the archive's index cannot hide them alone.
-        export.write(Path(path), _extras_of(self) | {each.name: getattr(self, each.name) for each in fields(self)})
+        export.write(Path(path), extras_of(self) | {each.name: getattr(self, each.name) for each in fields(self)})
 
     @classmethod
     def load(cls, path: PathLike) -> "Summary":
@@ -154,7 +170,7 @@ class Summary:
     def occupancy(self, low_hz: float, high_hz: float) -> float:
         """The share of time, from 0 to 1, in which a band's busiest bins hold a signal above the noise floor."""
         inside = self._band(low_hz, high_hz).share > 0
-        return band_occupancy(bin_occupancy(hit_weights(self), self.spectra, grid_of(self))[inside])
+        return band_occupancy(occupancy_of(hit_weights(self), self.spectra, grid_of(self), axis_of(self))[inside])
 
     def peak(self, low_hz: float = -math.inf, high_hz: float = math.inf, trace: str = "max") -> tuple[float, float]:
         """The frequency and level of a trace's highest point, interpolated between bins."""
@@ -173,10 +189,73 @@ class Summary:
 
 
 def axis_of(summary: Summary) -> Axis:
+    axis, levels_db = _absolute_axis(summary), extras_of(summary).get("baseline_db")
+    if levels_db is None:
+        return axis
+    return replace(axis, baseline=Baseline("the summary", summary.frequency_hz, levels_db, summary.rbw_hz))
+
+
+def _absolute_axis(summary: Summary) -> Axis:
+    if _is_swept(summary):
+        period, merged, _ = (int(extras_of(summary)[name]) for name in _SWEEP_KEYS)
+        swept = SweepTuning.of(Bins(summary.frequency_hz, summary.rbw_hz, merged), period)
+        return SweepAxis(swept, swept.points, real=False)
     tuning = Tuning(None if math.isnan(summary.sample_rate) else summary.sample_rate, summary.center_hz)
-    if (span := _extras_of(summary).get("span_hz")) is not None:
+    if (span := extras_of(summary).get("span_hz")) is not None:
         return Axis(tuning, summary.fft_size, False, (float(span[0]), float(span[1])))
     return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)
+
+
+def sweep_extras(tuning: SweepTuning, stop_sample: int) -> dict[str, int]:
+    return dict(zip(_SWEEP_KEYS, (tuning.period, tuning.bins.merged, stop_sample), strict=True))
+
+
+def _is_swept(summary: Summary) -> bool:
+    return _SWEEP_KEYS[0] in extras_of(summary)
+
+
+def _mean_weight(summary: Summary) -> Any:
+    """Each bin has its own where sweeps may have holes."""
+    return summary.hits.sum(axis=0) if _is_swept(summary) else int(row_weights(summary).sum())
+
+
+def _on_the_clock_of(first: Summary, later: Summary) -> Summary:
+    """Each log of sweeps counts from its own start. A later one is moved to its real time, or else to the end."""
+    start, later_start = int(first.row_start_sample[0]), int(later.row_start_sample[0])
+    if later_start > first.row_start_sample[-1] and math.isnan(first.start_time + later.start_time):
+        return later
+    apart = (later.start_time - first.start_time) * first.sample_rate
+    place = start + round(apart) if start + apart > first.row_start_sample[-1] else extras_of(first)["stop_sample"]
+    extras = extras_of(later) | {"stop_sample": extras_of(later)["stop_sample"] + place - later_start}
+    return replace(later, row_start_sample=later.row_start_sample + (place - later_start), _extras=extras)
+
+
+def occupancy_of(weights: NDArray[Any], spectra: int, grid: Grid, axis: Axis) -> NDArray[np.float32]:
+    """Of each bin."""
+    if isinstance(axis, SweepAxis):
+        return sweep_occupancy(weights, spectra, grid, axis)
+    return bin_occupancy(weights, spectra, grid)
+
+
+def baseline_from(given: Any) -> Baseline:
+    """The mean trace of a summary or of its export, in absolute levels."""
+    if isinstance(given, Baseline):
+        return given
+    if isinstance(given, Summary):
+        name, summary = "the summary", given
+    elif isinstance(given, str | os.PathLike):
+        name = os.fspath(given)
+        if name.lower().endswith(".csv"):
+            raise InputError(f"{name}: a baseline is an export, which has its RBW too; make one with --export FILE.npz")
+        try:
+            summary = Summary.load(name)
+        except OSError as error:
+            raise InputError(f"{name}: {first_line(error)}") from error
+    else:
+        raise InputError(f"the baseline must be a Summary or the path of a .npz export, not {given!r}")
+    mean_db = summary.mean_db + extras_of(summary).get("baseline_db", 0) * (summary.mean_db > FLOOR_DB)
+    made_with = "of sweeps" if _is_swept(summary) else f"with {summary.fft_size} points and a {summary.window} window"
+    return Baseline.of(name, summary.frequency_hz, mean_db, summary.rbw_hz, made_with)
 
 
 def grid_of(summary: Summary) -> Grid:
@@ -184,16 +263,16 @@ def grid_of(summary: Summary) -> Grid:
     return Grid(float(edges[0]), float(edges[1] - edges[0]))
 
 
-def _extras_of(summary: Summary) -> dict[str, Any]:
+def extras_of(summary: Summary) -> dict[str, Any]:
     return vars(summary).get("_extras") or {}
 
 
 def hit_weights(summary: Summary, bins: int | slice = slice(None)) -> NDArray[np.int64]:
     """`hits`, with each spectrum counted as the samples of its hop."""
-    stored = _extras_of(summary).get("hit_weights")
+    stored = extras_of(summary).get("hit_weights")
     return summary.hits[:, bins] * summary.hop if stored is None else stored[:, bins]
 
 
 def row_weights(summary: Summary) -> NDArray[np.int64]:
     """`row_spectra`, counted in the same way."""
-    return _extras_of(summary).get("row_weights", summary.row_spectra * summary.hop)
+    return extras_of(summary).get("row_weights", summary.row_spectra * summary.hop)

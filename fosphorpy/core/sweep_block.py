@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,7 +51,7 @@ class SweepBlock(Block):
     def counted(self) -> int:
         return len(self.starts)
 
-    def part(self, start: int, stop: int | None = None) -> "SweepBlock":
+    def part(self, start: int, stop: int | None = None) -> Self:
         start, stop = min(start, self.ticks), self.ticks if stop is None else min(stop, self.ticks)
         position = self.position + start
         within = slice(*np.searchsorted(self.starts, (position, self.position + stop)).tolist())

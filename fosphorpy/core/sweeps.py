@@ -110,6 +110,9 @@ class SweepAxis(Axis):
         nearest = min(max(round(bin_index), 0), self.bins - 1)
         return float(self.frequency_hz[nearest]) + (bin_index - nearest) * self.step_hz
 
+    def edges_of(self, first_bin: int, last_bin: int) -> Range:
+        return self.tuning.bins.edges_of(slice(first_bin, last_bin + 1))
+
     def bin(self, hz: float) -> float:
         """All of a gap between two ranges lies halfway between their bins."""
         nearest = self.nearest_bin(hz)

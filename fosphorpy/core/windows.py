@@ -21,6 +21,8 @@ _COSINE_SUMS = {
     "nuttall": (0.3635819, 0.4891775, 0.1365995, 0.0106411),
 }
 WINDOWS = (*_COSINE_SUMS, "bartlett", "kaiser")
+NO_WINDOW = "none"
+"""What sweeps have. Their peaks are the tool's own bins, and are not interpolated."""
 _KAISER_BETA = 6.76  # GNU Radio's default
 Window = str | tuple[float, ...]
 

@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.axis import Axis
 from ..core.block import Info
 from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays, still_layers
 from ..core.levels import FLOOR_DB, to_power
 from ..core.measure import noise_db
-from ..core.occupancy import bin_occupancy
 from ..core.options import View
 from ..core.status import Status
-from ..core.summary import Summary, axis_of, grid_of, hit_weights, row_weights
+from ..core.summary import Summary, axis_of, extras_of, grid_of, hit_weights, occupancy_of, row_weights
 from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .view.autorange import AutoRange
@@ -25,6 +25,16 @@ from .view.compose import compose, lay_out
 from .view.known_events import KnownEvents
 from .view.review import open_review
 from .view.scene import Scene
+
+
+def _rows(summary: Summary, axis: Axis) -> Rows:
+    """Sweeps keep to their real times, and samples close up their gaps."""
+    starts = summary.row_start_sample
+    if axis.tuning.is_swept:
+        length = axis.window_samples * int(summary.row_spectra[0])
+        return Rows(0, starts - starts[0], starts, extras_of(summary)["stop_sample"] - int(starts[0]), length)
+    lengths = row_weights(summary) * axis.stride
+    return Rows(0, np.cumsum(lengths) - lengths, starts, int(lengths.sum()), int(lengths.max()))
 
 
 def _frame(summary: Summary) -> Frame:
@@ -37,7 +47,7 @@ def _frame(summary: Summary) -> Frame:
         "traces": to_power(traces),
         "history": np.power(np.float32(10), summary.waterfall_db / np.float32(10)),
     }
-    lengths, rate = row_weights(summary) * axis.stride, axis.tuning.sample_rate
+    rate = axis.tuning.sample_rate
     utc = summary.start_time - int(summary.row_start_sample[0]) / rate if rate else math.nan
     return Frame(
         axis=axis,
@@ -47,7 +57,7 @@ def _frame(summary: Summary) -> Frame:
         hop=summary.max_hop,
         spectra=summary.spectra,
         utc_offset_s=None if math.isnan(utc) else utc,
-        rows=Rows(0, np.cumsum(lengths) - lengths, summary.row_start_sample, int(lengths.sum()), int(lengths.max())),
+        rows=_rows(summary, axis),
         traces_db=traces,
         present=lambda patches: present_arrays(layers, patches),
         density=lambda index: layers["density"][:, index],
@@ -62,15 +72,15 @@ def summary_scene(
     """With the `pipeline` that it came from, it has the input's name and annotations, the trigger and the events."""
     frame, view, auto_range = _frame(summary), view or View(), AutoRange()
     # The whole input is one step, so its live trace is its average.
-    view = replace(view, traces=tuple({"average" if name == "live" else name for name in view.traces}))
-    auto_range.include(float(summary.max_db.max()), noise_db(summary.hits, summary.level_edges_db))
+    view = replace(view.on(frame.axis), traces=tuple({"average" if name == "live" else name for name in view.traces}))
+    auto_range.include(float(summary.max_db.max()), noise_db(summary.hits, summary.level_edges_db, frame.axis))
     ran = pipeline.status() if pipeline else Status(Info("", Encoding.named("cf32"), frame.axis.tuning), "file")
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
-    scene = Scene(frame, view, replace(status, doubt=ran.doubt))
+    scene = Scene(frame, view, replace(status, doubt=ran.doubt, skipped=ran.skipped))
     if view.shows_occupancy:
-        scene.occupancy = bin_occupancy(frame.hit_weights(), frame.spectra, frame.grid)
+        scene.occupancy = occupancy_of(frame.hit_weights(), frame.spectra, frame.grid, frame.axis)
     if pipeline:
         scene.trigger = pipeline.trigger_and_events(frame.axis.tuning)[0]
         if view.review is not None:

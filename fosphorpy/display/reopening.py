@@ -8,6 +8,8 @@ from typing import Any
 
 from ..core.options import GROUP_OF, ROWS, Input, Options
 from ..core.table import rows_of
+from ..pipeline.checks import baseline_trouble
+from ..pipeline.sweep_options import NOT_FOR_SWEEPS
 from ..sources.base import Source
 from ..sources.opening import is_stream, open_source
 
@@ -22,8 +24,9 @@ def reopened(
 ) -> tuple[Source | None, Options]:
     """`values` are the options in force. A rate or centre that was given stands in for a source with no rate."""
     kept = {name: value for name, value in values.items() if GROUP_OF[name] != "input" and name not in _OF_ONE_SOURCE}
-    if kept["rbw_hz"] is not None:
-        del kept["fft_size"]
+    kept = {name: kept[name] for name in kept if name in old.given or GROUP_OF[name] in ("view", "viewing")}
+    if kept.get("rbw_hz") is not None:
+        kept.pop("fft_size", None)
     options = Options(devices=old.devices, events=old.events).changed(kept).changed(described, rows_of(Input))
     labels = {name: old[name] for name in _LABELS if old[name] is not None and name not in described}
     if labels and target is not None and not is_stream(target):
@@ -35,4 +38,15 @@ def reopened(
     options = options.changed(labels)
     opened = None if target is None else open_source(target, options.input)
     kind = opened.kind if opened else "pushed"
-    return opened, options.changed({name: ROWS[name].default for name in kept if kind not in ROWS[name].inputs})
+    dropped = {name for name in kept if kind not in ROWS[name].inputs}
+    if opened and opened.info.tuning.is_swept:
+        dropped |= NOT_FOR_SWEEPS.keys() - described.keys()
+    options = replace(options.changed({name: ROWS[name].default for name in dropped}), given=options.given - dropped)
+    if (
+        opened
+        and kind == "file"
+        and (trouble := baseline_trouble(options.settings, options.settings.axes(opened.info)))
+    ):
+        log.warning("%s; it is left off", trouble)
+        options = options.changed({"baseline": None})
+    return opened, options

@@ -28,7 +28,7 @@ from .view.review import Review, moved_to, open_review, recording_of
 from .view.scene import Interaction, ListState, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
-_CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc")
+_CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc", "baseline")
 _MOVE_VIEW = ("frequency_range", "zoom_range", "waterfall_span_s")
 _FINE_DB_PER_DIV, _FINE_STEP_DB = 2, 1 / 16
 _NOTICE_S = 4.0
@@ -80,8 +80,10 @@ class Viewer:
             stretch = examination.checked(wanted) if goes and wanted else None
             reviews = options.view.review != self._options.view.review
             review = _review(self.pipeline, options) if reviews else None
-            # The trigger's levels include the offset.
-            shared = {name: keywords[name] for name in keywords if name not in _OWN or name == "level_offset_db"}
+            # The trigger's levels include the offset, and sweeps have none per Hz.
+            shared = {
+                name: keywords[name] for name in keywords if name not in _OWN or name in ("level_offset_db", "per_hz")
+            }
             if shared:
                 self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
@@ -197,11 +199,12 @@ class Viewer:
 
     def _follow_levels(self, scene: Scene, running: Frame) -> None:
         frame, waterfall = scene.frame, scene.examined.waterfall
-        if (ranged_for := (running.epoch, frame.axis.step_hz)) != self._ranged_for:
+        if (ranged_for := (running.epoch, frame.axis.step_hz, frame.axis.baseline)) != self._ranged_for:
             self.auto_range, self._ranged_for = AutoRange(), ranged_for
         if frame.spectra and frame.noise_db is None:
-            self.auto_range.follow(*frame.traces_db[[TRACES.index("live"), TRACES.index("max")]])
-        if waterfall and waterfall.spectra and waterfall.noise_db is not None:
+            self.auto_range.follow(scene.trace_db("live"), scene.trace_db("max"), frame.axis.tuning.is_swept)
+        is_alike = waterfall and waterfall.axis.baseline is frame.axis.baseline
+        if waterfall and is_alike and waterfall.spectra and waterfall.noise_db is not None:
             self.auto_range.include(float(waterfall.traces_db[TRACES.index("max")].max()), waterfall.noise_db)
 
     def _occupancy(self, scene: Scene, waits: bool = False) -> Floats | None:
@@ -220,7 +223,7 @@ class Viewer:
         if frame.noise_db is not None:
             frame = self._with_reference(frame, running)
         trigger = self.pipeline.trigger_and_events(frame.axis.tuning)[0]
-        settings, view = self.pipeline.options.settings, self._options.view
+        settings, view = self.pipeline.options.settings, self._options.view.on(frame.axis)
         scene = Scene(frame, view, self._status(), settings, self.ui, trigger, self.tap.frozen, examined)
         (scene.events, scene.listed), scene.review = self.events.tables(), self.events.review
         scene.occupancy = self._occupancy(scene)

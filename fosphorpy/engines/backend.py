@@ -19,6 +19,8 @@ from .tiles import Pooling, TileStore
 PEAK, LEAST, SUM, SUM_ERROR = range(4)
 """The rows of the arrays "totals" and "recent"."""
 HUGE = np.finfo(np.float32).max
+MOST_POWER = 1e30
+"""A level code has room for it."""
 CELL_ARRAYS = ("hits", "seen", "density", "glow")
 Matches = NDArray[np.uint32]
 """Rows of (spectrum, bins in the zone, peak code << 16 | peak bin, lowest bin << 16 | highest bin)."""
@@ -131,6 +133,9 @@ class Backend(Protocol):
 
     def set_grid(self, cells: str, grid: Grid | None) -> None:
         """Counts hits on a further grid from now on, or with None no longer."""
+
+    def set_gains(self, gains: Floats | None) -> None:
+        """What each bin's power is multiplied by from now on, up to MOST_POWER. It is only for samples."""
 
     def slice_length(self, spectra: int) -> int:
         """The power of two that keeps the device busy on a batch of this size."""

@@ -10,15 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.axis import Axis, Tuning
+from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import InputError
 from ..core.frame import Floats
-from ..core.levels import Grid, to_db
+from ..core.levels import Grid, to_db, to_power
 from ..core.options import Settings
 from ..core.summary import Summary, overview_rows
 from ..core.windows import window_digest
 from .backend import LEAST, PEAK, Backend, Batch, Cursor, Job, MakeBackend, Matches, Zone
-from .rows import Overview
+from .rows import Overview, Spacing
 from .running import RunningPicture, empty_trace
 from .tally import Tally
 from .tiling import Tiling
@@ -37,6 +38,9 @@ class Scanned(NamedTuple):
     hop: int
     spectra: int
     matches: Matches
+    starts: NDArray[np.int64] | None = None
+    stops: NDArray[np.int64] | None = None
+    """These two are of each sweep, in place of a hop."""
 
 
 class Engine:
@@ -49,7 +53,7 @@ class Engine:
         self, settings: Settings, tuning: Tuning, encoding: Encoding, make_backend: MakeBackend, display: bool = False
     ) -> None:
         self.settings = settings
-        self.axis = Axis(tuning, settings.fft_size, encoding.real, settings.span)
+        self.axis = settings.axis(tuning, encoding.real)
         self.zone: Zone | Tiling | None = None
         """What a trigger wants of each batch."""
         self.on_scanned: Callable[[Scanned], None] = lambda scanned: None
@@ -60,6 +64,7 @@ class Engine:
         self._pending: deque[tuple[int, int, int, Callable[[], Matches]]] = deque()
         backend = make_backend(Job.of(settings, encoding, display))
         self.tally = Tally(backend, settings.hop)
+        self._use_baseline()
         self.clear()
 
     @property
@@ -93,7 +98,17 @@ class Engine:
         self.tally = Tally(backend, self.hop)
         for cells in set(backend.grids) - {""}:
             backend.set_grid(cells, None)
-        self.picture = RunningPicture(self.tally, self.settings, self.axis) if backend.job.display else None
+        self.picture = self._new_picture() if backend.job.display else None
+
+    def _new_picture(self) -> RunningPicture:
+        return RunningPicture(self.tally, self.settings, self.axis)
+
+    def _use_baseline(self) -> None:
+        gains = None
+        if self.axis.baseline_db is not None:
+            gains = np.ones(self.axis.fft_size, np.float32)
+            gains[self.axis.shown] = to_power(-self.axis.baseline_db)
+        self.backend.set_gains(gains)
 
     def lengthen_rows(self, shift: int) -> None:
         """Before the first spectrum: starts the overview with rows of 2^shift spectra."""
@@ -101,7 +116,8 @@ class Engine:
 
     def retune(self, tuning: Tuning) -> None:
         """Clears everything, the reference trace too."""
-        self.axis = replace(self.axis, tuning=tuning)
+        self.axis = self.settings.axis(tuning, self.axis.real)
+        self._use_baseline()
         self.clear()
         if self.picture:
             self.picture.set_trace("reference", empty_trace("reference", self.axis.fft_size))
@@ -135,7 +151,12 @@ class Engine:
         if isinstance(self.zone, Tiling):
             self.zone.move(new)
         self.tally.backend, self._make_backend = new, make_backend
+        self._use_baseline()
         old.close()
+
+    def take(self, block: Block) -> None:
+        """One that follows the last, or a `gap`."""
+        self.feed(block.data, block.encoding)
 
     def feed(self, block: Bytes, encoding: Encoding) -> None:
         """Takes whole samples. The block may be reused as soon as this returns."""
@@ -194,6 +215,12 @@ class Engine:
     def max_db(self) -> NDArray[np.floating]:
         return to_db(self.backend.read("totals")()[PEAK, self.axis.shown].astype(np.float64))
 
+    def total_powers(self) -> NDArray[np.float64]:
+        """The mean, the highest and the lowest of each bin, once there is a spectrum."""
+        totals = self.backend.read("totals")()
+        mean = self.tally.weighted_power(totals) / self._overview.weight
+        return np.stack((mean, totals[PEAK], totals[LEAST]))[:, self.axis.shown]
+
     def overview(self) -> tuple[NDArray[np.int64], int, Floats]:
         """The whole input's rows: where each starts, the input samples in a full one, and their powers."""
         starts = self._overview.start_sample
@@ -204,7 +231,7 @@ class Engine:
         settings, tuning, bins, overview = self.settings, self.axis.tuning, self.axis.shown, self._overview
         if not self.spectra:
             raise InputError(too_short(self.samples, self.axis))
-        totals, (starts, _, rows) = self.backend.read("totals")(), self.overview()
+        (mean_db, max_db, min_db), (starts, _, rows) = to_db(self.total_powers()), self.overview()
         extras: dict[str, Any] = {}
         if self.tally.mixed or self.hop != settings.hop:
             extras = {"hit_weights": self.tally.hit_weights()[:, bins], "row_weights": overview.row_weights}
@@ -212,11 +239,13 @@ class Engine:
             extras["window_digest"] = window_digest(settings.window)
         if settings.span:
             extras |= {"span_hz": np.array(settings.span), "decimation": self.axis.stride}
+        if self.axis.baseline_db is not None:
+            extras["baseline_db"] = self.axis.baseline_db
         return Summary(
-            frequency_hz=self.axis.frequency_hz,
-            mean_db=to_db(self.tally.weighted_power(totals)[bins] / overview.weight),
-            max_db=to_db(totals[PEAK, bins].astype(np.float64)),
-            min_db=to_db(totals[LEAST, bins].astype(np.float64)),
+            frequency_hz=self.axis.frequency_hz.copy(),
+            mean_db=mean_db,
+            max_db=max_db,
+            min_db=min_db,
             hits=self.tally.hits()[:, bins].copy(),
             level_edges_db=Grid().edges_db,
             waterfall_db=to_db(rows),
@@ -274,7 +303,7 @@ class Engine:
         """Runs every spectrum of the loaded block from sample `first`, and returns where the next starts."""
         left = (samples - first - self.settings.fft_size) // self.hop + 1
         while left > 0:
-            batch = self._plan(first, left)
+            batch = self._plan(first, left, self.hop * self.axis.stride)
             self._run(batch)
             taken = batch.spectra * batch.hop
             first, left = first + taken, left - batch.spectra
@@ -294,11 +323,10 @@ class Engine:
         elif matches := backend.run(batch, zone):
             self._pending.append((self.next_sample, batch.hop * stride, batch.spectra, matches))
 
-    def _plan(self, first: int, wanted: int) -> Batch:
+    def _plan(self, first: int, wanted: int, spacing: Spacing) -> Batch:
         backend, overview, picture = self.backend, self._overview, self.picture
         if not overview.room:
-            backend.halve_overview()
-            overview.halve()
+            self._halve_overview()
         count = min(wanted, backend.batch_spectra, overview.room)
         length = min(backend.slice_length(count), 1 << overview.shift)
         if picture:
@@ -306,9 +334,13 @@ class Engine:
             count = min(count, picture.room())
         index, phase = overview.spectra, overview.spectra % length
         count = min(count, backend.batch_slices * length - phase)
-        history = picture.advance(index, count, self._next_clock, self.next_sample) if picture else Cursor()
-        whole = overview.advance(count, self.next_sample, self.hop, self.axis.stride)
+        history = picture.advance(index, count, self._next_clock, self.next_sample, spacing) if picture else Cursor()
+        whole = overview.advance(count, self.next_sample, self.hop, spacing)
         return Batch(first, self.hop, count, length, phase, whole, history)
+
+    def _halve_overview(self) -> None:
+        self.backend.halve_overview()
+        self._overview.halve()
 
     def _spill(self, spectra: int, samples: int) -> None:
         self._unspilled_spectra += spectra
@@ -329,7 +361,7 @@ class Engine:
 
 def too_short(samples: int, axis: Axis) -> str:
     if not samples:
-        return "the input is empty"
+        return "there is no sweep in that stretch" if axis.tuning.is_swept else "the input is empty"
     hint = "; try a smaller --fft-size" if 64 <= samples < axis.fft_size else ""
     if axis.span and samples < axis.least_samples:
         hint = "; try a wider --span or a smaller --fft-size"

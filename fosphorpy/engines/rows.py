@@ -6,13 +6,18 @@ from numpy.typing import NDArray
 from ..core.frame import Rows
 from .backend import Cursor
 
+Spacing = int | NDArray[np.int64]
+"""From one spectrum to the next; or for sweeps, from the first to each one and to the end of the last."""
+
 
 def _row_starts(index: int, count: int, shift: int) -> range:
     """Which of `count` spectra, from number `index` on, open a row."""
     return range(-index % (1 << shift), count, 1 << shift)
 
 
-def _places(spectra: range, first: int, step: int) -> NDArray[np.int64]:
+def _places(spectra: range, first: int, step: Spacing) -> NDArray[np.int64]:
+    if isinstance(step, np.ndarray):
+        return first + step[spectra.start : spectra.stop : spectra.step]
     return np.arange(len(spectra), dtype=np.int64) * (spectra.step * step) + (first + spectra.start * step)
 
 
@@ -48,11 +53,11 @@ class Overview:
         self._starts[: len(kept)] = kept
         self.shift += 1
 
-    def advance(self, count: int, sample: int, hop: int, stride: int) -> Cursor:
+    def advance(self, count: int, sample: int, hop: int, spacing: Spacing) -> Cursor:
         row, phase = divmod(self.spectra, 1 << self.shift)
         if opening := _row_starts(self.spectra, count, self.shift):
             first = row + 1 if phase else row
-            self._starts[first : first + len(opening), 0] = _places(opening, sample, hop * stride)
+            self._starts[first : first + len(opening), 0] = _places(opening, sample, spacing)
             self._starts[first : first + len(opening), 1] = _places(opening, self.weight, hop)
         self.spectra, self.weight = self.spectra + count, self.weight + count * hop
         return Cursor(len(self._starts), row, self.shift, phase, phase)
@@ -77,23 +82,23 @@ class History:
         if shift != self.shift:
             self.shift, self._filled = shift, 0
 
-    def advance(self, index: int, count: int, clock: int, sample: int, hop: int) -> Cursor:
+    def advance(self, index: int, count: int, clock: int, sample: int, spacing: Spacing) -> Cursor:
         """Takes `count` spectra, no more than fill the ring, from number `index` on."""
         period = 1 << self.shift
         row = (self._opened - 1 if self._filled else self._opened) % self._capacity
         cursor = Cursor(self._capacity, row, self.shift, index % period, self._filled)
         if not self._filled and index % period:
-            self._open(range(1), clock, sample, hop)
+            self._open(range(1), clock, sample, spacing)
         if opening := _row_starts(index, count, self.shift):
-            self._open(opening, clock, sample, hop)
+            self._open(opening, clock, sample, spacing)
         self._filled = min((index + count) % period, self._filled + count)
-        self.stop_clock = clock + count * hop
+        self.stop_clock = clock + (int(spacing[count]) if isinstance(spacing, np.ndarray) else count * spacing)
         return cursor
 
-    def _open(self, spectra: range, clock: int, sample: int, hop: int) -> None:
+    def _open(self, spectra: range, clock: int, sample: int, spacing: Spacing) -> None:
         starts, size = self._starts, self._capacity
         first = self._opened % size
-        stop, clocks = first + len(spectra), _places(spectra, clock, hop)
+        stop, clocks = first + len(spectra), _places(spectra, clock, spacing)
         starts[0, first:stop], starts[1, first:stop] = clocks, clocks + (sample - clock)
         starts[:, first + size : stop + size] = starts[:, first : min(stop, size)]
         if stop > size:

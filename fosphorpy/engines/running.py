@@ -11,7 +11,7 @@ from ..core.frame import TRACES, Floats, Rows
 from ..core.levels import Grid
 from ..core.options import Settings
 from .backend import HUGE, Cursor, Step, floor_power_of_two, history_rows
-from .rows import History
+from .rows import History, Spacing
 from .tally import Tally
 
 _ROWS_IN_VIEW = 1024
@@ -70,10 +70,10 @@ class RunningPicture:
     def room(self) -> int:
         return (self._capacity - 1) << self.history.shift
 
-    def advance(self, index: int, count: int, clock: int, sample: int) -> Cursor:
+    def advance(self, index: int, count: int, clock: int, sample: int, spacing: Spacing) -> Cursor:
         self._fresh_spectra += count
         self._fresh_samples += count * self._tally.hop
-        return self.history.advance(index, count, clock, sample, self._tally.hop * self._stride)
+        return self.history.advance(index, count, clock, sample, spacing)
 
     def rows(self) -> Rows:
         return self.history.rows(self._tally.hop * self._stride)

@@ -39,7 +39,7 @@ class Tally:
             self._hit_correction = np.zeros(hits.shape, np.int64)
         for row in self._lit_rows:
             self._hit_correction[row] += hits[row] * (self.hop - hop)
-        self._power_correction += _sums(self.backend.read("totals")()) * (self.hop - hop)
+        self._power_correction += sums_of(self.backend.read("totals")()) * (self.hop - hop)
         self.hop = hop
 
     def hits(self) -> NDArray[np.int64]:
@@ -85,12 +85,12 @@ class Tally:
         return weights if self._hit_correction is None else weights + self._hit_correction[:, bin_index]
 
     def weighted_power(self, totals: NDArray[Any]) -> NDArray[np.float64]:
-        return _sums(totals) * self.hop + self._power_correction
+        return sums_of(totals) * self.hop + self._power_correction
 
     def close(self) -> None:
         self.backend.close()
         self._hits = self._hit_correction = None
 
 
-def _sums(totals: NDArray[Any]) -> NDArray[np.float64]:
+def sums_of(totals: NDArray[Any]) -> NDArray[np.float64]:
     return totals[SUM].astype(np.float64) + totals[SUM_ERROR]

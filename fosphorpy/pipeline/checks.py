@@ -1,10 +1,10 @@
-"""Refusing a wrong trigger, and a span, an RBW or a stretch that an input cannot give, with what would work."""
+"""Refusing a wrong trigger, and a span, RBW, baseline or stretch that does not suit an input, with what would work."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 from ..core.axis import Axis, Tuning
-from ..core.block import Stretch
+from ..core.block import Info, Stretch
 from ..core.errors import InputError
 from ..core.options import FFT_SIZES, Settings
 from ..core.span import HEADROOM, NARROWEST
@@ -29,11 +29,39 @@ def band_text(band: Range, tuning: Tuning) -> str:
     return f"{_hz(band[0], 12)} to {_hz(band[1], 12)}"
 
 
+def check_on_tunings(source: Source, check: Callable[[Info], None]) -> None:
+    """For what must fit one of them. A log's later ones are looked for only if its first will not do."""
+    try:
+        check(source.info)
+    except InputError:
+        if not source.survey():
+            raise
+        check(source.info)
+
+
+def baseline_trouble(settings: Settings, axes: Sequence[Axis]) -> str:
+    """Why the baseline fits none of them; empty if it fits one, or if there is none."""
+    if settings.baseline is None or not axes or any(axis.baseline for axis in axes):
+        return ""
+    baseline = settings.baseline
+    advice = f"; it was made {baseline.made_with}" if baseline.made_with else ""
+    return f"{baseline.name} does not fit as the baseline: {settings.baseline_misfit(axes[0])}{advice}"
+
+
+def check_baseline(settings: Settings, axes: Sequence[Axis]) -> None:
+    if trouble := baseline_trouble(settings, axes):
+        raise InputError(trouble)
+
+
 def check_settings(settings: Settings, source: Source, tunings: Sequence[Tuning], identified: bool) -> None:
     """A network stream, or a pipe that is not yet `identified`, may still state its rate."""
     info, real = source.info, source.info.encoding.real
     may_state_rate = source.kind == "live" or (source.kind == "pipe" and not identified)
-    if not (settings.span or settings.rbw_hz) or (may_state_rate and tunings[0].sample_rate is None):
+    if (
+        info.tuning.is_swept
+        or not (settings.span or settings.rbw_hz)
+        or (may_state_rate and tunings[0].sample_rate is None)
+    ):
         return
     if settings.span:
         check_span(settings.span, tunings, real)

@@ -52,6 +52,8 @@ def from_source(source: Source, given: Input, span: Range | None, device: str | 
     """The stretch that `given` asks for. What can be refused is refused before this returns."""
     source.identify()
     info, rate = source.info, source.info.tuning.sample_rate
+    if info.tuning.is_swept:
+        raise InputError(f"{info.name}: holds sweeps, which are levels and have no samples to read or cut")
     first, stop = given.stretch(rate)
     if span and (rate or source.kind != "live"):
         check_span(span, info.tunings or [info.tuning], info.encoding.real)

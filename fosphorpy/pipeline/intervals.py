@@ -38,7 +38,11 @@ def interval_samples(every: str, axis: Axis) -> int:
         samples = parse_samples(every, rate)
     except InputError as error:
         raise InputError(f"--every: {error}") from None
-    if samples < axis.least_samples:
+    if axis.tuning.is_swept and samples < axis.least_samples / 2:  # the pace is not exact
+        raise InputError(
+            f"--every {every} is shorter than one sweep, which takes {length_text(axis.least_samples, rate)}"
+        )
+    if not axis.tuning.is_swept and samples < axis.least_samples:
         needed = length_text(axis.least_samples, rate)
         advice = "take a longer interval or a smaller --fft-size" + (", or a wider --span" if axis.span else "")
         raise InputError(f"--every {every} is shorter than one spectrum, which needs {needed}; {advice}")
@@ -83,7 +87,9 @@ class Intervals:
         clock = self._with_time(block)
         if self._position < self._stop <= block.position:  # the interval's end is among samples that were lost
             lost = min(block.dropped, self._stop - self._position)
-            yield replace(block.emptied(), position=self._stop, time=block.time_at(self._stop), gap=True, dropped=lost)
+            yield replace(
+                block.part(0, 0).emptied(), position=self._stop, time=block.time_at(self._stop), gap=True, dropped=lost
+            )
             self._end_open_interval()
             self._skip_to(block.position)
             block = replace(block, dropped=block.dropped - lost)

@@ -6,6 +6,7 @@ from typing import TypedDict
 from numpy.typing import ArrayLike
 
 from ..core.files import PathLike
+from ..core.summary import Summary
 from ..core.units import Range
 from ..triggers.trigger import Event, Trigger
 
@@ -20,6 +21,7 @@ class _Common(TypedDict, total=False):
     overlap: float
     waterfall_mode: str
     remove_dc: bool
+    baseline: PathLike | Summary | None
 
 
 class AnalyzerKeywords(_Common, total=False):

@@ -1,8 +1,10 @@
 """A running analysis, which every way in builds in the same way."""
 
+import logging
 import threading
 import time
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
@@ -18,25 +20,28 @@ from ..core.files import PathLike
 from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..core.summary import Summary
+from ..core.sweeps import SweepTuning
 from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
 from ..sources.opening import open_source
-from ..sources.recording import Relabelled, examinable
+from ..sources.recording import Recording, Relabelled, examinable
 from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
 from . import lifetime
-from .checks import check_is_trigger, check_settings, check_span
+from .checks import baseline_trouble, check_baseline, check_is_trigger, check_on_tunings, check_settings, check_span
 from .examining.examiner import Examiner
 from .inlet import Inlet
 from .intervals import Interval, Intervals, interval_samples
 from .processor import Processor
 from .pump import Pump
 from .recorder import Recorder, check_pre_roll
+from .sweep_options import check_for_sweeps, usual_for_sweeps
 from .tap import Tap
 from .totals import Keeps, Totals
 
+log = logging.getLogger(__name__)
 _PUSHED_BYTES = 64 << 20
 _RADIO = ("sample_rate", "center_hz", "gain_db")
 
@@ -63,22 +68,62 @@ class Pipeline:
             lifetime.stop_daemon_at_exit()
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
-            self.whole_recording = examinable(source) if display else None
-            """A file's, unless it is compressed and too long to unpack."""
-            self.recording = self.whole_recording
-            """The same, with any correction of its rate or centre."""
-            info, events = source.info, options.events
+            self.files = source.files
+            self._display, self._is_checked = display, False
+            self._relabelled: Recording | None = None
+            self._check_input()
+            self._player = examinable(source) if display else None
+            info, events, options = source.info, options.events, self._suited(options, source.info.tuning)
             check_settings(options.settings, source, info.tunings or [info.tuning], identified=not display)
             self.options = options = replace(options, settings=options.settings.sized_for(info.tuning))
             self._check(options, info.tunings or [info.tuning])
             if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
-                check_reach(events.trigger, options.settings.axes(info))
+                check_on_tunings(source, lambda info: check_reach(events.trigger, options.settings.axes(info)))
             self._warn_of_unused(options, ROWS, stacklevel=4)
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
             self.pump = Pump(source, self._processor, options.playback)
+            self.pump.on_input = partial(Pipeline._follow_input, weakref.proxy(self))
             self._inlet = Inlet(source, self._processor, options.input) if isinstance(source, BlockQueue) else None
             cleanup.pop_all()
+
+    def _check_input(self) -> None:
+        """Once, as soon as the input has said what it is. A pipe that is shown does so only as it runs."""
+        source, settings = self._source, self.options.settings
+        if self._is_checked or (source.kind == "pipe" and self._display and not hasattr(self, "pump")):
+            return
+        self._is_checked = True
+        if source.info.tuning.is_swept:
+            check_for_sweeps(source.info.name, self.options, as_given=True)
+        if source.kind in ("file", "pipe"):
+            check_on_tunings(source, lambda info: check_baseline(settings, settings.axes(info)))
+
+    def _suited(self, options: Options, tuning: Tuning) -> Options:
+        """With the defaults for sweeps, which still do not count as given."""
+        if not (self._display and isinstance(tuning, SweepTuning)):
+            return options
+        usual = usual_for_sweeps(options, self._source.info, tuning, self.kind == "file")
+        return replace(options.changed(usual), given=options.given)
+
+    def _follow_input(self) -> None:
+        axis = self.axis
+        with self._changing:
+            self._check_input()
+            if self.kind == "pipe" and axis.tuning.is_swept:
+                self.options = self._suited(self.options, axis.tuning)
+                self._processor.use(partial(self._processor.configure, self.options, {}, False, self._keeps_settings))
+        if self._processor.last_block and (trouble := baseline_trouble(self._processor.engine.settings, [axis])):
+            log.warning("%s; the levels are absolute here", trouble)
+
+    @property
+    def whole_recording(self) -> Recording | None:
+        """A file's, unless it is compressed and too long to unpack."""
+        return self._player.snapshot if self._player else None
+
+    @property
+    def recording(self) -> Recording | None:
+        """The same, with any correction of its rate or centre."""
+        return self._relabelled or self.whole_recording
 
     def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
         check_is_trigger(options.events.trigger)
@@ -230,6 +275,8 @@ class Pipeline:
         with self._changing:
             self.check_running()
             options, now = self._changed(keywords), self.values()
+            if info.tuning.is_swept:
+                check_for_sweeps(info.name, options, as_given=False)
             changed = {name: options[name] for name in keywords if name in _RADIO and options[name] != now[name]}
             if source.tunable and options["sample_rate"] == self.options["sample_rate"]:
                 changed.pop("sample_rate", None)  # asked for again, of a radio that runs at another
@@ -244,6 +291,8 @@ class Pipeline:
                 check_settings(options.settings, source, tunings, identified=False)
             options = replace(options, settings=options.settings.sized_for(tunings[0]))
             self._check(options, tunings)
+            if options.settings.baseline is not self.options.settings.baseline:
+                check_baseline(options.settings, [options.settings.axis(each, self.real) for each in tunings])
             if not options.settings.same_spectra(self.options.settings):
                 self._processor.try_out(options.settings, tunings[0])
             self._warn_of_unused(options, keywords, stacklevel=5)
@@ -251,7 +300,7 @@ class Pipeline:
                 center_hz = now["center_hz"] if changed.get("center_hz") is None else changed["center_hz"]
                 source.tune(replace(info.tuning, center_hz=center_hz), (now | changed)["gain_db"])
             if self.whole_recording and labels != self._labels:
-                self.recording = Relabelled(self.whole_recording, labels)
+                self._relabelled = Relabelled(self.whole_recording, labels)
             self.options, self._labels = options, labels
             self.pump.configure({name: options[name] for name in keywords if GROUP_OF[name] == "playback"})
             later = examining or (self.recording is not None and self.pump.resting)
@@ -283,9 +332,9 @@ class Pipeline:
         return self.options.changed(keywords, CHANGEABLE)
 
     def _tuning(self) -> Tuning:
-        """A file's first; a network stream's is the one last seen."""
+        """A file's first; for a network stream and for sweeps, the one last seen."""
         source = self._source
-        if source.kind == "live" and not source.tunable:
+        if (source.kind == "live" and not source.tunable) or self.axis.tuning.is_swept:
             return self._processor.engine.axis.tuning
         return replace(source.info.first_tuning or source.info.tuning, **self._labels)
 
@@ -293,7 +342,7 @@ class Pipeline:
         """Every option that `configure` takes."""
         values, tuning = {name: self.options[name] for name in CHANGEABLE}, self._tuning()
         values |= {"fft_size": self.options.settings.sized_for(tuning).fft_size, "gain_db": self._source.gain_db}
-        return values | vars(self.pump.playback) | vars(tuning)
+        return values | vars(self.pump.playback) | vars(Tuning() if tuning.is_swept else tuning)
 
     def clear(self) -> None:
         def change(engine: Engine) -> None:
@@ -308,6 +357,8 @@ class Pipeline:
 
     def toggle_recording(self, then: Callable[[bool, Path], None] = lambda recording, folder: None) -> None:
         """Starts or stops a plain recording, in the current folder if the options name none."""
+        if self.info.tuning.is_swept:
+            raise InputError("Sweeps have no samples to record; have the tool write its log, and open that")
         with self._changing:
             recorder = self._processor.recorder = self._processor.recorder or Recorder(self.options.events, False)
 

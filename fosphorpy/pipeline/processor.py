@@ -20,6 +20,7 @@ from ..engines.backend import Job
 from ..engines.devices.device import FFTW
 from ..engines.engine import Engine
 from ..engines.stages import Stages, filtered_encoding, staged_encoding
+from ..engines.sweeps import SweepEngine
 from ..sources.base import Source
 from ..sources.look_back import LookBack
 from ..sources.recording import Recording
@@ -78,8 +79,8 @@ class Processor:
         self._install(options.settings, source.info.tuning, Totals(source.info.tunings), running=False)
 
     def _build(self, settings: Settings, tuning: Tuning) -> Engine:
-        encoding = staged_encoding(settings, self._encoding)
-        return Engine(settings.sized_for(tuning), tuning, encoding, self.failover.make_backend, self._display)
+        encoding, kind = staged_encoding(settings, self._encoding), SweepEngine if tuning.is_swept else Engine
+        return kind(settings.for_engine(tuning), tuning, encoding, self.failover.make_backend, self._display)
 
     def _install(
         self, settings: Settings, tuning: Tuning, totals: Totals, stages: Stages | None = None, running: bool = True
@@ -234,7 +235,7 @@ class Processor:
         if block.encoding != self._encoding:
             was_real, self._encoding, engine = self._encoding.real, block.encoding, self.engine
             if not engine.samples or block.encoding.real != was_real:
-                self._rebuild(engine.settings, engine.axis.tuning)
+                self._rebuild(engine.settings, block.tuning if block.tuning.is_swept else engine.axis.tuning)
         self._retune(block.tuning)
         if block.dropped:
             self.engine.gap(block.position, block.dropped)
@@ -250,7 +251,7 @@ class Processor:
             self.ledger.begin_visit(block, self._resume_at(engine))
         is_new = block.position >= self._reread_to  # the watch and the recorder have had what is read again
         timed = self._pass_to_watch(block, engine) if is_new else block
-        engine.zone, counted, self.position = watch.zone, engine.samples + block.samples, block.stop
+        engine.zone, counted, self.position = watch.zone, engine.samples + block.counted, block.stop
         try:
             staged, bad_samples = self._stages.apply(timed)
             engine.add_bad_samples(bad_samples)
@@ -262,7 +263,7 @@ class Processor:
                 self._gap_in_input = False
             if staged.samples:
                 self.ledger.time_first_spectrum(block, engine)
-            engine.feed(staged.data, staged.encoding)
+            engine.take(staged)
         finally:
             engine.samples = counted  # should the device fail in mid-block, the whole block counts as lost
         if block.stop < self._reread_to:
@@ -324,7 +325,7 @@ class Processor:
         totals = Totals() if self._display else self.ledger.totals(engine)
         if len(totals.kept) >= MAX_TUNINGS and tuning not in totals.kept:
             raise InputError(f"the input has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
-        if engine.settings.sized_for(tuning) is engine.settings:
+        if engine.settings.for_engine(tuning) is engine.settings:
             self.ledger.start_from(totals, self.position)
             engine.retune(tuning)
         else:
@@ -355,7 +356,7 @@ class Processor:
 
     def try_out(self, settings: Settings, tuning: Tuning) -> None:
         """Refuses settings that the device cannot run. What it builds is kept for when they come into force."""
-        job = Job.of(settings.sized_for(tuning), staged_encoding(settings, self._encoding), self._display)
+        job = Job.of(settings.for_engine(tuning), staged_encoding(settings, self._encoding), self._display)
         self.failover.prepare(job, filtered_encoding(settings, self._encoding))
         with self._lock:
             self.check_open()
@@ -386,7 +387,7 @@ class Processor:
                     failover.give_up(error, running=True)
 
     def _change_settings(self, settings: Settings, tuning: Tuning) -> None:
-        settings = settings.sized_for(tuning)
+        settings = settings.for_engine(tuning)
         if settings.same_spectra(self.engine.settings):
             self.engine.configure(settings)
             self._retune(tuning)
@@ -405,9 +406,8 @@ class Processor:
         """
         tuning, self._labels = self._source.info.relabelled(self._source_tuning, labels), labels
         later = later and engine.spectra > 0 and tuning == engine.axis.tuning
-        self._later_settings = (
-            options.settings if later and not options.settings.same_spectra(engine.settings) else None
-        )
+        restarts = not options.settings.for_engine(tuning).same_spectra(engine.settings)
+        self._later_settings = options.settings if later and restarts else None
         if not self._later_settings:
             self._change_settings(options.settings, tuning)
         self.look_back.seconds = options.playback.look_back_s

@@ -12,10 +12,12 @@ from typing import Any
 
 import numpy as np
 
+from ..core.axis import Axis
 from ..core.block import ENDLESS, Block
 from ..core.errors import InputError
 from ..core.options import Playback
 from ..core.status import Status
+from ..core.sweeps import TICKS_PER_S, is_pause
 from ..core.threads import Condition
 from ..engines.engine import too_short
 from ..sources.base import Source
@@ -29,7 +31,7 @@ _STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _CLIP_BYTES = 4 << 20
-_METER_S = 0.5
+_METER_S, _GROWTH_S = 0.5, 0.25
 _GATHER_S = TICK_S / 2
 """Pushed samples that come sooner than this after the last block wait for more."""
 _LIVE_POINTS, _LIVE_S = 1 << 21, 0.2
@@ -46,6 +48,9 @@ class Pump:
         self.playback = replace(playback, paused=playback.paused and source.kind == "file")
         self.paced = self.ended = self.stopping = False
         self.intervals: Intervals | None = None
+        self.on_input: Callable[[], None] = lambda: None
+        """Called, with no lock held, once a pipe has said what it is, and whenever the axis has changed."""
+        self._axis: Axis | None = None
         self.least_overlap: float | None = None
         """Set once overlap has been given up to keep up with a live source."""
         self._error: BaseException | None = None
@@ -86,11 +91,23 @@ class Pump:
                         self.ended = self._seek_to is None
                         self._changed.notify_all()
                 info, axis = self._source.info, self._processor.engine.axis
-                if not self.stopping and info.samples is None and self._samples < axis.fft_size:
+                if (
+                    not (self.stopping or axis.tuning.is_swept)
+                    and info.samples is None
+                    and self._samples < axis.fft_size
+                ):
                     raise InputError(f"{info.name}: {too_short(self._samples, axis)}")
-                self._rest(None)  # a file that has ended can still be rewound
+                self._wait_at_the_end()
         except BaseException as error:
             self.fail(error)
+
+    def _wait_at_the_end(self) -> None:
+        """A file that has ended can still be rewound, and a log may grow."""
+        source = self._source
+        while not self._rest(_GROWTH_S if source.may_grow else None):
+            if not self.playback.paused and source.follow():
+                self._processor.use(self._processor.clear)
+                self.seek(0)
 
     def fail(self, error: BaseException) -> None:
         self._error, self.ended = self._error or error, True
@@ -99,8 +116,12 @@ class Pump:
     def run(self, on_block: Callable[[Block], None] = lambda block: None) -> None:
         """Until the input ends or `stop` is called."""
         source, processor, empty_pass = self._source, self._processor, False
-        # A stream gets a reader of its own, unless waiting for the engine harms nothing.
-        if source.kind == "live" or (source.kind == "pipe" and (self.paced or self.intervals)):
+        if source.kind == "pipe":
+            source.identify()
+            self.on_input()
+        # A stream gets a reader of its own, unless waiting for the engine harms nothing. Sweeps have one already.
+        is_piped = source.kind == "pipe" and not source.info.tuning.is_swept
+        if source.kind == "live" or (is_piped and (self.paced or self.intervals)):
             self._read_from(queue := BlockQueue(source.info, _QUEUE_BYTES[0]))
             self._spawn(partial(self._read_stream, queue), "fosphorpy-reader")
         gather_until = 0.0
@@ -132,7 +153,7 @@ class Pump:
             source.seek(processor.rewind_to)
             source.forget_played()
             processor.rewind_to = None
-        block = source.read(buffer)
+        block = source.read_up_to(wanted, buffer) if source.in_memory else source.read(buffer)
         return block, block is not None and len(block.data) >= len(buffer)
 
     def _take(self, queue: BlockQueue, wanted: int, gather_until: float) -> tuple[Block | None, bool]:
@@ -159,6 +180,8 @@ class Pump:
     def _worth_reading(self) -> int:
         """Pinning memory is slow, so a large buffer is asked for only where there are samples to fill it."""
         info = self._source.info
+        if self._source.in_memory:
+            return ENDLESS
         if info.samples:
             # A frame waits for the block that is being copied, so a window gets shorter ones.
             return min(info.samples, _SHOWN_BYTES // info.encoding.sample_bytes) if self.paced else info.samples
@@ -174,9 +197,10 @@ class Pump:
         """Small blocks cost mostly overhead, so they come at 60 a second only for a display that draws so often."""
         return TICK_S if time.monotonic() - self._frames[0] < len(self._frames) * 1.6 * TICK_S else 2 * TICK_S
 
-    def _rest(self, seconds: float | None) -> None:
+    def _rest(self, seconds: float | None) -> bool:
+        """Says whether it was cut short."""
         with self._changed:
-            self._changed.wait_for(lambda: self.stopping or self._seek_to is not None, seconds)
+            return self._changed.wait_for(lambda: self.stopping or self._seek_to is not None, seconds)
 
     def _wait_for_turn(self) -> int | None:
         """How many samples to read now: None for as many as fit, 0 to stop."""
@@ -203,9 +227,9 @@ class Pump:
         if not self.paced or self._source.kind == "pushed" or math.isinf(self.playback.speed):
             return None
         tuning = self._processor.engine.axis.tuning
-        if self._queue is None:
+        if self._source.kind == "file":
             return max(0, self._file_pace.allowance(now, tuning.clock_rate * self.playback.speed))
-        if tuning.sample_rate is None or self._queue.has_only_end_or_loss:
+        if self._queue is None or tuning.sample_rate is None or self._queue.has_only_end_or_loss:
             return None
         queued = self._queue.queued_bytes // info.encoding.sample_bytes
         return max(0, self._stream_pace.due(now, tuning.sample_rate, queued))
@@ -214,14 +238,17 @@ class Pump:
         now = time.monotonic()
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
             self._clipped = now
-        self._processor.process(block, flush, looks_back=self.paced and self._queue is not None)
+        self._processor.process(block, flush, looks_back=self.paced and self._source.kind != "file")
         engine = self._processor.engine
-        self._spectra += block.samples * 1024 // (engine.hop * engine.axis.stride)
+        if engine.axis is not self._axis:
+            self._axis = engine.axis
+            self.on_input()
+        self._spectra += block.counted * 1024 // (1 if block.tuning.is_swept else engine.hop * engine.axis.stride)
         (self._file_pace if self._queue is None else self._stream_pace).took(block.samples)
         self._step = max(0, self._step - block.samples)
         self._samples, self._dropped = self._samples + block.samples, self._dropped + block.dropped
         self._position = block.stop
-        self._arrived = now if block.samples else self._arrived
+        self._arrived = now if block.counted else self._arrived
 
     def _read_stream(self, queue: BlockQueue) -> None:
         source, began, read = self._source, None, 0
@@ -246,6 +273,10 @@ class Pump:
         """The place in the input of the next sample to be played."""
         target = self._seek_to
         return self._position if target is None else target
+
+    @property
+    def is_following(self) -> bool:
+        return self._source.is_following
 
     @property
     def resting(self) -> bool:
@@ -290,7 +321,8 @@ class Pump:
         """Returns at once unless a file that does not loop is playing."""
 
         def over() -> bool:
-            return self.stopping or self.resting or self.playback.loop or self._source.kind != "file"
+            has_no_end = self.playback.loop or self._source.kind != "file" or self._source.is_following
+            return self.stopping or self.resting or has_no_end
 
         with self._changed:
             self._changed.wait_for(lambda: over() or self.on_own_thread)
@@ -301,7 +333,10 @@ class Pump:
             self._readings.append((now, self._samples, self._dropped, self._spectra))
         seconds, samples, dropped, spectra = (b - a for a, b in zip(self._readings[0], self._readings[-1], strict=True))
         running = not (self.playback.paused or self.ended)
-        is_waiting = running and source.kind in ("pipe", "live") and not (self._queue and self._queue.queued_bytes)
+        is_stream, axis = source.kind in ("pipe", "live") or source.is_following, self._processor.engine.axis
+        is_waiting = running and is_stream and not (self._queue and self._queue.queued_bytes)
+        if axis.tuning.is_swept:
+            is_waiting &= is_pause((now - self._arrived) * TICKS_PER_S, axis.window_samples)
         return Status(
             source.info,
             source.kind,
@@ -316,6 +351,8 @@ class Pump:
             clipping=running and now - self._clipped < 1,
             trouble=source.trouble,
             doubt=source.doubt,
+            skipped=source.skipped,
+            following=source.is_following,
             tunable=source.tunable,
             gain_db=source.gain_db,
             **more,
@@ -323,7 +360,7 @@ class Pump:
 
     def wind_down(self) -> None:
         """Stops reading, but lets what a stream's reader has already delivered through."""
-        if self._source.kind == "live" or (self._source.kind == "pipe" and self._queue):
+        if self._source.kind == "live" or (self._source.kind == "pipe" and (self._queue or self._source.in_memory)):
             self._source.interrupt()
         else:
             self.stop()

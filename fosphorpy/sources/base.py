@@ -32,6 +32,10 @@ class Source(ABC):
     """Whether `read` gives samples where they lie, and needs no buffer."""
     tunable = False
     gain_db: float | None = None
+    skipped = 0
+    """Lines or records so far that were no rows of a sweep."""
+    may_grow = is_following = False
+    """A log may grow after it has ended, and from then on it has no end."""
     files: tuple[Path | int, ...] = ()
     """What it reads, by path or descriptor, so that no output overwrites it."""
 
@@ -41,6 +45,18 @@ class Source(ABC):
     @abstractmethod
     def read(self, buffer: Bytes) -> Block | None:
         """Waits for samples and puts some at the start of `buffer`. None means the end, or an interruption."""
+
+    def read_up_to(self, samples: int, buffer: Bytes) -> Block | None:
+        """For a source that is `in_memory`, where the buffer does not say how much is wanted."""
+        return self.read(buffer)
+
+    def survey(self) -> bool:
+        """Reads a log through, where only that tells its tunings. It says whether `info` has more in it now."""
+        return False
+
+    def follow(self) -> bool:
+        """For one that `may_grow` and has ended. If it has grown, it starts again, and this says so."""
+        return False
 
     def identify(self) -> None:  # noqa: B027 (most sources know at once)
         """Waits, where the source describes itself only in its first bytes, until `info` is complete."""

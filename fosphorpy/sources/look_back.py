@@ -10,7 +10,9 @@ from dataclasses import replace
 from ..core.axis import Tuning
 from ..core.block import ENDLESS, Block, Info, Stretch
 from ..core.encoding import Bytes
+from ..core.sweep_block import SweepBlock
 from .recording import Recording
+from .sweeps.store import SweepRecording
 
 LOOK_BACK_BYTES = 256 << 20
 _BLOCK_BYTES = 512
@@ -56,6 +58,11 @@ class HeldRecording(Recording):
         return replace(first, data=room[:filled])
 
 
+def _recording_of(info: Info, kept: list[Block]) -> Recording:
+    sweeps = [each for each in kept if isinstance(each, SweepBlock)]
+    return SweepRecording(info, sweeps, sweeps.__getitem__) if sweeps else HeldRecording(info, kept)
+
+
 class Hold:
     """Samples that stay while the stream goes on. It takes more while it is `growing`. Any thread may read it."""
 
@@ -72,7 +79,7 @@ class Hold:
     @property
     def recording(self) -> Recording:
         with self._lock:
-            self._recording = self._recording or HeldRecording(self._info, self._kept)
+            self._recording = self._recording or _recording_of(self._info, list(self._kept))
             return self._recording
 
     def add(self, kept: Block) -> None:
@@ -114,7 +121,10 @@ class LookBack:
     def most_samples(self) -> float:
         """At the newest rate and format."""
         newest = self._kept[-1]
-        return min(self.seconds * newest.tuning.clock_rate, LOOK_BACK_BYTES / newest.encoding.sample_bytes)
+        most = LOOK_BACK_BYTES / newest.encoding.sample_bytes
+        if isinstance(newest, SweepBlock):
+            most *= newest.tuning.period / len(newest.tuning.bins)
+        return min(self.seconds * newest.tuning.clock_rate, most)
 
     @property
     def extent(self) -> Stretch | None:

@@ -12,6 +12,7 @@ from .containers.unwrapping import open_recording
 from .names import read_name
 from .recording import Player
 from .streams.pipe import PipeSource
+from .sweeps.log import LogPlayer, SweepLog
 
 _WINDOWS_PIPES = "\\\\.\\pipe\\"
 
@@ -46,7 +47,8 @@ def open_source(target: PathLike, options: Input) -> Source:
         path = Path(name)
         if is_stream(path):
             return PipeSource(name, path, options, read_name(name, path, options))
-        return Player(open_recording(name, path, options))
+        recording = open_recording(name, path, options)
+        return LogPlayer(recording) if isinstance(recording, SweepLog) else Player(recording)
     except OSError as error:
         culprit = error.filename if isinstance(error.filename, str | Path) else "stdin" if name == "-" else name
         raise InputError(f"{culprit}: {first_line(error)}") from error

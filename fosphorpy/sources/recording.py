@@ -119,10 +119,16 @@ class Player(Source):
         self._edges: list[int] = []
         """The starts and stops of the played stretches, in turn."""
 
-    def play_copy(self, copy: Recording) -> None:
-        """Before the first read: goes over to another recording of the same samples."""
+    def make_seekable(self) -> None:
+        """Before the first read: goes over to a copy of a recording that is not."""
+        copy = self.recording.unpacked()
         self.recording.close()
         self.recording, self.info = copy, copy.info
+
+    @property
+    def snapshot(self) -> Recording:
+        """What there is to examine. Any thread may ask."""
+        return self.recording
 
     def time_at(self, position: int) -> float | None:
         return self.recording.time_at(position)
@@ -134,6 +140,9 @@ class Player(Source):
         self._position = min(max(position, self.info.first_sample), self.recording.stop_sample)
 
     def read(self, buffer: Bytes) -> Block | None:
+        return self.read_up_to(ENDLESS, buffer)
+
+    def read_up_to(self, samples: int, buffer: Bytes) -> Block | None:
         if self._forget:
             self._forget, self._edges = False, []
         start, edges = self._position, self._edges
@@ -145,7 +154,8 @@ class Player(Source):
         block = self.recording.read(start, count, buffer, 0.5 if self.shown else 1)
         if block is None:
             return None
-        self._position += block.samples
+        block = block.part(0, samples) if block.samples > samples else block
+        self._position = block.stop
         low, high = bisect.bisect_left(edges, start), bisect.bisect_right(edges, self._position)
         edges[low:high] = [edge for edge, place in ((start, low), (self._position, high)) if place % 2 == 0]
         return replace(block, replay=index % 2 == 1)
@@ -155,11 +165,11 @@ class Player(Source):
         self.recording.close()
 
 
-def examinable(source: Source) -> Recording | None:
-    """A file's recording. A compressed one is unpacked and plays from the copy, or failing that cannot be examined."""
+def examinable(source: Source) -> Player | None:
+    """A file, if it can be. A compressed one is unpacked and plays from the copy, or failing that cannot."""
     if not isinstance(source, Player):
         return None
     if not source.recording.seekable:
         with suppress(InputError, OSError):  # damage is reported when playback reaches it
-            source.play_copy(source.recording.unpacked())
-    return source.recording if source.recording.seekable and source.recording.extent.length > 0 else None
+            source.make_seekable()
+    return source if source.recording.seekable and source.recording.extent.length > 0 else None

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ..engines.backend import Zone
 from ..engines.engine import Scanned
 
-_START, _STOP, _COUNT, _PEAK, _LOW, _HIGH = range(6)
+START, STOP, COUNT, PEAK, LOW, HIGH = range(6)
 Units = NDArray[np.int64]
 """One row for each spectrum, or each dwell of spectra, with the columns above."""
 
@@ -29,7 +29,7 @@ class Run:
 @dataclass(frozen=True)
 class Rules:
     window_samples: int
-    """The input samples that one spectrum covers, which are no fewer than its bins."""
+    """The input samples that one spectrum covers."""
     min_samples: float
     holdoff_samples: float
     gap_samples: float = 0
@@ -81,7 +81,7 @@ class RunFinder:
             fresh = scanned._replace(start_sample=first, spectra=(known_until - first) // step)
             units, step, known_until = self._dwell(units, fresh, self._rules.density_hits)
         if len(units):
-            for part in np.split(units, np.flatnonzero(np.diff(units[:, _START]) != step) + 1):
+            for part in np.split(units, np.flatnonzero(np.diff(units[:, START]) != step) + 1):
                 self._extend(part, step)
         if not self._may_go_on(known_until):
             self.close()
@@ -97,15 +97,15 @@ class RunFinder:
         self._held_start += whole * step
         units = np.concatenate((self._held, units))
         if len(units):
-            dwell = (units[:, _START] - origin) // step
+            dwell = (units[:, START] - origin) // step
             firsts = np.flatnonzero(np.diff(dwell, prepend=-1))
             starts = origin + dwell[firsts] * step
-            joins = (np.add, _COUNT), (np.maximum, _PEAK), (np.minimum, _LOW), (np.maximum, _HIGH)
+            joins = (np.add, COUNT), (np.maximum, PEAK), (np.minimum, LOW), (np.maximum, HIGH)
             joined = [join.reduceat(units[:, column], firsts) for join, column in joins]
             units = np.stack((starts, starts + step - scanned.hop + self._rules.window_samples, *joined), axis=1)
-        done = units[:, _START] < self._held_start
+        done = units[:, START] < self._held_start
         self._held = units[~done]
-        return units[done & (units[:, _COUNT] >= needed * spectra)], step, self._held_start
+        return units[done & (units[:, COUNT] >= needed * spectra)], step, self._held_start
 
     def _may_go_on(self, start: int) -> bool:
         """Whether a unit that starts here would belong to the open run."""
@@ -115,7 +115,7 @@ class RunFinder:
     def _extend(self, part: Units, step: int) -> None:
         """With units that follow each other."""
         most = self._rules.most_samples
-        run, start = self._open, int(part[0, _START])
+        run, start = self._open, int(part[0, START])
         if start < self._next_start or not self._may_go_on(start):
             self.close()
         elif most and run and start != self._next_start and start >= run.start_sample + most:
@@ -125,22 +125,22 @@ class RunFinder:
             self._is_continued = not self._rules.holdoff_samples
         while len(part):
             if self._open is None:
-                part = part[part[:, _START] >= self.quiet_until]
+                part = part[part[:, START] >= self.quiet_until]
                 if not len(part):
                     return
-                self._open = Run(int(part[0, _START]), 0, 0, self._rules.window_samples, 0)
+                self._open = Run(int(part[0, START]), 0, 0, 1 << 16, 0)
             run = self._open
-            count = len(part) if most is None else int(np.searchsorted(part[:, _START], run.start_sample + most))
+            count = len(part) if most is None else int(np.searchsorted(part[:, START], run.start_sample + most))
             if count:
                 self._add(run, part[:count], step)
             if len(part := part[count:]):
-                self._split(run, int(part[0, _START]))
+                self._split(run, int(part[0, START]))
 
     def _add(self, run: Run, units: Units, step: int) -> None:
-        run.stop_sample, self._next_start = int(units[-1, _STOP]), int(units[-1, _START]) + step
-        run.peak = max(run.peak, int(units[:, _PEAK].max()))
-        run.low_bin = min(run.low_bin, int(units[:, _LOW].min()))
-        run.high_bin = max(run.high_bin, int(units[:, _HIGH].max()))
+        run.stop_sample, self._next_start = int(units[-1, STOP]), int(units[-1, START]) + step
+        run.peak = max(run.peak, int(units[:, PEAK].max()))
+        run.low_bin = min(run.low_bin, int(units[:, LOW].min()))
+        run.high_bin = max(run.high_bin, int(units[:, HIGH].max()))
 
     def _split(self, run: Run, next_start: int) -> None:
         """The next piece starts where this one stops, unless there is a hold-off between them."""
@@ -149,7 +149,7 @@ class RunFinder:
         self.close()
         if not self._rules.holdoff_samples:
             start = run.start_sample + pieces * self._rules.most_samples
-            self._open, self._is_continued = Run(start, 0, 0, self._rules.window_samples, 0), True
+            self._open, self._is_continued = Run(start, 0, 0, 1 << 16, 0), True
 
     def close(self) -> None:
         runs, self._open, self._is_continued = self.under_way, None, False

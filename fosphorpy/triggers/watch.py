@@ -15,13 +15,17 @@ from ..core.block import Block
 from ..core.errors import InputError
 from ..core.levels import CODES_PER_DB, FLOOR_DB
 from ..core.options import FFT_SIZES
+from ..core.sweep_block import SweepBlock
+from ..core.sweeps import SweepAxis
 from ..core.units import Range, format_utc
 from ..engines.backend import Zone, level_code
 from ..engines.engine import Scanned
 from ..engines.tiling import Tiling
 from .detection.detector import Detector
+from .detection.sweep_detector import SweepDetector
 from .maskfile import Points
 from .runs import Rules, Run, RunFinder
+from .sweep_runs import SweepRunFinder
 from .trigger import Event, Trigger, kind_of, thresholds_db
 
 log = logging.getLogger(__name__)
@@ -31,9 +35,12 @@ _KEPT_EVENTS = 20_000
 
 def learnt_mask(axis: Axis, max_db: np.ndarray, margin_db: float) -> Points:
     """Each bin takes its neighbours' maximum too, so that a known signal may drift a little."""
+    if axis.tuning.is_swept and (is_known := max_db > FLOOR_DB).any():  # or a hole would fire once it is filled
+        max_db = np.interp(axis.frequency_hz, axis.frequency_hz[is_known], max_db[is_known])
     padded = np.pad(max_db, _LEARNT_SPREAD_BINS, mode="edge")
     levels = np.lib.stride_tricks.sliding_window_view(padded, 2 * _LEARNT_SPREAD_BINS + 1).max(axis=1) + margin_db
-    return tuple(zip(axis.frequency_hz.tolist(), levels.tolist(), strict=True))
+    points = tuple(zip(axis.frequency_hz.tolist(), levels.tolist(), strict=True))
+    return points if len(points) > 1 else tuple((hz, points[0][1]) for hz in axis.edges)
 
 
 def check_reach(trigger: Trigger, axes: Sequence[Axis]) -> None:
@@ -50,13 +57,13 @@ class UnderWay(NamedTuple):
 
 
 def band_of(run: Run, axis: Axis) -> Range:
-    return axis.hz(run.low_bin - axis.shown.start - 0.5), axis.hz(run.high_bin - axis.shown.start + 0.5)
+    return axis.edges_of(run.low_bin - axis.shown.start, run.high_bin - axis.shown.start)
 
 
 def event_of(run: Run, trigger: Trigger, axis: Axis, offset_db: float, unix: float | None) -> Event:
     """`unix` is the time of its first sample."""
     rate, (low_hz, high_hz) = axis.tuning.sample_rate, band_of(run, axis)
-    code, peak_bin = divmod(run.peak, 1 << 16)
+    (code, peak_bin), offset_db = divmod(run.peak, 1 << 16), axis.offset_db(offset_db)
     return Event(
         start_sample=run.start_sample,
         stop_sample=run.stop_sample,
@@ -87,7 +94,7 @@ class Watch:
         self.record: Callable[[Event], Event] = lambda event: event
         """Gives the event back with the name of its recording."""
         self._on_event = on_event
-        self._detector: Detector | RunFinder | None = None
+        self._detector: Detector | SweepDetector | RunFinder | None = None
         self._block: Block | None = None
         self.arm(None, 0)
 
@@ -111,7 +118,7 @@ class Watch:
     @property
     def under_way(self) -> list[UnderWay]:
         """What has yet to be raised, as far as it is known."""
-        runs = self._detector.under_way if self._detector and not self.spent else []
+        runs = self._detector.under_way if isinstance(self._detector, Detector | RunFinder) and not self.spent else []
         return [UnderWay(run.start_sample, run.stop_sample, band_of(run, self._axis)) for run in runs]
 
     def samples_to_learn(self, axis: Axis) -> int | None:
@@ -120,7 +127,8 @@ class Watch:
         if trigger is None or trigger.margin_db is None:
             return None
         left = math.ceil(trigger.learn_s * axis.tuning.clock_rate) - self._learning.get(axis, (0,))[0]
-        return left if left > 0 else FFT_SIZES[0] * axis.stride  # until there is a spectrum to learn from
+        step = axis.window_samples if axis.tuning.is_swept else FFT_SIZES[0] * axis.stride
+        return left if left > 0 else step  # until there is a spectrum to learn from
 
     def before(self, axis: Axis, block: Block, next_spectrum: int) -> None:
         """Takes note of a block that the engine is about to get, and of the sample where its next spectrum starts."""
@@ -135,6 +143,8 @@ class Watch:
             self._learning[axis] = samples + block.samples, max_db
         elif trigger and not (self._detector or block.replay or self.spent):
             self._detector = self._make_detector(axis, trigger, next_spectrum)
+        if isinstance(self._detector, SweepDetector) and isinstance(block, SweepBlock):
+            self._detector.take_sweeps(block)
 
     def learn(self, axis: Axis, visit_max_db: NDArray[np.floating]) -> None:
         """While learning, takes the engine's max hold after each block."""
@@ -144,10 +154,10 @@ class Watch:
         if samples < trigger.learn_s * axis.tuning.clock_rate:
             self._learning[axis] = samples, max_db
         else:
-            mask = learnt_mask(axis, max_db, trigger.margin_db + self.offset_db)
+            mask = learnt_mask(axis, max_db, trigger.margin_db + axis.offset_db(self.offset_db))
             self._learnt[axis.tuning] = replace(trigger, margin_db=None, mask=mask)
 
-    def _make_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> Detector | RunFinder:
+    def _make_detector(self, axis: Axis, trigger: Trigger, first_sample: int) -> Detector | SweepDetector | RunFinder:
         rate, zone, longest_s = axis.tuning.clock_rate, self._zone_of(axis, trigger), trigger.max_duration_s
         watched = np.flatnonzero(zone.lower < level_code(np.inf))
         least_samples = axis.window_samples + (round(trigger.dwell_s * rate) if trigger.density else 0)
@@ -161,17 +171,20 @@ class Watch:
             dwell_samples=round(trigger.dwell_s * rate),
             density_hits=trigger.density and trigger.density * len(watched),
         )
+        if trigger.detect and isinstance(axis, SweepAxis):
+            return SweepDetector(axis, rules, self._raise, self._quiet_until)
         if trigger.detect:
             return Detector(axis, rules, self._raise, self._quiet_until)
-        return RunFinder(zone, rules, self.on_run or self._raise, first_sample, self._quiet_until)
+        finder = SweepRunFinder if axis.tuning.is_swept else RunFinder
+        return finder(zone, rules, self.on_run or self._raise, first_sample, self._quiet_until)
 
     def _zone_of(self, axis: Axis, trigger: Trigger) -> Zone:
         if self._zone is None or self._zone[0] != axis:
-            lower = np.full(axis.fft_size, np.inf)
-            lower[axis.shown] = thresholds_db(trigger, axis) - self.offset_db
+            lower, offset_db = np.full(axis.fft_size, np.inf), axis.offset_db(self.offset_db)
+            lower[axis.shown] = thresholds_db(trigger, axis) - offset_db
             if not np.isfinite(lower).any():
                 log.warning("the trigger lies outside the spectrum at this tuning, so it cannot fire")
-            upper = trigger.levels_db[1] - self.offset_db if trigger.levels_db else np.inf
+            upper = trigger.levels_db[1] - offset_db if trigger.levels_db else np.inf
             self._zone = axis, Zone(level_code(lower), int(level_code(upper)))
         return self._zone[1]
 

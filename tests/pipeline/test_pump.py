@@ -15,6 +15,7 @@ from systems import LINUX, NamedPipe, skip_unless
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.core.options import Input
 from fosphorpy.pipeline.pacing import TICK_S, FilePace, Shedding, StreamPace
+from fosphorpy.sources.streams import byte_stream
 from fosphorpy.sources.streams import pipe as pipe_source
 
 
@@ -88,7 +89,7 @@ def test_a_pipe_that_stays_full_is_reported_and_paced(tmp_path, caplog):
 def test_a_writer_whose_lumps_are_larger_than_the_pipe_is_not_held_up(tmp_path, caplog, monkeypatch):
     """As with rtl_sdr on Windows and macOS, whose pipes are small."""
     monkeypatch.setattr(pipe_source, "_FULL_S", 0.3)
-    monkeypatch.setattr(pipe_source, "_PIPE_BYTES", 1 << 16)
+    monkeypatch.setattr(byte_stream, "_PIPE_BYTES", 1 << 16)
     with (
         fifo(tmp_path, *[bytes(1 << 16)] * 10, pause_s=0.1) as path,
         FosphorWidget(path, sample_rate=1e7, device="fftw") as widget,

@@ -169,7 +169,7 @@ class Renderer:
         bins, rect = curves.lines.bins, curves.rect
         per_bin = rect.width / (bins.stop - bins.start)
         mapping = per_bin, rect.x + (0.5 - bins.start) * per_bin, *curves.levels
-        self._trace.use(size=size, mapping=mapping, half_width=(0.5 * scale,))
+        self._trace.use(size=size, mapping=mapping, half_width=(0.5 * scale,), has_holes=int(curves.has_holes))
         self._rings[curves.lines.ring].texture.bind()
         for line, ink in curves.inks:
             self._trace.use(row=line, ink=ink)

@@ -3,7 +3,10 @@
 from dataclasses import replace
 from typing import Any, Unpack
 
+import numpy as np
+
 from ...core import measure
+from ...core.baseline import Baseline
 from ...core.errors import InputError
 from ...core.frame import ALL_TRACES, TRACES
 from ...core.levels import FLOOR_DB
@@ -60,6 +63,7 @@ class Actions(EventActions):
 
     def toggle_span(self) -> None:
         """Makes the zoomed view the span. With nothing zoomed it goes back."""
+        self._require_samples()
         view, zoomed, pipeline = self.view, self.scene.layout.columns[-1], self.viewer.pipeline
         span = pipeline.options.settings.span
         if view.zoom_range or view.frequency_range:
@@ -123,7 +127,25 @@ class Actions(EventActions):
     def clear(self) -> None:
         self.viewer.clear()
 
+    def toggle_baseline(self) -> None:
+        """Takes the average as it is shown. The level range starts again, as the totals do."""
+        frame, baseline = self.scene.frame, None
+        if self.viewer.pipeline.options.settings.baseline is None:
+            if not frame.spectra or frame.axis.baseline:
+                raise InputError("There is no average to take as the baseline yet")
+            if frame.axis.span != self.viewer.pipeline.options.settings.span:
+                raise InputError("Zoom out before taking a baseline, or press Z to make this view the span")
+            average = self.scene.trace_db("average").astype(np.float64)
+            baseline = Baseline.of("the average", frame.axis.frequency_hz, average, frame.rbw_hz)
+        self.change_settings(baseline=baseline, ref_level_db=None, db_per_div=None)  # type: ignore[arg-type]
+        self.viewer.auto_range = AutoRange()
+        self.viewer.show_notice(
+            "Levels are relative to the average; U goes back" if baseline else "Levels are absolute"
+        )
+
     def toggle_per_hz(self) -> None:
+        if self.scene.frame.axis.baseline:
+            raise InputError("Relative levels are the same per bin and per Hz")
         if self.scene.frame.axis.tuning.sample_rate is None:
             raise InputError("Levels per Hz need the sample rate")
         view = replace(self.view, per_hz=not self.view.per_hz)

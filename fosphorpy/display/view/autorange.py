@@ -21,7 +21,8 @@ class AutoRange:
     def __init__(self) -> None:
         self._peak, self._noise = -math.inf, math.inf
 
-    def follow(self, live_db: NDArray[Any], max_db: NDArray[Any]) -> None:
+    def follow(self, live_db: NDArray[Any], max_db: NDArray[Any], has_holes: bool = False) -> None:
+        live_db = live_db[live_db > FLOOR_DB] if has_holes and live_db.max() > FLOOR_DB else live_db
         quarter = len(live_db) // 4
         self.include(float(max_db.max()), float(np.partition(live_db, quarter)[quarter]))
 

@@ -86,7 +86,8 @@ class Examination:
     def _fitted(self) -> Stretch | None:
         """A file that the waterfall can show whole."""
         recording = self._pipeline.recording
-        return recording.extent if recording and recording.extent.length == self._usual_length() else None
+        fits = recording and recording.extent.length == self._usual_length() and not self._pipeline.pump.is_following
+        return recording.extent if recording and fits else None
 
     def show(self, stretch: Stretch, insists: bool = True) -> None:
         """Stops the input if it is running."""

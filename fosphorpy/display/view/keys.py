@@ -42,6 +42,7 @@ BINDINGS = (
     Binding({"h": ("toggle_hold_decay",)}, "max hold: infinite or decaying"),
     Binding({"c": ("clear",)}, "clear all but the reference trace"),
     Binding({"u": ("toggle_per_hz",)}, "levels per bin or per Hz"),
+    Binding({"U": ("toggle_baseline",)}, "levels relative to the average, or absolute"),
     Binding({"m": ("add_marker",)}, "add a marker"),
     Binding({"k": ("peak_search", False), "n": ("peak_search", True)}, "marker to the peak, or the next one"),
     Binding({"x": ("toggle_delta",)}, "markers relative to the first"),

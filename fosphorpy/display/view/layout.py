@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, TypeVar
 
 from numpy.typing import NDArray
 
-from ...core.axis import Axis
 from ...core.options import View
 from .canvas import Rect
 from .examined import Limits
@@ -58,11 +57,14 @@ class Column:
     def of(self, pane: Rect) -> Rect:
         return Rect(self.left, pane.y, self.width, pane.height)
 
-    def over(self, axis: Axis) -> "Column | None":
-        """The part that an axis covers. That is all of it, except while a picture of another range stands in."""
-        left, right = (round(min(max(self.x(hz), self.left), self.left + self.width)) for hz in axis.edges)
+    def over(self, low_hz: float, high_hz: float) -> "Column | None":
+        """The part that a range covers, which is at least a pixel if it is in sight at all."""
+        left, right = (round(min(max(self.x(hz), self.left), self.left + self.width)) for hz in (low_hz, high_hz))
         if right - left == self.width:
             return self
+        if right == left and self.low_hz < high_hz and low_hz < self.high_hz:
+            left = min(left, self.left + self.width - 1)
+            return Column(left, 1, max(low_hz, self.low_hz), min(high_hz, self.high_hz))
         return Column(left, right - left, self.hz(left), self.hz(right)) if right > left else None
 
     def across(self, pane: Rect, low_hz: float, high_hz: float) -> Rect | None:

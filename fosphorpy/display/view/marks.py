@@ -2,6 +2,7 @@
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 
 from ...core.axis import Axis
 from ...core.options import View
@@ -41,6 +42,18 @@ def framed(layout: Layout, view: View, rect: Rect, color_map: int, bar_labels: l
             y = min(max(bar.bottom - share * bar.height, bar.y + 5 * scale), bar.bottom - 5 * scale)
             if y - last >= 14 * scale:
                 canvas.text(bar.right + 5 * scale, last := y, text, ink["dim"])
+    return canvas
+
+
+@lru_cache(maxsize=8)
+def unswept(layout: Layout, colormap: str, axis: Axis, plot: Rect) -> Canvas:
+    """What lies between the ranges of sweeps, which must not look like a quiet band."""
+    canvas, ink, words = Canvas(layout.font), theme(colormap).ink, "not swept"
+    for below, above in pairwise(axis.edges_of(bins.start, bins.stop - 1) for bins in axis.ranges):
+        for rect in filter(None, (column.across(plot, below[1], above[0]) for column in layout.columns)):
+            canvas.box(rect, faded(ink["dim"], 0.16))
+            if rect.width > layout.font.width(words) + 8 * layout.scale and rect.height > 20 * layout.scale:
+                canvas.text(rect.x + rect.width / 2, rect.y + rect.height / 2, words, ink["dim"], 0.5)
     return canvas
 
 

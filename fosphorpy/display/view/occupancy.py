@@ -7,8 +7,8 @@ import numpy as np
 from ...core.frame import Floats, present_arrays
 from ...core.levels import to_power
 from .canvas import Canvas, Rect
-from .layout import Column, Layout
-from .patches import Curves, Lines, bins_under
+from .layout import Layout
+from .patches import Curves, Lines, Part
 from .scene import Scene
 from .theme import faded, theme
 
@@ -22,12 +22,12 @@ def percent_y(layout: Layout, percent: float) -> float:
     return bottom + percent / 100 * (top - bottom)
 
 
-def curve(scene: Scene, shares: Floats, number: int, column: Column) -> Curves:
-    layout, percents = scene.layout, 100 * shares
-    made_for, bins = (percents.tobytes(), scene.frame.axis, column), bins_under(column, scene.frame.axis)
+def curve(scene: Scene, shares: Floats, part: Part) -> Curves:
+    layout, percents, (name, column, bins) = scene.layout, 100 * shares, part
+    made_for = percents.tobytes(), scene.frame.axis, column
     # A layer holds powers and is presented in dB.
     present = partial(present_arrays, {"occupancy": to_power(percents)[None]})
-    lines = Lines.whole(("occupancy", number), made_for, "occupancy", bins, _ONE_LINE)._replace(present=present)
+    lines = Lines.whole(("occupancy", name), made_for, "occupancy", bins, _ONE_LINE)._replace(present=present)
     to_y = percent_y(layout, 1) - percent_y(layout, 0), percent_y(layout, 0)
     return Curves(lines, column.of(layout.spectrum), to_y, [(0, scene.ink["occupancy"])])
 

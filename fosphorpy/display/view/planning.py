@@ -26,7 +26,7 @@ def _settings_at(settings: Settings, tuning: Tuning, real: bool) -> Settings:
         settings = replace(settings, span=None)
     settings, names = (
         settings.sized_for(tuning),
-        ("fft_size", "span", "window", "overlap", "waterfall_mode", "remove_dc"),
+        ("fft_size", "span", "window", "overlap", "waterfall_mode", "remove_dc", "baseline"),
     )
     return Settings(**{name: getattr(settings, name) for name in names})
 

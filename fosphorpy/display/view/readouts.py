@@ -52,7 +52,7 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
                 (f"{number}\N{MINUS SIGN}1", f"{apart}   {fixed(level - readings[0][1], 2, signed=True)} dB", color)
             )
         else:
-            text = f"{frequency_text(axis, hz, axis.step_hz / 100)}   {fixed(level, 2)} {scene.view.unit}"
+            text = f"{frequency_text(axis, hz, axis.step_hz / 100)}   {fixed(level, 2)} {scene.unit}"
             lines.append((f"{number}  {scene.marker_trace}", text, color))
     return lines
 
@@ -60,17 +60,19 @@ def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
 def _band_values(scene: Scene, band: measure.Band, low: float, high: float, power_db: float) -> dict[str, str]:
     view, axis, snr = scene.view, band.axis, band.snr_db()
     hertz, power_db = "Hz" if axis.tuning.sample_rate else "cyc", power_db + view.level_offset_db
+    unit = axis.level_unit(view.level_offset_db)
     return {
         "Band": f"{format_si(high - low, hertz, 4)} at {frequency_text(axis, (low + high) / 2, axis.step_hz)}",
-        "Power": f"{fixed(power_db, 2)} {view.power_unit}",
-        "Density": f"{fixed(power_db + band.density_db() - band.power_db(), 2)} {view.power_unit}/{hertz}",
+        "Power": f"{fixed(power_db, 2)} {unit}",
+        "Density": f"{fixed(power_db + band.density_db() - band.power_db(), 2)} {unit}"
+        + ("" if axis.baseline else f"/{hertz}"),
         "99% width": format_si(band.occupied_hz(0.99), hertz, 4),
         "SNR": f"{fixed(snr, 1)} dB" if snr > -30 else "no bins outside" if math.isnan(snr) else "none",
     }
 
 
 def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
-    frame, view, layout, color = scene.frame, scene.view, scene.layout, scene.ink["band"]
+    frame, layout, color = scene.frame, scene.layout, scene.ink["band"]
     axis, average = frame.axis, scene.trace_db("average")
     if not frame.spectra:
         return [("Band", "no spectrum yet", color)]
@@ -85,7 +87,7 @@ def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
     level = measure.halfway_db(average, scene.trace_db("max"), strongest) if level is None else level
     weights, grid = frame.time_at_levels(strongest)
     if not math.isnan(duty := measure.duty_cycle(weights, grid.edges_db, level)):
-        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {view.unit}"
+        values["Duty"] = f"{100 * duty:.3g}% above {fixed(level + scene.shift_db, 1)} {scene.unit}"
     shares = scene.occupancy
     values["Occupancy"] = "measuring…" if shares is None else f"{band_occupancy(shares[band.share > 0]):.1%}"
     y = layout.y(level + scene.shift_db)
@@ -102,12 +104,16 @@ def _box(scene: Scene, box: Outline) -> list[Line]:
         return [("Box", "too short for a spectrum" if reading and reading.frame else "measuring…", color)]
     frame, axis = reading.frame, reading.frame.axis
     average, highest = frame.traces_db[[TRACES.index("average"), TRACES.index("max")]]
-    band = measure.Band.between(axis, average, frame.rbw_bins, *box.band)
-    samples = None if reading.box.question.settings.remove_dc else reading.values  # they have their DC still
+    try:
+        band = measure.Band.between(axis, average, frame.rbw_bins, *box.band)
+    except InputError:
+        return [("Box", "not swept", color)]
+    # The samples have their DC still, and know no baseline.
+    samples = None if reading.box.question.settings.remove_dc or axis.baseline else reading.values
     found = _band_values(scene, band, *box.band, samples.power_db if samples else band.power_db())
     place, peak_db = measure.refine_peak(highest, band.strongest(highest), frame.window)
     peak_hz = frequency_text(axis, axis.hz(place), axis.step_hz / 10)
-    peak = f"{fixed(peak_db + view.shift_db(frame.rbw_hz), 2)} {view.unit} at {peak_hz}"
+    peak = f"{fixed(peak_db + view.shift_db(frame.rbw_hz), 2)} {view.unit(axis)} at {peak_hz}"
     values = {
         "Box": found["Band"],
         "Power": found["Power"],

@@ -112,7 +112,8 @@ class Scene:
         if scrolled := self.examined.scrolled:
             head, span = head + scrolled.stop - rows.sample_at(head), scrolled.length
         pixel = span / max(1, rect.height)
-        return TimeScale(rect, math.ceil(head / pixel - 1e-6) * pixel if pixel >= rows.usual_length else head, span)
+        by_pixels = pixel >= rows.usual_length or self.frame.axis.tuning.is_swept
+        return TimeScale(rect, math.ceil(head / pixel - 1e-6) * pixel if by_pixels else head, span)
 
     def sample_at(self, y: float) -> float:
         """The place in the input at a height in the waterfall."""
@@ -147,6 +148,10 @@ class Scene:
     @property
     def shift_db(self) -> float:
         return self.view.shift_db(self.frame.rbw_hz)
+
+    @property
+    def unit(self) -> str:
+        return self.view.unit(self.frame.axis)
 
     def trace_db(self, name: str) -> NDArray[np.float32]:
         return self.frame.traces_db[TRACES.index(name)]

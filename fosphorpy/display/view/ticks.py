@@ -6,6 +6,7 @@ from ...core.axis import Axis
 from ...core.units import format_utc, si_scale
 
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200, 86400)
+_DATED_STEP_S = 3 * 3600
 
 
 def round_step(least: float) -> float:
@@ -59,6 +60,8 @@ def duration_text(seconds: float, step_s: float) -> str:
 
 
 def clock_text(unix_s: float, step_s: float) -> str:
+    if step_s >= _DATED_STEP_S:
+        return format_utc(round(unix_s))[5:16].replace("T", " ")
     places = min(6, decimals(step_s))
     text = format_utc(round(unix_s, places))[11 : 20 + places if places else 19]
     return text[3:] if places > 3 else text

@@ -6,6 +6,7 @@ from typing import Unpack
 
 from ...core.block import Stretch
 from ...core.errors import InputError
+from ...core.options import LONGEST_WATERFALL_S
 from ...pipeline.keywords import ConfigureKeywords
 from .controlled import Controlled, next_of
 from .examined import Outline
@@ -97,7 +98,7 @@ class TimeActions:
         """About a height in the waterfall, or else its middle. A waterfall that scrolls only changes its span."""
         scene, rect = self.scene, self.scene.time.rect
         if not (scene.examined.stopped or scene.examined.stretch):
-            self.set(waterfall_span_s=min(max(scene.time.span / scene.rate * factor, 1e-3), 86400))
+            self.set(waterfall_span_s=min(max(scene.time.span / scene.rate * factor, 1e-3), LONGEST_WATERFALL_S))
             return
         y = rect.y + rect.height / 2 if y is None else y
         in_view, share = scene.in_view(y), (y - rect.y) / max(1, rect.height)
@@ -120,7 +121,12 @@ class TimeActions:
     def remove_box(self) -> None:
         self.set(band=None)
 
+    def _require_samples(self) -> None:
+        if self.scene.frame.axis.tuning.is_swept:
+            raise InputError("That needs samples, and sweeps are only levels")
+
     def _require_box(self) -> None:
+        self._require_samples()
         if self.scene.examined.box is None:
             raise InputError("There is no box; drag one in the waterfall with the right button")
 
@@ -136,4 +142,5 @@ class TimeActions:
         self.ui.samples = replace(self.ui.samples, symbols=min(max(self.ui.samples.symbols + more, 1), _MOST_SYMBOLS))
 
     def cut(self) -> None:
+        self._require_samples()
         self.viewer.cut()

@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from ...core.encoding import Encoding
+from ...core.encoding import LEVELS_DB, Encoding
 from ...core.options import Settings
 from ..backend import Job
 from . import timing
@@ -23,7 +23,8 @@ def _answer(task: str, vendors: list[str] | None, device: str = "", **details: A
     found = load(vendors)
     if task == "load":
         return {"devices": [asdict(each) for each in found.devices]}
-    encoding = Encoding.named(details.pop("format")).adjusted(None, details.pop("swap_iq"))
+    name = details.pop("format")
+    encoding = (LEVELS_DB if name == LEVELS_DB.name else Encoding.named(name)).adjusted(None, details.pop("swap_iq"))
     tests: dict[str, Callable[..., dict[str, Any]]]
     tests = {"compute": _test_kernels, "filters": _test_filters, "tiles": _test_tiles}
     return tests[task](found.find(device), make_context(found.handles[device]), encoding, **details)

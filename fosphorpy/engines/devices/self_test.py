@@ -14,7 +14,7 @@ from ...core.block import Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import DeviceError
 from ...core.frame import TRACES, Patch, present_arrays
-from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, to_db
+from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, to_db, to_power
 from ..backend import LEAST, PEAK, SUM, SUM_ERROR, Backend, Batch, Cursor, Job, Matches, Step, Zone, level_code
 from ..down_converter import DownConverter, MakeFilters
 from ..numpy_filters import NumpyFilters
@@ -34,6 +34,8 @@ def known_signal(encoding: Encoding, count: int, with_bad: bool = True) -> Bytes
     noise = np.random.default_rng(1).uniform(-0.1, 0.1, (count, 2))
     tone = np.linspace(0.2, 0.8, count) * np.exp(0.77j * np.arange(count))
     values = (noise + tone.view(np.float64).reshape(-1, 2))[:, : 1 if encoding.real else 2]
+    if encoding.is_levels:
+        return (100 * noise[:, 0] + np.linspace(-50, -30, count)).astype(np.float32).view(np.uint8)
     stored = (values * encoding.full_scale + encoding.zero).astype(encoding.dtype)
     if with_bad and encoding.dtype.kind == "f":
         stored[9, -1] = np.nan
@@ -63,7 +65,7 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
     One slice of `long_slice` spectra goes into a row of maxima, with a trigger. Short ones then go into rows of means.
     """
     job, size = backend.job, backend.job.settings.fft_size
-    hop, long_slice = size // 4 + 1, min(long_slice, backend.batch_spectra)
+    hop, long_slice = size if job.encoding.is_levels else size // 4 + 1, min(long_slice, backend.batch_spectra)
     data = known_signal(job.encoding, (long_slice + _SHORT.spectra - 1) * hop + size)
     powers = true_powers(job, data, hop)
     first, second = powers[:long_slice], powers[long_slice:]
@@ -94,7 +96,8 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
     run(short, "mean", 2, None)
     totals = backend.read("totals")()[[PEAK, LEAST, SUM]]
     _require_powers("the totals", totals, [powers.max(axis=0), powers.min(axis=0), powers.sum(axis=0)])
-    require("the count of bad samples", backend.take_bad_samples() == (job.encoding.dtype.kind == "f"))
+    has_bad_sample = job.encoding.dtype.kind == "f" and not job.encoding.is_levels
+    require("the count of bad samples", backend.take_bad_samples() == has_bad_sample)
     second_hits = _checked_hits(backend, powers) - first_hits
     maxima = np.maximum(first.max(axis=0), 3 * first.mean(axis=0))
     rows = [part.mean(axis=0) for part in np.split(np.vstack([maxima, second]), [4, 8, 12])]
@@ -105,9 +108,15 @@ def check_kernels(backend: Backend, long_slice: int) -> None:
         _check_traces(backend, first, second)
         _check_presenting(backend)
     _check_long_sum(backend, short, second.sum(axis=0))
+    if job.encoding.is_levels:
+        _check_holes(backend, data)
+    else:
+        _check_gains(backend, short, second)
 
 
 def true_powers(job: Job, data: Bytes, hop: int) -> Powers:
+    if job.encoding.is_levels:
+        return to_power(data.view(np.float32).reshape(-1, hop))
     size, window = job.settings.fft_size, job.window().astype(np.float64) * job.encoding.full_scale
     frames = sliding_window_view(job.encoding.floats(data), size)[::hop]
     powers = np.array([np.abs(np.fft.fft(frame * window)) ** 2 for frame in frames])
@@ -166,6 +175,27 @@ def _check_long_sum(backend: Backend, batch: Batch, added: Powers) -> None:
     backend.run(batch, None)
     after = backend.read("totals")().astype(np.float64)
     _require_powers("a long sum", after[SUM] - totals[SUM] + after[SUM_ERROR], added)
+
+
+def _check_gains(backend: Backend, batch: Batch, powers: Powers) -> None:
+    gains = np.random.default_rng(1).random(powers.shape[1:], np.float32)
+    Tally(backend, batch.hop)
+    backend.set_gains(gains)
+    backend.run(batch, None)
+    backend.set_gains(None)
+    _require_powers("a baseline", backend.read("totals")()[PEAK], powers.max(axis=0) * gains)
+
+
+def _check_holes(backend: Backend, data: Bytes) -> None:
+    size = backend.job.settings.fft_size
+    levels = data.view(np.float32).reshape(-1, size)[: _SHORT.spectra].copy()
+    levels[1:, ::3] = np.nan
+    Tally(backend, size)
+    backend.load(levels.reshape(-1).view(np.uint8))
+    backend.run(_SHORT._replace(hop=size), None)
+    powers, totals = to_power(levels), backend.read("totals")()[[PEAK, LEAST, SUM]]
+    _require_powers("holes", totals, [join(powers, axis=0) for join in (np.nanmax, np.nanmin, np.nansum)])
+    require("holes", backend.read("hits")().sum(axis=0) == np.isfinite(levels).sum(axis=0))
 
 
 def _check_persistence(backend: Backend, first: NDArray[np.uint16], second: NDArray[np.uint16]) -> None:

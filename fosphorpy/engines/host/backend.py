@@ -32,6 +32,7 @@ from ..backend import (
 from ..tiles import Pooling, ring_rows
 from . import fft
 from .crew import Crew
+from .levels import Levels
 from .tiles import HostTiles
 from .worker import Cells, Outcome, Worker, rows_of
 
@@ -71,11 +72,13 @@ class FftwBackend:
             name: np.zeros((rows, size), kind) for name, (rows, kind) in job.arrays().items()
         }
         self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
-        self._workers = [Worker(job, self._stripe, with_fftw) for _ in range(min(threads, _MOST_THREADS))]
+        transforms = with_fftw and not job.encoding.is_levels
+        self._workers = [Worker(job, self._stripe, transforms) for _ in range(min(threads, _MOST_THREADS))]
         self.grids = {"": Grid()}
         self._cells = {"": np.empty((size // self._stripe, _BATCH_POINTS // size, self._stripe), np.uint16)}
         self._crew = Crew(job, 0 if stands_in else threads, self._stripe, with_fftw)
         self._bad_samples = 0
+        self._gains: Floats | None = None
         self._block: Bytes = np.empty(0, np.uint8)
         self.memory = MemoryPool()
         self._lit_rows = {"": (LEVELS, 0)}
@@ -103,6 +106,9 @@ class FftwBackend:
         self._arrays |= {name + cells: np.zeros_like(self._arrays[name]) for name in CELL_ARRAYS}
         self.grids[cells], self._cells[cells], self._lit_rows[cells] = grid, np.empty_like(self._cells[""]), (LEVELS, 0)
 
+    def set_gains(self, gains: Floats | None) -> None:
+        self._gains = gains
+
     def slice_length(self, spectra: int) -> int:
         return max(self._workers[0].spectra, floor_power_of_two(spectra / (4 * self._threads.size)))
 
@@ -125,6 +131,8 @@ class FftwBackend:
     def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:
         started = time.monotonic()
         edges = [0, *range(batch.length - batch.phase, batch.spectra, batch.length), batch.spectra]
+        if self.job.encoding.is_levels:
+            return self._run_levels(batch, edges, zone)
         wanted = min(1 + batch.spectra // (2 * self._workers[0].spectra), len(edges) - 1)
         if self._has_crew and batch.spectra >= _LEAST_CREW_POINTS // self.job.settings.fft_size:
             team = _Team(min(wanted, self._crew.size), {"": self._crew.cells}, is_crew=True)
@@ -142,6 +150,17 @@ class FftwBackend:
         self._fold(batch, edges, np.maximum(slices, FLOOR_POWER, out=slices))
         self._crew.note_work(time.monotonic() - started)
         return None if zone is None else lambda: np.concatenate([outcome.matches for outcome in outcomes])
+
+    def _run_levels(self, batch: Batch, edges: list[int], zone: Zone | None) -> Callable[[], Matches] | None:
+        given = self._block.view(np.float32)[batch.first_sample :].reshape(-1, self.job.settings.fft_size)
+        levels = Levels(given[: batch.spectra])
+        for cells, grid in self.grids.items():
+            self._note_lit(cells, *levels.tally(self._arrays["hits" + cells], grid))
+        self._fold(batch, edges, levels.slices(edges))
+        return None if zone is None else partial(levels.matches, zone)
+
+    def _note_lit(self, cells: str, low: int, high: int) -> None:
+        self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
 
     def _side_by_side(self, team: _Team, method: str, tasks: Sequence[tuple[object, ...]]) -> list[Any]:
         """The results of a `Worker` method for each of these arguments."""
@@ -167,13 +186,13 @@ class FftwBackend:
             samples = self._crew.samples
         cells = [(grid, team.cells[name]) for name, grid in self.grids.items()]
         shares = [edges[first : last + 1] for first, last in _runs(len(edges) - 1, team.size)]
-        tasks = [(samples, batch.hop, own, cells, zone, pool_offset) for own in shares]
+        tasks = [(samples, batch.hop, own, cells, zone, pool_offset, self._gains) for own in shares]
         return self._side_by_side(team, "transform", tasks)
 
     def _tally(self, team: _Team, cells: str, spectra: int, low: int, high: int) -> None:
         hits, found, stripe = self._arrays["hits" + cells], team.cells[cells][:, :spectra], self._stripe
         size = self.job.settings.fft_size
-        self._lit_rows[cells] = min(self._lit_rows[cells][0], low), max(self._lit_rows[cells][1], high)
+        self._note_lit(cells, low, high)
         if spectra < _FEW_SPECTRA:
             columns, flat = np.arange(size), hits.ravel()
             for spectrum in found.swapaxes(0, 1):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ...core.encoding import Bytes
 from ...core.frame import Floats
 from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid, to_db
-from ..backend import HUGE, LEAST, PEAK, SUM, Job, Matches, Zone
+from ..backend import HUGE, LEAST, MOST_POWER, PEAK, SUM, Job, Matches, Zone
 from . import fft
 from .tiles import Pooled, pool
 
@@ -79,6 +79,7 @@ class Worker:
         all_cells: list[tuple[Grid, Cells]],
         zone: Zone | None,
         pool_offset: int | None,
+        gains: Floats | None,
     ) -> Outcome:
         """Some slices of a batch, by the spectra that they start and end at. It fills in their part of the cells."""
         pooled = []
@@ -90,6 +91,9 @@ class Worker:
         for start in range(edges[0], edges[-1], self.spectra):
             stop = min(start + self.spectra, edges[-1])
             power = self._powers(samples, start * hop, hop, stop - start)
+            if gains is not None:
+                np.minimum(power, np.float32(MOST_POWER) / np.maximum(gains, 1), out=power)
+                power *= gains
             for grid, cells in all_cells:
                 self._find_cells(grid, cells[:, start:stop])
             at = start
@@ -101,7 +105,7 @@ class Worker:
                 np.minimum(kept[LEAST], part.min(axis=0), out=kept[LEAST])
                 kept[SUM] += part.sum(axis=0)
                 if zone is not None and (near := peak >= lowest).any():
-                    found.append(_scan(part, np.flatnonzero(near), zone, at))
+                    found.append(scan(part, np.flatnonzero(near), zone, at))
                 at = until
                 if until == edges[current + 1]:
                     current += 1
@@ -162,7 +166,7 @@ def _code_power(codes: NDArray[np.int32]) -> Floats:
     return np.where(codes > 0, 10 ** (levels_db / 10), 0).astype(np.float32)
 
 
-def _scan(power: Floats, bins: NDArray[np.intp], zone: Zone, first_spectrum: int) -> Matches:
+def scan(power: Floats, bins: NDArray[np.intp], zone: Zone, first_spectrum: int) -> Matches:
     codes = np.rint((to_db(power[:, bins]) - FLOOR_DB) * CODES_PER_DB).astype(np.int64)
     inside = (codes >= zone.lower[bins]) & (codes < zone.upper)
     spectra = np.flatnonzero(inside.any(axis=1))

@@ -60,7 +60,8 @@ class OpenClBackend:
         self._codes = self._allocate(2 * (self.batch_spectra + 1) * size, zeroed=False)
         self._slices = self._allocate(12 * self.batch_slices * size, zeroed=False)
         self._batch_peak = self._allocate(4 * size)
-        if defines["SPLIT"] > 1:
+        self._gains: Any = None
+        if defines["SPLIT"] > 1 and not job.encoding.is_levels:
             self._split_twiddles = self._constant(shape.split_twiddles())
             self._scratch = self._allocate(8 * shape.batch_points, zeroed=False)
         else:
@@ -76,7 +77,7 @@ class OpenClBackend:
             self._shape = choose_shape(limits, self._size, self.job.encoding.sample_bytes)
             self._program = Program(self._queue, self._shape.recipe(self.job.encoding), lasting)
             self._usual_group = min(64, floor_power_of_two(limits.work_group))
-            if not self._shape.gpu_form:
+            if not self._shape.gpu_form or self.job.encoding.is_levels:
                 return
             d = self._shape.defines
             self._team_items = self._size // d["SPLIT"] // d["POINTS"]
@@ -121,6 +122,9 @@ class OpenClBackend:
         self._arrays |= {name + cells: self._allocate(self._arrays[name].size) for name in CELL_ARRAYS}
         self.grids[cells] = grid
 
+    def set_gains(self, gains: Floats | None) -> None:
+        self._gains = None if gains is None else self._constant(gains)
+
     def slice_length(self, spectra: int) -> int:
         return self._shape.slice_length(spectra)
 
@@ -145,13 +149,35 @@ class OpenClBackend:
         return self._tiles
 
     def run(self, batch: Batch, zone: Zone | None, pooling: Pooling | None = None) -> Callable[[], Matches] | None:
-        launch, arrays, size, d = self._program.launch, self._arrays, self._size, self._shape.defines
-        slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
-        samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
-        transform = (*samples, self._twiddles, self._codes, self._bad, self._scratch)
+        arrays, spectra = self._arrays, batch.spectra
         tallies = [
             (self._codes, spectra, arrays["hits" + cells], *_grid_codes(grid)) for cells, grid in self.grids.items()
         ]
+        (self._take_levels if self.job.encoding.is_levels else self._transform)(batch, tallies)
+        kept = (arrays["totals"], arrays["recent"], self._batch_peak, arrays["overview"], arrays.get("history"))
+        cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
+        args = self._slices, spectra, batch.length, batch.phase, self._mean, *kept, *cursors
+        self._over("fold", self._size // self._shape.defines["W"], *args)
+        matches = None if zone is None else self._scan(spectra, zone)
+        if pooling:
+            self.tiles().pool(self._codes, batch, pooling)
+        self._queue.flush()
+        return matches
+
+    def _take_levels(self, batch: Batch, tallies: list[tuple[Any, ...]]) -> None:
+        slot, across = self._slot, self._size // self._shape.defines["W"]
+        items = across, -(-(batch.spectra + batch.phase) // batch.length)
+        group = min(across // (1 if self._shape.gpu_form else 4), self._group("take_levels")), 1
+        args = slot.device, batch.first_sample, batch.spectra, self._codes, self._slices, batch.length, batch.phase
+        slot.used = self._program.launch("take_levels", items, group, *args, after=slot.copied)
+        for tally in tallies:
+            self._over("tally_levels", across, *tally)
+
+    def _transform(self, batch: Batch, tallies: list[tuple[Any, ...]]) -> None:
+        launch, size, d = self._program.launch, self._size, self._shape.defines
+        slot, spectra, cut = self._slot, batch.spectra, (batch.length, batch.phase)
+        samples = (slot.device, batch.first_sample, batch.hop, spectra, float(self.job.encoding.zero), self._window)
+        transform = (*samples, self._twiddles, self._gains, self._codes, self._bad, self._scratch)
         if self._shape.gpu_form:
             if d["SPLIT"] > 1:
                 split = (*samples, self._split_twiddles, self._bad, self._scratch)
@@ -166,14 +192,6 @@ class OpenClBackend:
             slot.used = launch("transform", workers, (1,), *transform, self._slices, *cut, after=slot.copied)
             for tally in tallies:
                 launch("tally", (size // STRIPE,), (1,), *tally)
-        kept = (arrays["totals"], arrays["recent"], self._batch_peak, arrays["overview"], arrays.get("history"))
-        cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
-        self._over("fold", size // d["W"], self._slices, spectra, *cut, self._mean, *kept, *cursors)
-        matches = None if zone is None else self._scan(spectra, zone)
-        if pooling:
-            self.tiles().pool(self._codes, batch, pooling)
-        self._queue.flush()
-        return matches
 
     @property
     def _mean(self) -> int:

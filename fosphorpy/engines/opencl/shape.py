@@ -87,7 +87,8 @@ class Shape:
     def recipe(self, encoding: Encoding) -> Recipe:
         form = "gpu" if self.gpu_form else "cpu"
         first = ["split_gpu.cl"] if self.defines["SPLIT"] > 1 else []
-        rest = [f"transform_{form}.cl", f"tally_{form}.cl", "fold.cl", "persist.cl", "present.cl", "trigger.cl"]
+        first = ["levels.cl"] if encoding.is_levels else [*first, f"transform_{form}.cl", f"tally_{form}.cl"]
+        rest = ["fold.cl", "persist.cl", "present.cl", "trigger.cl"]
         return Recipe.of(first + rest, {"N": self.size, **self.defines}, encoding)
 
     def slice_length(self, spectra: int) -> int:

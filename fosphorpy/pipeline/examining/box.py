@@ -48,7 +48,7 @@ class BoxReading(NamedTuple):
     frame: Frame | None
     """None until it is measured."""
     values: BoxValues | None
-    """None if there are too many, or the recording is too short for the band's filters."""
+    """None for sweeps, if there are too many, or if the recording is too short for the band's filters."""
     clips: bool = False
 
 
@@ -56,6 +56,8 @@ def _settings(box: Box) -> Settings:
     """The window tapers the first and last spectra, so a short box gets a short FFT, as far as its width allows."""
     recording, stretch, tuning, settings = box.question
     real = recording.info.encoding.real
+    if tuning.is_swept or settings.baseline:
+        return settings
     settings = resolving(
         settings, settings.axis(tuning, real), box.band, stretch.length // _WINDOWS_WANTED, 2 * _BINS_WANTED
     )
@@ -82,8 +84,8 @@ def read_box(device: Callable[[], str], box: Box) -> Steps[BoxReading]:
     recording, stretch, tuning, _ = box.question
     chosen = FFTW.id if stretch.length <= _SMALL_SAMPLES else device()
     rate, width_hz, values = tuning.sample_rate or 1.0, box.band[1] - box.band[0], None
-    stride = cascade(rate, width_hz, _HEADROOM).stride
-    if stride <= stretch.length <= MOST_VALUES * stride and filters_fit(recording, tuning, box.band):
+    stride = 0 if tuning.is_swept else cascade(rate, width_hz, _HEADROOM).stride
+    if 0 < stride <= stretch.length <= MOST_VALUES * stride and filters_fit(recording, tuning, box.band):
         first = -(-stretch.start // stride) * stride
         samples, found = np.zeros(-((first - stretch.stop) // stride), np.complex64), 0
         for block in from_recording(recording, stretch, box.band, chosen, _HEADROOM):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ...core.frame import Floats, Frame
 from ...core.levels import Grid
-from ...core.occupancy import bin_occupancy
+from ...core.summary import occupancy_of
 from ..background import Background, Steps
 
 _LEAST_REST_S, _REST_OVER_WORK = 0.5, 50
@@ -15,7 +15,7 @@ class _Hits:
     """The question. Two frames with the same hits ask the same one."""
 
     def __init__(self, frame: Frame) -> None:
-        self.epoch, self.spectra, self.read = frame.epoch, frame.spectra, frame.hit_weights
+        self.epoch, self.spectra, self.axis, self.read = frame.epoch, frame.spectra, frame.axis, frame.hit_weights
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, _Hits) and (other.epoch, other.spectra) == (self.epoch, self.spectra)
@@ -30,7 +30,7 @@ class _Answer(NamedTuple):
 
 def _work_out(hits: _Hits) -> Steps[_Answer]:
     started = time.monotonic()
-    shares = bin_occupancy(hits.read(), hits.spectra, Grid())
+    shares = occupancy_of(hits.read(), hits.spectra, Grid(), hits.axis)
     now = time.monotonic()
     yield _Answer(hits.epoch, hits.spectra, shares, now + max(_LEAST_REST_S, _REST_OVER_WORK * (now - started)))
 

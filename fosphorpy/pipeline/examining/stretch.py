@@ -16,7 +16,6 @@ from ...core.frame import TRACES, Frame, Rows, present_arrays, still_layers
 from ...core.levels import Grid, to_db
 from ...core.measure import noise_db
 from ...core.options import Settings
-from ...engines.backend import LEAST, PEAK
 from ...engines.engine import Engine
 from ...sources.recording import Recording
 from ..background import Steps
@@ -54,11 +53,10 @@ class _Lines(NamedTuple):
 def _frame(engine: Engine, utc_offset_s: float | None) -> tuple[Frame, dict[str, NDArray[Any]]]:
     """All but the waterfall, and its layers. The stretch is one step, so its live trace is its average."""
     axis, settings, grid = engine.axis, engine.settings, Grid()
-    hits, totals = engine.tally.hits()[:, axis.shown].copy(), engine.backend.read("totals")()[:, axis.shown]
-    traces = np.zeros((len(TRACES), axis.bins))
+    hits, traces = engine.tally.hits()[:, axis.shown].copy(), np.zeros((len(TRACES), axis.bins))
     if engine.spectra:
-        mean = engine.tally.weighted_power(totals) / (engine.spectra * engine.hop)
-        traces[:4] = mean, mean, totals[PEAK], totals[LEAST]
+        mean, highest, lowest = engine.total_powers()
+        traces[:4] = mean, mean, highest, lowest
     layers: dict[str, NDArray[Any]] = still_layers(hits, hits, engine.spectra)
     frame = Frame(
         axis=axis,
@@ -74,7 +72,7 @@ def _frame(engine: Engine, utc_offset_s: float | None) -> tuple[Frame, dict[str,
         density=lambda index: layers["density"][:, index],
         time_at_levels=lambda index: (hits[:, index], grid),
         hit_weights=lambda: hits,
-        noise_db=noise_db(hits, grid.edges_db),
+        noise_db=noise_db(hits, grid.edges_db, axis),
     )
     return frame, layers
 
@@ -87,8 +85,10 @@ def _with_rows(frame: Frame, layers: dict[str, NDArray[Any]], lines: _Lines, cov
 
 
 def _lines(engine: Engine) -> _Lines:
-    """A spectrum is drawn at the middle of the samples that it covers."""
+    """A spectrum is drawn at the middle of the samples that it covers, and a sweep from its start."""
     starts, length, powers = engine.overview()
+    if engine.axis.tuning.is_swept:
+        return _Lines(starts, length, powers)
     return _Lines(starts + (engine.axis.window_samples - engine.hop * engine.axis.stride) // 2, length, powers)
 
 
@@ -135,7 +135,7 @@ def _rough(reader: Reader, question: Question) -> tuple[Frame, dict[str, NDArray
 def picture_of(reader: Reader, question: Question) -> Steps[Picture]:
     recording, stretch, tuning, settings = question
     is_long = stretch.length * settings.fft_size / settings.hop > _ROUGH_FROM_POINTS
-    rough = _rough(reader, question) if is_long and not settings.span else None
+    rough = _rough(reader, question) if is_long and not (settings.span or tuning.is_swept) else None
     if rough:
         yield Picture(question, _with_rows(*rough, [stretch]), 0.0)
 
@@ -172,7 +172,7 @@ def picture_of(reader: Reader, question: Question) -> Steps[Picture]:
         else:
             yield Picture(question, _with_rows(*_frame(reader.engine, utc_offset_s), lines, covered), exact)
         due = time.monotonic() + max(_PROGRESS_S, 10 * (time.monotonic() - started))
-    covered = [each for each in covered if each.length >= reader.engine.axis.least_samples]
+    covered = [each for each in covered if tuning.is_swept or each.length >= reader.engine.axis.least_samples]
     yield Picture(
         question,
         _with_rows(*_frame(reader.engine, utc_offset_s), _lines(reader.engine), covered),

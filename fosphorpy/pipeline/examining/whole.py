@@ -13,6 +13,7 @@ from ...core.encoding import Bytes
 from ...core.frame import Floats, WholePicture
 from ...core.levels import FLOOR_POWER
 from ...core.options import Settings
+from ...core.sweep_block import SweepBlock
 from ...core.windows import window_values
 from ...engines.engine import Engine
 from ...sources.recording import Recording
@@ -66,11 +67,33 @@ def _exact(engine: Engine, extent: Stretch, covered: list[Stretch]) -> Floats:
     return _columns(extent, starts + SETTINGS.hop // 2, _bands(powers)) * lit
 
 
+def _of_sweeps(gives_way: Callable[[], bool], recording: Recording) -> Steps[WholePicture]:
+    """Their levels are ready, so it needs no engine. Each band is shown over its own usual level."""
+    extent, levels = recording.extent, np.full((_COLUMNS, _BANDS), np.nan, np.float32)
+    for block in recording.blocks(extent, lambda count: np.empty(0, np.uint8)):
+        assert isinstance(block, SweepBlock)
+        bands = np.fmax.reduceat(block.levels, np.arange(_BANDS) * block.levels.shape[1] // _BANDS, axis=1)
+        ends = (np.stack((block.starts, block.starts + block.lengths)) - extent.start) * (_COLUMNS / extent.length)
+        firsts, lasts = np.minimum(ends, _COLUMNS - 1).astype(np.intp)
+        for further in range(int((lasts - firsts).max(initial=0)) + 1):
+            covers = (firsts + further < lasts) | (further == 0)
+            np.fmax.at(levels, firsts[covers] + further, bands[covers])
+        yield None
+        while gives_way():
+            time.sleep(0.01)
+            yield None
+    usual = np.array([np.median(known) if len(known := band[~np.isnan(band)]) else 0 for band in levels.T])
+    yield _picture(extent, np.nan_to_num(10 ** (np.minimum(levels - usual, 100) / 10)).T.astype(np.float32), 1.0)
+
+
 def whole_picture(
     device: Callable[[], str], gives_way: Callable[[], bool], recording: Recording
 ) -> Steps[WholePicture]:
     """It rests for as long as it `gives_way`. All tunings are drawn alike, from the lowest bin to the highest."""
     extent, info, started = recording.extent, recording.info, time.monotonic()
+    if info.tuning.is_swept:
+        yield from _of_sweeps(gives_way, recording)
+        return
     for count in _ROUGH_COLUMNS:
         yield _picture(extent, rough := _rough(recording, count), 0.0)
         if time.monotonic() - started > _ROUGH_S:

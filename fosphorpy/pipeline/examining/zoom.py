@@ -16,7 +16,9 @@ _PLACES = 8
 
 
 def finest_factor(axis: Axis, samples: int) -> int:
-    """By how much a stretch of this length lets the bins be narrowed."""
+    """By how much a stretch of this length lets the bins be narrowed. Sweeps and a baseline have theirs fixed."""
+    if axis.tuning.is_swept or axis.baseline:
+        return 1
     by_length = samples / (axis.window_samples + 48 * axis.stride)
     by_numbers = min(0.5 / NARROWEST / axis.stride, axis.step_hz / (64 * math.ulp(max(map(abs, axis.edges)))))
     factor = floor_power_of_two(min(by_length, by_numbers))

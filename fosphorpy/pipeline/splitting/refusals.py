@@ -56,6 +56,8 @@ def _check_trigger(trigger: Trigger) -> None:
 
 
 def recording_of(source: Source) -> FileRecording:
+    if source.info.tuning.is_swept:
+        raise _refusal(f"{source.info.name}: a log of sweeps", "its rows make sense only when read from the start")
     if not (isinstance(source, Player) and isinstance(source.recording, FileRecording)):
         raise _refusal(f"{source.info.name}: a stream", "it can be read only once, in order", "record it to a file")
     if source.recording.compressed:

@@ -8,9 +8,6 @@ import numpy as np
 from ...core.files import as_text
 
 _CONTROLS = re.compile(r"[\x00-\x07\x0b\x0e-\x19\x1c-\x1f\x7f]")
-_SWEEP_ROW = re.compile(
-    r'^"?\d{1,4}[-./]\d\d?[-./]\d{1,4}"?[,;\t] ?"?\d\d?:\d\d[^,;\t\n]*([,;\t] ?"?[\d.eE+]+"?){3}', re.M
-)
 
 
 def _has_cliffs(start: bytes) -> bool:
@@ -38,10 +35,6 @@ def text_of(start: bytes) -> str:
     return text if has_variety and is_ascii and re.search(r"[\da-zA-Z]", text) else ""
 
 
-def is_sweep_log(start: bytes) -> bool:
-    return bool(_SWEEP_ROW.search(text_of(start)))
-
-
 def is_web_page(start: bytes) -> bool:
     return bool(re.match(r"\s*(<.*)?<(!doctype html|html[ >])", text_of(start)[:2000], re.IGNORECASE | re.DOTALL))
 
@@ -52,12 +45,6 @@ def is_markup(start: bytes) -> bool:
 
 def is_text(start: bytes) -> bool:
     return bool(text_of(start))
-
-
-def is_binary_sweep(start: bytes) -> bool:
-    """soapy_power's, or hackrf_sweep's records of 5 MHz."""
-    length, low_hz, high_hz = struct.unpack_from("<IQQ", start.ljust(20))
-    return start.startswith(b"SDRFF") or (20 <= length <= 8196 and length % 8 == 4 and high_hz - low_hz == 5_000_000)
 
 
 def is_linrad(start: bytes) -> bool:

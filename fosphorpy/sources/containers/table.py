@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ...core.errors import NotSamplesError
 from ..header import Header
+from ..sweeps.recognition import is_sweep_binary, is_sweep_text
 from . import archives, grmeta, headers, instruments, lookalikes, packets, pcap, sigmf, wav
 from .open_file import OpenFile
 
@@ -26,6 +27,7 @@ class Container:
     compression: str = ""
     reads_compressed: bool = False
     """Whether `read` can work on a compressed file without its being unpacked."""
+    holds_sweeps: bool = False
 
     @property
     def title(self) -> str:
@@ -33,7 +35,7 @@ class Container:
 
     @property
     def refused(self) -> bool:
-        return not (self.read or self.read_beside or self.compression)
+        return not (self.read or self.read_beside or self.compression or self.holds_sweeps)
 
     def matches(self, start: bytes, suffix: str) -> bool:
         if isinstance(self.content, bytes):
@@ -41,12 +43,15 @@ class Container:
         return suffix in self.suffixes or bool(self.content and self.content(start))
 
     def refusal(self, name: str) -> NotSamplesError:
+        if self.holds_sweeps:
+            return NotSamplesError(f"{name}: is {self.title}, which has no samples; open it as a file or a pipe")
         return NotSamplesError(f"{name}: is {self.title}, which is not read; {self.words.replace('`', '')}")
 
 
 _COMPRESSED = "whatever is in it"
 _NUMPY_SAVE = 'then `numpy.save("x.npy", i + 1j * q)`'
 _DOWNLOAD = "fetch the recording itself"
+_SWEEPS = "levels from hackrf_sweep, rtl_power, rx_power and soapy_power: see [Sweeps](sweeps.md)"
 _PACKETS = "8, 12, 16 and 32 bits; rate, centre, time and losses"
 
 # fmt: off
@@ -89,8 +94,7 @@ CONTAINERS = (
     Container("a SatDump ZIQ2 file", "have SatDump record `.ziq` or `.cs16`", rb"ZIQ2"),
     Container("a Linrad recording", "after its 41-byte header, one channel of 16 bits is cs16: "
         "`tail -c +42 FILE > x.cs16`, with `--rate`", lookalikes.is_linrad),
-    Container("a binary sweep log", "it holds levels; record samples, as `hackrf_transfer` does",
-        lookalikes.is_binary_sweep),
+    Container("a binary sweep log", _SWEEPS, is_sweep_binary, holds_sweeps=True),
     Container("an archive other than tar or zip", "unpack it, and open the samples in it",
         rb"7z\xbc\xaf\x27\x1c|Rar!\x1a\x07|\x04\x22\x4d\x18|LZIP\x01|MSCF\x00{4}|!<arch>\n|\x89LZO\x00|07070[127]\w{9}"),
     Container("a picture", "a picture of a spectrum has no samples; open the recording that it was made from",
@@ -108,8 +112,7 @@ CONTAINERS = (
     Container("a SigMF recording", "either file of the pair, or their stem: every type, captures, channels, "
         "annotations and non-conforming datasets", sigmf.is_meta, sigmf.read_meta, suffixes=(sigmf.META,)),
 
-    Container("a text sweep log", "it holds levels; record samples, as `rtl_sdr` and `hackrf_transfer` do",
-        lookalikes.is_sweep_log),
+    Container("a text sweep log", _SWEEPS, is_sweep_text, holds_sweeps=True),
     Container("XML or JSON text", "open the samples that it describes, with `--format` and `--rate`",
         lookalikes.is_markup),
     Container("text", f'for columns of I and Q, `numpy.loadtxt(FILE, delimiter=",")`, {_NUMPY_SAVE}',

@@ -14,7 +14,9 @@ from ..compression import SUFFIXES, Compressed, decompressed
 from ..file import FileRecording
 from ..header import Header
 from ..names import read_name
+from ..recording import Recording
 from ..storage import Storage
+from ..sweeps.log import SweepLog
 from . import sigmf
 from .open_file import START_BYTES, OpenFile
 from .table import CONTAINERS, recognise
@@ -22,11 +24,12 @@ from .table import CONTAINERS, recognise
 log = logging.getLogger(__name__)
 _SNIFF_PLACES, _SNIFF_BYTES = 16, 8192
 _MOST_LAYERS = 2
+_SWEEPS = Header("content", "sweeps")
 _PROMISED = {".wav": "WAV", ".npy": "npy", ".sigmf": "archive", ".coco": "archive"}
 """Extensions that nobody gives to raw samples."""
 
 
-def open_recording(name: str, path: Path, options: Input) -> FileRecording:
+def open_recording(name: str, path: Path, options: Input) -> Recording:
     path = _file_meant(name, path)
     with ExitStack() as cleanup:
         cleanup.callback((file := OpenFile(name, path, options)).close)
@@ -35,6 +38,11 @@ def open_recording(name: str, path: Path, options: Input) -> FileRecording:
         except NotSamplesError as error:
             sniff.refuse(error, options)
             header = None
+        if header is _SWEEPS:
+            log_of_sweeps = SweepLog(name, file.storage, options)
+            log_of_sweeps.files = tuple(file.files)
+            cleanup.pop_all()
+            return log_of_sweeps
         headers = [*filter(None, [header]), read_name(name, path, options, header)]
         bare = headers[0].container in ("raw", "URH", "Signal Hound")
         chunks = _chunks(file.storage, headers[0]) if bare else []
@@ -90,6 +98,8 @@ def _unwrap(file: OpenFile) -> Header | None:
             method = container.compression if container else None
     if method:
         raise InputError(f"{file.name}: is compressed more than twice over; decompress it first")
+    if container and container.holds_sweeps and file.options.format is None:
+        return _SWEEPS
     if container and container.read and start:
         if not container.reads_compressed:
             file.unpack()
@@ -107,7 +117,7 @@ def _check_samples(file: OpenFile, header: Header) -> None:
     """What a sidecar or an archive takes for samples may be a failed download, or still compressed."""
     offset, size = (0, START_BYTES) if header.extents is None else header.extents[0]
     container = recognise(file.storage.read(offset, min(size, START_BYTES)))
-    if container and container.refused:
+    if container and (container.refused or container.holds_sweeps):
         sniff.refuse(container.refusal(str(file.path)), file.options)
     elif container and container.compression:
         message = f"{file.path}: its samples are compressed with {container.compression}; decompress them first"

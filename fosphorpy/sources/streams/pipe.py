@@ -2,11 +2,9 @@
 
 import logging
 import math
-import os
-import sys
+import re
 import time
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -16,82 +14,21 @@ from ...core.block import ENDLESS, Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
 from ...core.options import Input
-from ..base import POLL_S, Source
-from ..containers import wav
+from ..base import Source
+from ..containers import lookalikes, wav
 from ..containers.open_file import START_BYTES
+from ..containers.table import recognise
 from ..header import Header, resolve
-from .readable import is_readable
+from ..sweeps.pipe import SweepPipe
+from .byte_stream import GATHER_S, ByteStream
 from .start_check import StartCheck
 
 log = logging.getLogger(__name__)
-_GATHER_S = 0.01
-"""How long a read goes on for more, once it has something."""
-_PIPE_BYTES, _USUAL_PIPE_BYTES = 1 << 20, 1 << 12 if sys.platform == "win32" else 1 << 16
+_RECORD_HEAD_BYTES = 20
+"""Of hackrf_sweep's binary form."""
 _FULL_S = 2.0
 _SURE_SHARE = 0.5
 """Of a pipe's capacity. Lumps of an awkward size leave the rest of each page empty."""
-
-
-class ByteStream:
-    """A file descriptor with a look-ahead. Reads end early only at the end or when `stopped` says so."""
-
-    def __init__(self, path: Path | int, stopped: Callable[[], bool]) -> None:
-        self._stopped = stopped
-        self._ahead = b""
-        # On macOS and the BSDs, a FIFO with no writer yet looks like one that has ended.
-        self._awaits_writer = isinstance(path, Path) and sys.platform not in ("linux", "win32") and path.is_fifo()
-        # Without O_NONBLOCK, opening a FIFO waits for its writer.
-        flags = os.O_RDONLY | getattr(os, "O_NONBLOCK", 0) | getattr(os, "O_BINARY", 0)
-        descriptor = os.dup(path) if isinstance(path, int) else os.open(path, flags)
-        self._file = open(descriptor, "rb", buffering=0)  # noqa: SIM115 (this also sets binary mode on Windows)
-        self.capacity, self.is_roomy_pipe = _USUAL_PIPE_BYTES, False
-        if sys.platform == "linux":
-            import fcntl
-
-            with suppress(OSError):
-                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)  # four times the throughput
-                self.capacity, self.is_roomy_pipe = _PIPE_BYTES, True
-
-    @property
-    def has_bytes(self) -> bool:
-        return bool(self._ahead) or is_readable(self._file, 0)
-
-    def read_into(self, buffer: memoryview, timeout_s: float | None = None) -> int:
-        """Some bytes; 0 at the end, or after `timeout_s`."""
-        if self._ahead:
-            count = min(len(buffer), len(self._ahead))
-            buffer[:count], self._ahead = self._ahead[:count], self._ahead[count:]
-            return count
-        while not self._stopped():
-            if is_readable(self._file, POLL_S if timeout_s is None else timeout_s):
-                got = self._file.readinto(buffer)
-                if got or (got == 0 and not self._awaits_writer):
-                    self._awaits_writer = False
-                    return got
-                time.sleep(0.01)
-            if timeout_s is not None:
-                break
-        return 0
-
-    def take(self, count: int) -> bytes:
-        data, filled = memoryview(bytearray(count)), 0
-        while filled < count and (got := self.read_into(data[filled:])):
-            filled += got
-        return bytes(data[:filled])
-
-    def peek(self, count: int) -> bytes:
-        data = self.take(count)
-        self._ahead = data + self._ahead
-        return data
-
-    def glance(self, most: int) -> bytes:
-        """What has been peeked at, and whatever more is there at once."""
-        ahead, self._ahead, more = self._ahead, b"", memoryview(bytearray(most))
-        self._ahead = ahead + more[: self.read_into(more, _GATHER_S)]
-        return self._ahead[:most]
-
-    def close(self) -> None:
-        self._file.close()
 
 
 class PipeSource(Source):
@@ -110,6 +47,7 @@ class PipeSource(Source):
         self.margin = 0
         """Samples to give on each side of the stretch that was asked for."""
         self._start_check = StartCheck(name, options)
+        self._sweeps: SweepPipe | None = None
 
     def identify(self) -> None:
         """Waits for the first bytes, and reads the header if there is one."""
@@ -119,14 +57,33 @@ class PipeSource(Source):
         if wav.is_wav(self._stream.peek(12)):
             header, self._runs = wav.read_stream(self.info.name, self._stream.take, self._stream.peek)
             headers = (header, *headers)
+        elif self._options.format is None and (start := self._start_of_sweeps()):
+            self._sweeps = SweepPipe(self.info.name, self._stream, start, self._options)
+            self.info, self.in_memory = self._sweeps.identify() or self.info, True
+            return
         else:
             self._start_check.refuse_containers(self._stream.glance(START_BYTES))
         info, self._packing, _ = resolve(self.info.name, self._options, *headers)
         first, self._stop = self._options.stretch(info.tuning.sample_rate)
         self.info = replace(info, first_sample=first)
 
+    def _start_of_sweeps(self) -> bytes:
+        """The first bytes, or none if they are something else. Text may take a while to show what it is."""
+        self._stream.peek(_RECORD_HEAD_BYTES)
+        start, before = self._stream.glance(START_BYTES), b""
+        while not ((container := recognise(start)) and container.holds_sweeps):
+            may_be_text = re.fullmatch(rb"[\t-\r -~]*", start) or lookalikes.is_text(start)
+            if start == before or len(start) == START_BYTES or not may_be_text:
+                return b""
+            start, before = self._stream.peek_more(START_BYTES), start
+        return start
+
     def read(self, buffer: Bytes) -> Block | None:
         self.identify()
+        if self._sweeps:
+            sweeps = self._sweeps.read()
+            self.skipped, self.doubt = self._sweeps.reader.skipped, self._sweeps.reader.doubt
+            return sweeps
         info, packing = self.info, self._packing
         first, stop = info.first_sample - self.margin, self._stop and self._stop + self.margin
         while stop is None or self._position < stop:
@@ -157,7 +114,7 @@ class PipeSource(Source):
             time.sleep(early_s)
         while filled < len(stored):
             if filled >= frame and deadline is None:
-                deadline = time.monotonic() + _GATHER_S
+                deadline = time.monotonic() + GATHER_S
             timeout_s = deadline and deadline - time.monotonic()
             if timeout_s is not None and (timeout_s <= 0 or (pause_s and not self._stream.has_bytes)):
                 break
@@ -194,8 +151,10 @@ class PipeSource(Source):
         if not (rate := self.info.tuning.sample_rate) or not (self.shown and self._stream.is_roomy_pipe):
             return 0
         safe_s = 0.75 * _SURE_SHARE * self._stream.capacity / (rate * self._packing.frame_bytes)
-        return min(self.slack_s, safe_s) if safe_s >= _GATHER_S else 0
+        return min(self.slack_s, safe_s) if safe_s >= GATHER_S else 0
 
     def close(self) -> None:
         super().close()
+        if self._sweeps:
+            self._sweeps.close()
         self._stream.close()

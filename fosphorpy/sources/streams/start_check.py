@@ -19,7 +19,7 @@ class StartCheck:
         if self._has_objected or not (container := recognise(start)):
             return
         self._has_objected = True
-        if container.refused:
+        if container.refused or container.holds_sweeps:
             error = container.refusal(self._name)
         else:
             tool = container.compression

@@ -154,12 +154,18 @@ class Detector:
 
         bits, column = signal.peak
         peak_db = 10 * math.log10(max(float(np.int32(bits).view(np.float32)), FLOOR_POWER))
+        # Relative levels do not add up across bins, so they are averaged.
+        power = (
+            signal.power / signal.width
+            if self._axis.baseline
+            else signal.power * TILE_BINS / self.zone.settings.rbw_bins
+        )
         return Run(
             start,
             stop,
             round((peak_db - FLOOR_DB) * CODES_PER_DB) << 16 | bin_of(column, bits & 3),
             bin_of(signal.low, 0),
             bin_of(signal.high, TILE_BINS - 1),
-            power_db=10 * math.log10(signal.power * TILE_BINS / self.zone.settings.rbw_bins),
+            power_db=10 * math.log10(power),
             snr_db=10 * math.log10(signal.power / signal.noise),
         )

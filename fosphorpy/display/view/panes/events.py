@@ -100,7 +100,7 @@ def _cells(event: Event, view: View, page: _Page) -> dict[str, str]:
         time = printable(event.utc[11:23])
     else:
         time = f"{fixed(event.start_sample / rate, 4)} s" if rate else f"{event.start_sample} Sa"
-    power = f"{fixed(power_dbfs(event) + view.level_offset_db, 1)} {view.power_unit}"
+    power = f"{fixed(power_dbfs(event) + view.level_offset_db, 1)} {axis.level_unit(view.level_offset_db)}"
     hz = frequency_hz(event)
     return {
         "time": time,

@@ -64,7 +64,7 @@ class Samples(Pane):
     name = "samples"
 
     def room(self, scene: Scene) -> Room:
-        return Room(share=0.42) if scene.examined.box else Room(0)
+        return Room(share=0.42) if scene.examined.box and not scene.frame.axis.tuning.is_swept else Room(0)
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         scale, reading, canvas = _scale(scene), scene.examined.reading, Canvas(scene.layout.font)

@@ -16,7 +16,7 @@ from ..actions import DB_PER_DIV, Actions
 from ..canvas import Button, Canvas, Rect
 from ..controlled import next_of
 from ..layout import Column, Layout, Room
-from ..patches import Curves, Image, Lines, bins_under, level_lines
+from ..patches import Curves, Image, Lines, level_lines, parts_under
 from ..scene import Scene
 from ..theme import faded, theme, trace_inks
 from ..ticks import decimals, fixed, multiples
@@ -39,20 +39,21 @@ class Spectrum(Plot):
         inks = [(TRACES.index(name), scene.ink[name]) for name in scene.traces]
         # An examined frame has no layer of traces, since its reference is added afterwards.
         traces = partial(present_arrays, {"traces": to_power(frame.traces_db)}) if scene.examined.active else None
-        for number, column in enumerate(each.over(frame.axis) for each in layout.columns):
-            if column is None:
-                continue
-            bins, made_for = bins_under(column, frame.axis), (frame.epoch, frame.version, column, levels, rect)
+        to_y = layout.y(1) - layout.y(0), layout.y(shift_db)
+        for part in parts_under(layout.columns, frame.axis):
+            name, column, bins = part
+            made_for = frame.epoch, frame.version, column, levels, rect
             if "density" not in view.hide:
-                lines = Lines.whole(("density", number), made_for, "density", bins, spans)
+                lines = Lines.whole(("density", name), made_for, "density", bins, spans)
                 scene.images.append(Image(lines, column.of(rect), cover.stop, cover.start, 0))
-            lines = Lines.whole(("traces", number), made_for, "traces", bins, _TRACE_SPANS)._replace(present=traces)
-            scene.curves.append(Curves(lines, column.of(rect), (layout.y(1) - layout.y(0), layout.y(shift_db)), inks))
+            lines = Lines.whole(("traces", name), made_for, "traces", bins, _TRACE_SPANS)._replace(present=traces)
+            scene.curves.append(Curves(lines, column.of(rect), to_y, inks, frame.axis.tuning.is_swept))
             if scene.occupancy_trace is not None:
-                scene.curves.append(occupancy.curve(scene, scene.occupancy_trace, number, column))
+                scene.curves.append(occupancy.curve(scene, scene.occupancy_trace, part))
         if "occupancy" in view.traces:
             scene.over.append(occupancy.scale_labels(layout, view.colormap))
         scene.under += [_axes(layout, view, frame.axis), marks.bands(layout, view, rect, with_names=True)]
+        scene.under.append(marks.unswept(layout, view.colormap, frame.axis, rect))
         if scene.trigger and not scene.trigger.detect:
             armed = ByIdentity(scene.trigger)
             scene.under.append(_trigger_outline(layout, view, frame.axis, armed, shift_db - view.level_offset_db))
@@ -60,7 +61,9 @@ class Spectrum(Plot):
 
     def reading(self, scene: Scene, hz: float, y: float) -> list[str]:
         frame, level = scene.frame, scene.layout.level_db(y)
-        parts = [f"{fixed(level, 2 if scene.layout.db_per_div < 2 else 1)} {scene.view.unit}"]
+        parts = [f"{fixed(level, 2 if scene.layout.db_per_div < 2 else 1)} {scene.unit}"]
+        if abs(frame.axis.hz(frame.axis.nearest_bin(hz)) - hz) > frame.axis.step_hz:
+            return parts
         row = math.floor((level - scene.shift_db - frame.grid.bottom_db) / frame.grid.step_db)
         if 0 < row < LEVELS - 1:
             share = 100 * float(frame.density(frame.axis.nearest_bin(hz))[row])
@@ -108,8 +111,8 @@ def _axes(layout: Layout, view: View, axis: Axis) -> Canvas:
         for y in levels.values():
             canvas.box(Rect(column.left, y, column.width, layout.hairline), ink["grid"])
     if "level_labels" not in view.hide:
-        right, unit_y = rect.x - 7 * scale, rect.y + 6 * scale
-        canvas.text(max(right, layout.font.width(view.unit) + 1), unit_y, view.unit, ink["dim"], 1)
+        right, unit_y, unit = rect.x - 7 * scale, rect.y + 6 * scale, view.unit(axis)
+        canvas.text(max(right, layout.font.width(unit) + 1), unit_y, unit, ink["dim"], 1)
         for level, y in levels.items():
             if y > unit_y + 13 * scale:
                 canvas.text(right, min(y, rect.bottom - 3 * scale), fixed(level, decimals(step)), ink["text"], 1)

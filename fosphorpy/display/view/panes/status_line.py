@@ -4,6 +4,7 @@ import math
 from functools import lru_cache
 
 from ....core.errors import printable
+from ....core.sweeps import SweepAxis
 from ....core.units import counted, format_si
 from ....pipeline.checks import length_text
 from ..canvas import Canvas, Rect
@@ -12,6 +13,8 @@ from ..scene import Scene
 from ..theme import theme
 from ..ticks import frequency_text
 from .pane import Pane
+
+_Item = tuple[int, object, str]
 
 
 class StatusLine(Pane):
@@ -28,24 +31,23 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     """(rank, text, ink), from left to right. Where room is short, the highest ranks go first."""
     status, frame, speed = scene.status, scene.frame, scene.status.playback.speed
     axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
-    intercept, examined = (axis.fft_size + frame.hop) * axis.stride - 1, scene.examined
+    examined, settings = scene.examined, scene.settings and scene.settings.for_engine(axis.tuning)
     is_slow_to_start = not frame.spectra and rate and axis.least_samples > rate
-    settings, span = scene.settings, scene.settings.span if scene.settings and examined.active else axis.span
-    wanted = settings and (settings.sized_for(axis.tuning).fft_size, settings.span, settings.window_name)
-    is_outdated = (
-        wanted and examined.stopped and not examined.active and wanted != (axis.fft_size, axis.span, frame.window)
-    )
-    per_second = format_si(status.spectra_per_s, "").replace(" ", "")
-    items = (
+    wanted = settings and (settings.axis(axis.tuning, axis.real), settings.window_name)
+    is_outdated = wanted and examined.stopped and not examined.active and wanted != (axis, frame.window)
+    is_absolute = settings and settings.baseline and not settings.axis(axis.tuning, axis.real).baseline
+    items: tuple[_Item, ...] = (
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
         (0, scene.ui.notice, "accent"),
         (0, printable(status.trouble, 80), "alert"),
         (0, status.doubt and f"Axis may be wrong: {status.doubt}", "alert"),
         (0, examined.trouble, "alert"),
         (0, status.outside_span and "The span is outside the band", "alert"),
+        (0, is_absolute and "The baseline does not fit: levels are absolute", "alert"),
         (0, examined.exact < 1 and f"Rough: {math.floor(100 * examined.exact)}% exact", "alert"),
         (0, status.silent_s and f"No data for {status.silent_s} s", "alert"),
         (0, status.ended and "Ended", "accent"),
+        (1, status.following and "Following", "accent"),
         (0, status.playback.paused and "Paused", "accent"),
         (0, scene.frozen and "Frozen", "accent"),
         (1, examined.active and f"Examining {length_text(scene.in_view().length, rate)}", "accent"),
@@ -58,6 +60,8 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, status.recording and "Recording", "alert"),
         (0, (status.clipping or examined.clips) and "Clipping", "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
+        (1, status.skipped and f"{counted(status.skipped, 'row')} skipped", "alert"),
+        (1, axis.baseline and "Relative to the baseline", "accent"),
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),
         (0, status.cut_overlap is not None and f"Overlap cut to {status.cut_overlap:.0%}", "alert"),
         (1, scene.trigger and scene.trigger.detect and "Detecting", "mask"),
@@ -65,9 +69,36 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (1, status.events is not None and counted(status.events, "event"), "mask"),
         (
             2,
-            speed != 1 and ("Full speed" if math.isinf(speed) else f"Speed {speed:g}\N{MULTIPLICATION SIGN}"),
+            speed != 1
+            and not (status.ended and axis.tuning.is_swept)
+            and not status.following
+            and ("Full speed" if math.isinf(speed) else f"Speed {speed:g}\N{MULTIPLICATION SIGN}"),
             "accent",
         ),
+        *(_of_sweeps(scene, axis) if isinstance(axis, SweepAxis) else _of_samples(scene)),
+        (8, running and printable(status.device, 60), "dim"),
+    )
+    return tuple((rank, str(text), role) for rank, text, role in items if text)
+
+
+def _of_sweeps(scene: Scene, axis: SweepAxis) -> tuple[_Item, ...]:
+    merged, pace = axis.tuning.bins.merged, length_text(axis.window_samples, axis.tuning.sample_rate, 2)
+    return (
+        (1, not axis.baseline and "Levels are the tool's own relative dB", "dim"),
+        (1, "No intercept time", "dim"),
+        (3, f"{axis.bins:,} bins of {format_si(axis.step_hz, 'Hz')}", "dim"),
+        (2, merged > 1 and f"Each the maximum of {merged}", "accent"),
+        (4, f"{scene.frame.spectra:,} sweep{'' if scene.frame.spectra == 1 else 's'}, {pace} apart", "dim"),
+    )
+
+
+def _of_samples(scene: Scene) -> tuple[_Item, ...]:
+    status, frame, examined, running = scene.status, scene.frame, scene.examined, scene.settings is not None
+    axis, rate = frame.axis, frame.axis.tuning.sample_rate
+    intercept = (axis.fft_size + frame.hop) * axis.stride - 1
+    span = scene.settings.span if scene.settings and examined.active else axis.span
+    per_second = format_si(status.spectra_per_s, "").replace(" ", "")
+    return (
         (2, rate and axis.tuning.center_hz and _center_text(scene), "dim"),
         (2, format_si(rate, "S/s", 6) if rate else "Rate unknown", "dim"),
         (3, status.gain_db is not None and f"Gain {status.gain_db:g} dB", "dim"),
@@ -77,9 +108,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (5, "Intercept " + (format_si(intercept / rate, "s") if rate else f"{intercept} samples"), "dim"),
         (6, f"{per_second} spectra/s" if running and not examined.active else f"{frame.spectra:,} spectra", "dim"),
         (4, f"{math.floor(1000 * status.processed) / 10:g}% processed", "dim" if status.processed == 1 else "alert"),
-        (8, running and printable(status.device, 60), "dim"),
     )
-    return tuple((rank, text, role) for rank, text, role in items if text)
 
 
 def _center_text(scene: Scene) -> str:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from ....core.options import FFT_SIZES, THEMES
 from ....core.units import format_seconds
 from ....core.windows import WINDOWS
+from ....pipeline.sweep_options import NOT_FOR_SWEEPS
 from ..actions import Actions
 from ..canvas import Button, Canvas, Rect
 from ..layout import Layout, Room
@@ -28,11 +29,13 @@ CHIPS = {
     "overlap": Chip("Overlap", (0, 0.5, 0.75, 0.875, 0.9375), lambda share: f"{100 * share:.4g}%"),
     "persistence_s": Chip("Persistence", (0.05, 0.1, 0.2, 0.5, 1, 2, 5, 20, math.inf), format_seconds),
     "waterfall_span_s": Chip(
-        "Waterfall", (0.005, 0.02, 0.1, 0.5, 1, 2, 5, 20, 60, 300, 1800, 3600, 6 * 3600), format_seconds
+        "Waterfall", (0.005, 0.02, 0.1, 0.5, 1, 2, 5, 20, 60, 300, 1800, 3600, 6 * 3600, 86400), format_seconds
     ),
     "colormap": Chip("Colours", THEMES, str),
 }
 """Each is named by the widget's keyword that it sets."""
+_Texts = tuple[tuple[str, str], ...]
+"""The name and the value of each that is shown."""
 
 
 class Toolbar(Pane):
@@ -63,8 +66,9 @@ def _value(scene: Scene, name: str) -> Any:
     return getattr(scene.view if name == "colormap" else scene.settings, name)
 
 
-def _texts(scene: Scene) -> tuple[str, ...]:
-    return tuple(chip.text(_value(scene, name)) for name, chip in CHIPS.items())
+def _texts(scene: Scene) -> _Texts:
+    absent = NOT_FOR_SWEEPS if scene.status.info.tuning.is_swept else {}
+    return tuple((name, chip.text(_value(scene, name))) for name, chip in CHIPS.items() if name not in absent)
 
 
 def _choose(name: str, value: Any, do: Actions, secondary: bool = False) -> None:
@@ -76,7 +80,7 @@ def _open_menu(name: str, do: Actions, secondary: bool) -> None:
 
 
 @lru_cache(maxsize=8)
-def _strip(layout: Layout, colormap: str, texts: tuple[str, ...], lit: object) -> Canvas:
+def _strip(layout: Layout, colormap: str, chips: _Texts, lit: object) -> Canvas:
     """`lit` names the button under the pointer."""
     canvas, ink, scale, font = Canvas(layout.font), theme(colormap).ink, layout.scale, layout.font
     pad, gap, y, height = round(9 * scale), round(5 * scale), round(5 * scale), round(22 * scale)
@@ -88,12 +92,13 @@ def _strip(layout: Layout, colormap: str, texts: tuple[str, ...], lit: object) -
     help_rect = Rect(layout.width - height - gap, y, height, height)
     button(help_rect, "help", lambda do, secondary: do.toggle_help())
     canvas.text(help_rect.x + height / 2, y + height / 2, "?", ink["text"], 0.5)
-    titles = [chip.title + "  " for chip in CHIPS.values()]
+    names, texts = zip(*chips, strict=True)
+    titles = [CHIPS[name].title + "  " for name in names]
     needed = sum(map(font.width, [*titles, *texts])) + len(texts) * (2 * pad + gap)
     x = layout.spectrum.x if layout.spectrum.x + needed < help_rect.x else gap
     if x + needed > help_rect.x:
         titles, pad, gap = [""] * len(titles), round(5 * scale), round(3 * scale)
-    for name, title, text in zip(CHIPS, titles, texts, strict=True):
+    for name, title, text in zip(names, titles, texts, strict=True):
         rect = Rect(x, y, font.width(title + text) + 2 * pad, height)
         if rect.right > help_rect.x - 2:
             break

@@ -14,7 +14,7 @@ from ..event_boxes import event_at, event_boxes
 from ..examined import Outline
 from ..layout import Column, Layout, Room
 from ..outlines import outlines
-from ..patches import Image, Lines, TimeLines, bins_under, still_spans
+from ..patches import Image, Lines, SweepLines, TimeLines, parts_under, still_spans
 from ..scene import Scene
 from ..ticks import clock_text, decimals, duration_text, fixed, multiples
 from ..time_axis import has_long_labels, samples_ago, time_axis
@@ -38,6 +38,7 @@ class Waterfall(Plot):
         scale = 1 / span_db, (scene.shift_db - layout.dark_db) / span_db
         scene.images += _still(scene, examined.waterfall, scale) if examined.waterfall else _running(scene, scale)
         scene.under += [_frames(layout, view), marks.bands(layout, view, rect, False, with_band=examined.box is None)]
+        scene.under.append(marks.unswept(layout, view.colormap, (examined.waterfall or scene.frame).axis, rect))
         if rect.height >= 12 * layout.scale and "time_labels" not in view.hide:
             scene.over.append(time_axis(scene))
         if len(scene.events):
@@ -95,34 +96,26 @@ def _drag_or_examine(move: Move, event: Event, hz: float) -> Drag:
 
 
 def _running(scene: Scene, scale: tuple[float, float]) -> Iterator[Image]:
-    frame, rect, time = scene.frame, scene.time.rect, TimeLines(scene.frame.rows, scene.time)
+    frame, rect = scene.frame, scene.time.rect
+    time = (SweepLines if frame.axis.tuning.is_swept else TimeLines)(frame.rows, scene.time)
     wanted = range(time.first, time.stop)
     bottom = min(max(time.bottom, time.first), time.top) if wanted else time.top
     filled = rect._replace(height=rect.height * (time.top - bottom) / (time.top - time.bottom))
     spans = cache(time.spans)  # the columns ask for the same lines
-    for number, column in enumerate(scene.layout.columns):
-        bins, made_for = bins_under(column, frame.axis), (frame.epoch, column, time.length, time.capacity)
-        lines = Lines(("waterfall", number), made_for, "history", bins, time.capacity, wanted, time.growing, spans)
+    for name, column, bins in parts_under(scene.layout.columns, frame.axis):
+        made_for = frame.epoch, column, time.length, time.capacity
+        lines = Lines(("waterfall", name), made_for, "history", bins, time.capacity, wanted, time.growing, spans)
         yield Image(
             lines, column.of(filled), time.top, bottom, 1, scale, column.of(rect) if bottom > time.bottom else None
         )
 
 
 def _still(scene: Scene, frame: Frame, scale: tuple[float, float]) -> Iterator[Image]:
-    time, spans = scene.time, still_spans(frame.rows, scene.time)
-    for number, whole in enumerate(scene.layout.columns):
-        if column := whole.over(frame.axis):
-            made_for = frame.epoch, frame.version, column, time
-            lines = Lines.whole(("still", number), made_for, "history", bins_under(column, frame.axis), spans)
-            yield Image(
-                lines._replace(present=frame.present),
-                column.of(time.rect),
-                len(spans),
-                0,
-                1,
-                scale,
-                whole.of(time.rect),
-            )
+    time, spans = scene.time, still_spans(frame.rows, scene.time, frame.axis.tuning.is_swept)
+    for name, column, bins in parts_under(scene.layout.columns, frame.axis):
+        lines = Lines.whole(("still", name), (frame.epoch, frame.version, column, time), "history", bins, spans)
+        backdrop = (scene.layout.columns[name[0]] if len(frame.axis.ranges) == 1 else column).of(time.rect)
+        yield Image(lines._replace(present=frame.present), column.of(time.rect), len(spans), 0, 1, scale, backdrop)
 
 
 def _choose_box(scene: Scene, column: Column, x0: float, y0: float) -> Drag:

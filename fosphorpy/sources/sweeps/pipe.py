@@ -1,0 +1,92 @@
+"""Sweeps from a pipe. A thread of their own reads them, since a tool that is kept waiting loses some."""
+
+import queue
+import threading
+import time
+from collections.abc import Iterator
+
+from ...core.block import Info
+from ...core.options import Input
+from ...core.sweep_block import SweepBlock
+from ..base import POLL_S
+from ..streams.byte_stream import ByteStream
+from .reader import CHUNK_BYTES, SweepReader
+
+_GATHER_S = 0.02
+_MOST_QUEUED = 32
+
+
+class SweepPipe:
+    def __init__(self, name: str, stream: ByteStream, start: bytes, options: Input) -> None:
+        """The `start` is still in the stream."""
+        self.reader, self._stream = SweepReader(name, start, options, is_stream=True), stream
+        self._queue: queue.Queue[SweepBlock | Exception | None] = queue.Queue(_MOST_QUEUED)
+        self._first: SweepBlock | None = None
+        self._has_ended, self._closing = False, threading.Event()
+        self._thread = threading.Thread(target=self._fill_queue, name="fosphorpy-sweeps", daemon=True)
+        self._thread.start()
+
+    def identify(self) -> Info | None:
+        """Waits for the first sweep. None if it is interrupted before that."""
+        self._first = self.read()
+        if self._first is None and not self._stream.is_stopped():
+            raise self.reader.why_none()
+        return self.reader.info(self._first) if self._first else None
+
+    def read(self) -> SweepBlock | None:
+        """After an interruption, all that has been read still comes."""
+        found, self._first = self._first, None
+        while found is None and not self._has_ended:
+            try:
+                item = self._queue.get(timeout=POLL_S)  # on Windows, only a wait with a limit lets Ctrl-C in
+            except queue.Empty:
+                self._has_ended = self._closing.is_set()
+                continue
+            self._has_ended = not isinstance(item, SweepBlock)
+            if isinstance(item, Exception):
+                raise item
+            if item is None and self.reader.sweeps:
+                self.reader.report_skipped()
+            found = item
+        return found
+
+    def _fill_queue(self) -> None:
+        try:
+            for block in self._blocks():
+                self._put(block)
+            self._put(None)
+        except Exception as error:
+            self._put(error)
+
+    def _put(self, item: SweepBlock | Exception | None) -> None:
+        while not self._closing.is_set():
+            try:
+                return self._queue.put(item, timeout=POLL_S)
+            except queue.Full:
+                continue
+
+    def _blocks(self) -> Iterator[SweepBlock]:
+        buffer, heard = memoryview(bytearray(CHUNK_BYTES)), time.monotonic()
+        while not (self.reader.is_done or self._stream.is_stopped()):
+            if not self._stream.wait_for_bytes(POLL_S):
+                yield from self.reader.rest(time.monotonic() - heard)
+                continue
+            if not (filled := self._gather(buffer)):
+                break
+            yield from self.reader.feed(bytes(buffer[:filled]))
+            heard = time.monotonic()
+        if not self.reader.is_done:
+            yield from self.reader.finish()
+
+    def _gather(self, buffer: memoryview) -> int:
+        """Each call of the reader has a cost, and a tool writes a few kilobytes at a time."""
+        filled = got = self._stream.read_into(buffer)
+        deadline = time.monotonic() + _GATHER_S
+        while got and filled < len(buffer) and (left_s := deadline - time.monotonic()) > 0:
+            filled += (got := self._stream.read_into(buffer[filled:], left_s))
+        return filled
+
+    def close(self) -> None:
+        """After the stream has been told to stop."""
+        self._closing.set()
+        self._thread.join()
