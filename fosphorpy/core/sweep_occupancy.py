@@ -1,4 +1,4 @@
-"""The share of sweeps in which each bin holds a signal, and the noise and floor that the detector of sweeps uses too."""
+"""The share of sweeps in which each bin holds a signal, and the noise and floor that the detector uses too."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,12 +13,13 @@ from .sweeps import Bins, SweepAxis
 NEPERS_PER_DB = math.log(10) / 10
 LEAST_SCATTER_DB = 0.5
 """However long a tool averages, a real floor wanders by this much."""
-_STEADY_DB, _SKIRT_DB = 5.0, 2.5
+HUMP_DB, _SKIRT_DB = 5.0, 2.5
 """A hump this high is a signal, and not the passband. Its sides belong to it down to the second level."""
 _WINDOW_SHARE, _WINDOW_HZ, _WINDOW_BINS = 1 / 3, 40e6, 16
 _QUIET_SHARE = 0.2
 _WINDOW_STEPS = 16
-_SMOOTHED_VALUES, _MOST_SMOOTHED_BINS = 100, 15
+_SMOOTHED_VALUES, _MOST_SMOOTHED_BINS = 200, 21
+_USUAL_ERROR_DB = 0.6
 
 _QUANTILE = 0.2
 _CELL_EDGES_DB = np.array([-6, -3, 0, 2, 3.5, 5, 6.5, 8, 10, 12, 14, 17, 20])
@@ -26,6 +27,9 @@ _CELL_EDGES_DB = np.array([-6, -3, 0, 2, 3.5, 5, 6.5, 8, 10, 12, 14, 17, 20])
 _NOISE_DB = (-3, -1, 0, 1)
 """The floor is not known exactly, so noise may lie this far from it."""
 _SIGNAL_DB = (7, 10, 13, 16, 19, 25)
+_USUAL_SIGNAL_DB = 10.4
+_SURPRISE = 8.0
+"""A log-likelihood ratio against noise, by the Poisson distribution."""
 _FLOOR_PASSES, _FIT_STEPS = 4, 60
 
 
@@ -64,25 +68,30 @@ def score_at(share: Any) -> Any:
     return 4.91 * (share**0.14 - (1 - share) ** 0.14)
 
 
-def floor_under(level_db: NDArray[Any], bins: Bins, noise: SweepNoise, sweeps: int) -> NDArray[np.float32]:
+def floor_under(
+    level_db: NDArray[Any], bins: Bins, noise: SweepNoise, sweeps: int, hump_db: float = HUMP_DB
+) -> NDArray[np.float32]:
     """The floor, from each bin's quiet level in so many sweeps: smoothed, and without steady signals. NaN stays NaN."""
-    wanted = _SMOOTHED_VALUES / sweeps * min(noise.scatter_db / 1.5, 1) ** 2
-    reach = min(int(wanted), _MOST_SMOOTHED_BINS) // 2
     floor = np.full(len(bins), np.nan, np.float32)
     for each in bins.ranges:
         known = each.start + np.flatnonzero(np.isfinite(level_db[each]))
         if len(known):
-            floor[known] = _without_humps(_smoothed(level_db[known], reach), bins.step_hz)
+            reach, doubt_db = smoothing_of(len(known), noise, sweeps)
+            # Medians keep a step sharp.
+            medians = np.sort(sliding_window_view(level_db[known], 2 * reach + 1), axis=1)[:, reach]
+            floor[known] = _without_humps(np.pad(medians, reach, "edge"), bins.step_hz, hump_db + 2 * doubt_db)
     return floor
 
 
-def _smoothed(level_db: NDArray[Any], reach: int) -> NDArray[Any]:
-    """By medians, which keep a step sharp."""
-    reach = min(reach, (len(level_db) - 1) // 4)
-    return np.sort(sliding_window_view(np.pad(level_db, reach, "reflect"), 2 * reach + 1), axis=1)[:, reach]
+def smoothing_of(bins: int, noise: SweepNoise, sweeps: int) -> tuple[int, float]:
+    """How many bins on each side a range's floor draws on, and how much more it may err for want of values."""
+    wanted = _SMOOTHED_VALUES / sweeps * min(noise.scatter_db / 1.5, 1) ** 2
+    reach = int(min(wanted, _MOST_SMOOTHED_BINS, bins / 2)) // 2
+    error_db = 1.3 * noise.scatter_db / math.sqrt(sweeps * (1 + reach))
+    return reach, 2 * max(error_db - _USUAL_ERROR_DB, 0)
 
 
-def _without_humps(level_db: NDArray[Any], step_hz: float) -> NDArray[Any]:
+def _without_humps(level_db: NDArray[Any], step_hz: float, least_db: float) -> NDArray[Any]:
     """Slopes, steps, ripple and dips stay as they are."""
     count = len(level_db)
     width = min(count, max(_WINDOW_BINS, round(min(_WINDOW_SHARE * count, _WINDOW_HZ / step_hz))))
@@ -101,10 +110,10 @@ def _without_humps(level_db: NDArray[Any], step_hz: float) -> NDArray[Any]:
     highest = sliding_window_view(np.pad(lows_of(level_db - base), windows - 1, "edge"), windows).max(axis=1)
     base += np.interp(np.arange(count), step * np.arange(len(highest)) + (step - 1) / 2, highest)
     rise = level_db - base
-    base += np.median(rise[rise <= max(_STEADY_DB, rise.min())])
+    base += np.median(rise[rise <= max(HUMP_DB, rise.min())])
     is_raised = level_db > base + _SKIRT_DB
     humps = np.cumsum(~is_raised)
-    is_steady = np.bincount(humps, level_db > base + _STEADY_DB)[humps] > 0
+    is_steady = np.bincount(humps, level_db > base + least_db)[humps] > 0
     return np.where(is_raised & is_steady, base, level_db)
 
 
@@ -118,11 +127,15 @@ def sweep_occupancy(weights: NDArray[Any], spectra: int, grid: Grid, axis: Sweep
     hits = _Hits(weights[lit[0] : lit[-1] + 1, : len(bins)], grid.step_db)
     noise = _noise_of(hits, bins, spectra)
     patterns, share = _patterns(noise), shares[: len(bins)]
+    quantile_db = noise.over_db(score_at(_QUANTILE))
+    faded = max(noise.share_under(np.array([quantile_db - _USUAL_SIGNAL_DB]))[0], _QUANTILE / 20)
+    # So low a quantile is only as sure as the median of fewer sweeps.
+    sweeps = max(1, min(spectra // 3, 16), spectra // 16)
+    floor_db = np.full(len(bins), np.inf)
     for _ in range(_FLOOR_PASSES):
         # Signals leave less of the time to the noise, so each pass looks for it among fewer of the lowest hits.
-        quiet = np.maximum(1 - share, 0.1)
-        level_db = hits.level_at(_QUANTILE * quiet) - noise.over_db(score_at(_QUANTILE))
-        floor_db = np.nan_to_num(floor_under(level_db, bins, noise, max(1, spectra // 8)))
+        level_db = hits.level_at(_QUANTILE * (1 - share) + faded * share) - quantile_db
+        floor_db = np.minimum(floor_db, np.nan_to_num(floor_under(level_db, bins, noise, sweeps)))
         busy = _exceeds_noise(hits, floor_db, noise)
         cells = np.diff(hits.share_under(floor_db + _CELL_EDGES_DB[:, None])[:, busy], axis=0, prepend=0, append=1)
         mixture = np.ones((patterns.shape[1], cells.shape[1]))
@@ -166,7 +179,7 @@ def _noise_of(hits: _Hits, bins: Bins, spectra: int) -> SweepNoise:
     ranks = spectra // 25, max(2, spectra // 5)
     low, high = (hits.level_at((rank + 0.5) / spectra) for rank in ranks)
     scores = score_at((np.array(ranks) + 0.7) / (spectra + 0.4))
-    quiet = high < floor_under(high, bins, RAW_NOISE, spectra) + _STEADY_DB
+    quiet = high < floor_under(high, bins, RAW_NOISE, spectra) + HUMP_DB
     spread_db = float(np.median((high - low)[quiet]))
     under, over = (np.median(np.abs(hits.level_at(share) - median)[quiet]) for share in (0.1, 0.9))
     if spread_db > 0.75 * np.ptp(RAW_NOISE.over_db(scores)):
@@ -180,10 +193,10 @@ def _noise_of(hits: _Hits, bins: Bins, spectra: int) -> SweepNoise:
 def _exceeds_noise(hits: _Hits, floor_db: NDArray[Any], noise: SweepNoise) -> NDArray[np.bool_]:
     """The bins with more high hits than noise gives by chance, were it a little over the floor."""
     rare_share = 0.02
-    edges_db = np.maximum(max(_NOISE_DB) + noise.over_db(np.array([[score_at(1 - rare_share)], [5.5]])), _STEADY_DB)
+    edges_db = np.maximum(max(_NOISE_DB) + noise.over_db(np.array([[score_at(1 - rare_share)], [5.5]])), HUMP_DB)
     rare, sure = hits.count * (1 - hits.share_under(floor_db + edges_db))
-    expected = rare_share * hits.count
-    return (rare > expected + 4 * np.sqrt(expected) + 2) | (sure > 0)
+    surprise = rare * (np.log(np.maximum(rare, 1e-9) / (rare_share * hits.count + 1e-9)) - 1) + rare_share * hits.count
+    return ((rare > rare_share * hits.count) & (surprise > _SURPRISE)) | (sure > 0)
 
 
 def _patterns(noise: SweepNoise) -> NDArray[np.float64]:

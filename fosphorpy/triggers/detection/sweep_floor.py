@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.sweep_occupancy import (
+    HUMP_DB,
     LEAST_SCATTER_DB,
     NEPERS_PER_DB,
     NO_EXPONENT,
@@ -14,6 +15,7 @@ from ...core.sweep_occupancy import (
     SweepNoise,
     floor_under,
     score_at,
+    smoothing_of,
 )
 from ...core.sweeps import Bins
 
@@ -22,7 +24,11 @@ PERIOD_SWEEPS = 8
 """The floor is first made from so many sweeps, and then made again after each so many."""
 _KEPT_SWEEPS, _LEAST_SWEEPS = 32, 4
 _QUANTILE = 0.35
+_QUIET_SCORE = 2.0
+_LATER_HUMP_DB = HUMP_DB + 3
+"""What was taken for the passband must not become a signal by the chance of one period."""
 _KEPT_TRIPLES = 1 << 14
+_MOST_SCATTER_DB = 12.0
 _MARGIN_DB = 1.0
 """What lies no further over the floor than this counts for nothing, since the floor is not known exactly."""
 _GAIN_GROUPS, _GROUP_BINS = 16, 8
@@ -42,11 +48,12 @@ class SweepFloor:
         self.noise = _noise_of(_gaps_of(first_sweeps if sweeps >= 3 else first_sweeps.T[::2]))
         self.usual_db, _ = _quiet_level(first_sweeps, self.noise)
         """With the signals that are there from the start."""
-        self._floor_db = floor_under(self.usual_db, bins, self.noise, sweeps)
-        gaps = _gaps_of(first_sweeps[:, self.scores(self.usual_db) < 2])
+        self._floor_db, self._margin_db = self._fitted(self.usual_db, sweeps, HUMP_DB)
+        self._is_quiet = self.scores(self.usual_db) < _QUIET_SCORE
+        # A carrier scatters less than noise does.
+        gaps = _gaps_of(first_sweeps[:, self._is_quiet])
         if gaps.size:
             self.noise = _noise_of(gaps)
-        self._is_quiet = self.scores(self.usual_db) < 2
 
     @property
     def mean_db(self) -> Levels:
@@ -55,7 +62,7 @@ class SweepFloor:
 
     def scores(self, levels: Levels) -> Levels:
         """NaN in a hole, and where the floor is not known yet."""
-        return self.noise.score(levels - self._floor_db - np.float32(self.gain_db + _MARGIN_DB))
+        return self.noise.score(levels - self._floor_db - self._margin_db - np.float32(self.gain_db))
 
     def gain_change(self, levels: Levels) -> float:
         """How far all of the band has moved, by the part that has moved least. It is 0 unless that is clear."""
@@ -88,13 +95,19 @@ class SweepFloor:
         level_db, counts = _quiet_level(self._history, self.noise)
         is_fresh = counts >= _LEAST_SWEEPS
         # Under a signal or a hole the floor is held, and only drifts as the rest does.
-        fresh_db = floor_under(
-            np.where(is_fresh, level_db, self._floor_db), self._bins, self.noise, min(self._sweeps, _KEPT_SWEEPS)
-        )
+        level_db = np.where(is_fresh, level_db, self._floor_db)
+        fresh_db, margin_db = self._fitted(level_db, min(self._sweeps, _KEPT_SWEEPS), _LATER_HUMP_DB)
         drifts = (fresh_db - self._floor_db)[is_fresh]
         drifts = drifts[np.isfinite(drifts)]
         drift_db = np.median(drifts) if len(drifts) else np.float32(0)
         self._floor_db = np.where(is_fresh, fresh_db, self._floor_db + drift_db)
+        self._margin_db = np.where(is_fresh, margin_db, self._margin_db)
+
+    def _fitted(self, level_db: Levels, sweeps: int, hump_db: float) -> tuple[Levels, Levels]:
+        """The floor, and the margin over it."""
+        widths = [each.stop - each.start for each in self._bins.ranges]
+        margins_db = np.array([_MARGIN_DB + smoothing_of(each, self.noise, sweeps)[1] for each in widths], np.float32)
+        return floor_under(level_db, self._bins, self.noise, sweeps, hump_db), np.repeat(margins_db, widths)
 
 
 def _quiet_level(sweeps: Levels, noise: SweepNoise) -> tuple[Levels, NDArray[Any]]:
@@ -102,6 +115,8 @@ def _quiet_level(sweeps: Levels, noise: SweepNoise) -> tuple[Levels, NDArray[Any
     counts = np.isfinite(sweeps).sum(axis=0)
     ranks = (_QUANTILE * counts).astype(int)
     level_db = np.take_along_axis(np.sort(sweeps, axis=0), ranks[None], axis=0)[0]
+    if noise.scatter_db <= LEAST_SCATTER_DB:  # the true scatter is less, and may be none
+        return level_db, counts
     shares = (ranks + 0.7) / (np.maximum(counts, 1) + 0.4)
     return level_db - noise.over_db(score_at(shares.astype(np.float32))), counts
 
@@ -123,8 +138,9 @@ def _noise_of(gaps: Levels) -> SweepNoise:
     spans = gaps.sum(axis=0)
     usual = spans <= 4 * np.median(spans) + _MARGIN_DB
     under, over = (float(each[usual].mean()) + 1e-3 for each in gaps)
+    # Three normal values span 1.693 deviations. Raw noise gives 5.3 dB by that measure, and a skew of 0.34.
     scatter_db, skew = (under + over) / 1.693, math.log(under / over)
     if scatter_db * (1 + error) > 4.8 and scatter_db < 7 and skew + 3 * error > 0.34:
         return RAW_NOISE
     exponent = min(max((skew - 2 * error) / (NEPERS_PER_DB * scatter_db), NO_EXPONENT), RAW_NOISE.exponent)
-    return SweepNoise(max(scatter_db * (1 + 1.5 * error), LEAST_SCATTER_DB), exponent)
+    return SweepNoise(min(max(scatter_db * (1 + 1.5 * error), LEAST_SCATTER_DB), _MOST_SCATTER_DB), exponent)

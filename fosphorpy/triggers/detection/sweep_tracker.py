@@ -24,9 +24,11 @@ _FADE = 6.0
 """In noise that scatters widely, signals do too, so a gap's scores may fall short by this much in all."""
 _FADING_SCATTER_DB = 2.0
 _MOST_SCORE = 8.0
-_SURE_EVIDENCE, _LEAST_EVIDENCE, _ENDING_DOUBT = 21.0, 1.5, 10.0
+_SURE_EVIDENCE, _LEAST_EVIDENCE, _ENDING_DOUBT = 23.0, 1.5, 10.0
 """All are log-likelihood ratios."""
-_YOUNG_SWEEPS, _TEMPLATE_SWEEPS = 8, 16
+_YOUNG_SWEEPS = 8
+"""Until then, tracks that one run touches are parts of one signal."""
+_TEMPLATE_SWEEPS, _FADING_TEMPLATE_SWEEPS = 2, 12
 
 
 class Sweep(NamedTuple):
@@ -60,6 +62,8 @@ class _Track:
 
 
 class SweepTracker:
+    """Takes sweeps in order, and tells the floor which of their cells hold signals."""
+
     def __init__(self, bins: Bins, floor: SweepFloor, most_ticks: int | None) -> None:
         self._floor, self._most_ticks = floor, most_ticks
         self._tracks: dict[int, _Track] = {}
@@ -87,7 +91,7 @@ class SweepTracker:
         """Gives the signals that are now known to have ended."""
         scores = self._floor.scores(sweep.levels)
         is_known = np.isfinite(scores)
-        scores = np.where(is_known, np.clip(scores, -_MOST_SCORE / 2, _MOST_SCORE), 0)
+        scores = np.where(is_known, np.minimum(np.maximum(scores, -_MOST_SCORE / 2), _MOST_SCORE), 0)
         self._judge(scores, is_known, sweep.start)
         self._find(scores, is_known)
         for track in [each for each in self._tracks.values() if each.evidence >= _SURE_EVIDENCE and not each.is_sure]:
@@ -101,12 +105,17 @@ class SweepTracker:
         return _FADE if self._floor.noise.scatter_db > _FADING_SCATTER_DB else 0
 
     def _judge(self, scores: Levels, is_known: NDArray[np.bool_], start: int) -> None:
-        weights = np.maximum(self._template, 0) * is_known
+        """Matches each track against the sweep. One that lies wholly in a hole stays as it is."""
+        if not self._tracks:
+            return
+        bins = np.flatnonzero((self._owner > 0) & is_known)
+        weights = np.maximum(self._template[bins], 0)
         # The window makes neighbouring bins alike, so a sum of them varies up to twice as much.
-        variances = weights * (weights + np.append(weights[1:], 0))
-        numbers = list(self._tracks)
-        values = is_known, weights, weights * scores, weights * weights, variances
-        sums = [np.bincount(self._owner, each)[numbers].tolist() for each in values]
+        variances = weights**2
+        variances[1:] += weights[1:] * weights[:-1] * (bins[1:] - bins[:-1] == 1)
+        owners, numbers = self._owner[bins], np.array(list(self._tracks))
+        values = None, weights, weights * scores[bins], weights**2, variances
+        sums = [np.bincount(owners, each, numbers.max() + 1)[numbers].tolist() for each in values]
         is_fading = self._fade > 0
         for track, known, weight, match, energy, variance in zip(list(self._tracks.values()), *sums, strict=True):
             track.signal.stop_sample = min(track.signal.stop_sample, start)
@@ -114,11 +123,13 @@ class SweepTracker:
             if not known:
                 continue
             deviation = math.sqrt(variance) + 1e-9
+            # It is asked to match a somewhat weaker template, since the first sweep of it was picked for being high.
             expected = max(0.7 * energy / deviation, 1.5)
             evidence = expected * (match / deviation - expected / 2)
             if is_fading:  # a few bins may all fade at once, however strong they are
                 evidence = max(evidence, -max(weight / 2, 1))
             track.evidence += evidence
+            # Doubt falls faster than it rises, or a weak signal would seldom count as on.
             track.doubt = max(0, track.doubt - (2 * evidence if evidence > 0 else evidence))
             track.is_on = evidence > 0 and not track.doubt
             track.age += 1
@@ -139,6 +150,7 @@ class SweepTracker:
         return list(zip(hot[firsts[wanted]].tolist(), hot[lasts[wanted]].tolist(), strict=True))
 
     def _find(self, scores: Levels, is_known: NDArray[np.bool_]) -> None:
+        """Starts a track in the free bins of each run."""
         neutral = np.where(is_known, scores, np.float32(_RAISED))
         for low, high in self._runs(neutral, scores > _GATE, self._fade):
             width = high - low + 1
@@ -203,7 +215,7 @@ class SweepTracker:
 
     def _note(self, sweep: Sweep, scores: Levels, is_known: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Adds the sweep to the signals that are on. Gives the bins that are sure to hold one."""
-        covered = set()
+        covered: set[_Track] = set()
         for track in self._tracks.values():
             if track.is_split and track.is_sure and track.is_on:
                 covered.update(each for each in self._tracks_in(track.low, track.high) if each.width < track.width)
@@ -220,7 +232,8 @@ class SweepTracker:
             levels, noise = sweep.levels[bins], to_power(self._floor.mean_db[bins])
             self._profile[:, bins] += to_power(levels) - noise, noise, np.ones(len(bins))
             self._peak_db[bins] = np.maximum(self._peak_db[bins], levels)
-            self._seen[bins] = np.minimum(self._seen[bins] + 1, _TEMPLATE_SWEEPS)
+            most = _FADING_TEMPLATE_SWEEPS if self._fade else _TEMPLATE_SWEEPS
+            self._seen[bins] = np.minimum(self._seen[bins] + 1, most)
             self._template[bins] += (scores[bins] - self._template[bins]) / self._seen[bins]
         return is_sure[self._owner]
 
