@@ -5,7 +5,7 @@ row, in the tool's own order. `start_time` is Unix time, and a sweep begins ever
 """
 
 import struct
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 
@@ -127,7 +127,7 @@ def _soapy_rows(levels, low_hz, hop_hz, hops, bins, start_time, period_s):
     for number, values in enumerate(levels.reshape(-1, bins)):
         hz = centers[number % hops]
         step = hz[1] - hz[0]
-        utc = datetime.fromtimestamp(start_time + period_s * number / hops, timezone.utc).replace(tzinfo=None)
+        utc = datetime.fromtimestamp(start_time + period_s * number / hops, UTC).replace(tzinfo=None)
         yield utc, hz[0], hz[-1] + step, step, values
 
 

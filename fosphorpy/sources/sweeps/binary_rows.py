@@ -2,7 +2,7 @@
 
 import re
 import struct
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,13 +75,13 @@ class BinaryReader:
         data, at, parts = bytes(self._waiting), 0, []
         self._needed = header_bytes = self._header.itemsize
         while len(data) - at >= header_bytes:
-            if self._layout is None and self._bytes_done + at > MAX_BYTES_BEFORE_ROWS:
-                raise no_rows(self._name)
             layout = self._layout_at(data, at)
             if layout is None:
                 self._count_damage()
                 found = self._start.search(data, at + 1)
                 at = found.start() if found else len(data) - header_bytes + 1
+                if self._layout is None and self._bytes_done + at > MAX_BYTES_BEFORE_ROWS:
+                    raise no_rows(self._name)
                 continue
             self._is_in_damage = False
             size = header_bytes + 4 * layout.values
@@ -114,13 +114,12 @@ class BinaryReader:
         magic, _, ended, low, high, step, _, size = struct.unpack_from("<6s5d2Q", data, at)
         if magic != _SOAPY_MAGIC:
             return None
-        layout = soapy_layout(high - low, step, size // 4)
+        layout = self._layout
+        if not (layout and size == 4 * layout.values and layout.has_widths(low, high, step)):
+            layout = soapy_layout(high - low, step, size // 4)
         if size // 4 > MAX_ROW_BINS and (layout or self._bytes_done + at == 0):
             raise too_many_bins(f"{self._name}, byte {self._bytes_done + at:,}")
-        if layout is None or size % 4 or not (abs(low) < MAX_HZ and 0 <= ended < _LAST_TIME):
-            return None
-        last = self._layout
-        return last if last and last.values == layout.values and last.has_widths(low, high, step) else layout
+        return layout if size % 4 == 0 and abs(low) < MAX_HZ and 0 <= ended < _LAST_TIME else None
 
     def _needs_next(self, data: bytes, at: int, size: int) -> bool:
         """Whether a record is believed only if a header follows it.
@@ -166,6 +165,6 @@ def _leading(flags: NDArray[np.bool_]) -> int:
 def _true_time(stamp: float) -> float:
     """soapy_power converts a time in UTC as if it were local."""
     try:
-        return datetime.fromtimestamp(stamp).replace(tzinfo=timezone.utc).timestamp()
+        return datetime.fromtimestamp(stamp).replace(tzinfo=UTC).timestamp()
     except (OSError, OverflowError):  # Windows has no local time around 1970
         return stamp

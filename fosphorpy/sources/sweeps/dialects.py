@@ -32,6 +32,12 @@ class Layout(NamedTuple):
     def has_widths(self, low: Any, high: Any, step: Any) -> Any:
         return (abs(high - low - self.span_hz) < _SAME_HZ) & (abs(step - self.printed_step_hz) < _SAME_HZ)
 
+    def resembles(self, other: "Layout") -> bool:
+        """Another run differs in at least two of span, step and number of values. Damage changes one."""
+        has_span = abs(other.span_hz - self.span_hz) < _SAME_HZ
+        has_step = abs(other.printed_step_hz - self.printed_step_hz) < _SAME_HZ
+        return sum([has_span, has_step, other.values == self.values]) >= 2
+
     def fits(self, low: Any, high: Any, step: Any, count: Any, levels: NDArray[np.float32]) -> Any:
         fits = self.has_widths(low, high, step) & (abs(low) < MAX_HZ) & (abs(count) < np.inf)
         if self.tool == HACKRF:
@@ -96,7 +102,7 @@ def clean_levels(levels: NDArray[np.float32]) -> NDArray[np.bool_]:
     if levels.min() >= -_MAX_LEVEL_DB and levels.max() <= _MAX_LEVEL_DB:
         return np.ones(levels.shape[:-1], bool)
     levels[~np.isfinite(levels)] = np.nan
-    return ~(abs(levels) > _MAX_LEVEL_DB).any(axis=-1)
+    return np.asarray(~(abs(levels) > _MAX_LEVEL_DB).any(axis=-1))
 
 
 def joined(parts: list[Rows]) -> list[Rows]:

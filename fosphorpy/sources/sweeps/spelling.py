@@ -7,10 +7,11 @@ import re
 from ...core.errors import printable
 
 DELIMITERS = "\t;|,"
-_BLANK = " \t'\N{NO-BREAK SPACE}\N{ZERO WIDTH NO-BREAK SPACE}"
+_NOT_CONTENT = "'\N{ZERO WIDTH NO-BREAK SPACE}"
+"""A spreadsheet's mark for text, and the byte-order mark of a file that was appended."""
 _NO_LEVEL = re.compile(r"[-+]?(1[.,]#[A-Z]+0*|nan\(\w+\))|#[A-Z/0]+[!?]|#N/?[AV]|Err:\d+|=-inf")
 _GAP_IN_NUMBER = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
-_WITH_POINT = re.compile(r"[-+]?(\d+|\d{1,3}(,\d\d\d?)*,\d{3})(\.\d*)?([eE][-+]?\d{1,2})?", re.ASCII)
+_WITH_POINT = re.compile(r"[-+]?((\d+|\d{1,3}(,\d\d\d?)*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -33,13 +34,13 @@ def cells_of(line: str) -> list[str]:
 
 
 def _split(line: str) -> list[str]:
-    delimiter = next((mark for mark in DELIMITERS if mark in line.strip(DELIMITERS + " ")), ",")
     line = line.strip(DELIMITERS + " ")
+    delimiter = next((mark for mark in DELIMITERS if line.count(mark) > 3), ",")
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else None
     except csv.Error:
         cells = None
-    cells = [cell.strip(_BLANK) for cell in cells or line.split(delimiter)]
+    cells = [cell.strip().strip(_NOT_CONTENT) for cell in cells or line.split(delimiter)]
     while cells and not cells[-1]:
         cells.pop()
     return cells[next((at for at, cell in enumerate(cells) if cell), 0) :]

@@ -2,7 +2,7 @@
 
 import math
 import re
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 
 from .spelling import LossError, NoRowError, quoted
 
@@ -52,7 +52,7 @@ class Clock:
         if match[4] and hour <= 12:
             hour = hour % 12 + (12 if match[4] == "p" else 0)
         try:
-            moment = datetime(year, month, day, hour, int(match[2]), tzinfo=timezone.utc if is_utc else None)
+            moment = datetime(year, month, day, hour, int(match[2]), tzinfo=UTC if is_utc else None)
             first, second = moment.timestamp(), moment.replace(fold=1).timestamp()
         except (ValueError, OverflowError, OSError):  # Windows has no local time around 1970
             first = second = math.nan

@@ -11,9 +11,10 @@ import itertools
 import json
 import re
 from collections import Counter
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ...core.errors import InputError
 from .dialects import MAX_BYTES_BEFORE_ROWS, Layout, clean_levels, joined, no_rows, text_layout, too_many_bins
@@ -33,10 +34,11 @@ from .spelling import (
 from .stamps import Clock, split_stamp
 
 _HEAD_CELLS = 6
-_PIECE_BYTES = 1 << 20
+_PIECE_BYTES = 1 << 19
 """Less than any line that is over a limit, so only a line that spans pieces has to be measured."""
 _MIN_BATCH_CHARACTERS = 500
-_STAMP_BYTES = 40
+_HAS_STRICT_INTEGERS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
+"""Before that, loadtxt reads 1.5 as the integer 1."""
 _COLUMNS = "a row needs the columns date, time, low Hz, high Hz, step, count and levels, in that order"
 _USE_ORIGINAL = "use the tool's own file"
 _PART_OF_ROW = re.compile(r"^\d{4}-\d\d-\d\d, ?\d\d:[\d:.]*(, ?\d|$)|-\d+\.\d+, ?-\d+\.\d")
@@ -97,7 +99,8 @@ class TextReader:
             lines[0] = self._end_line()
             if "#" in text:  # minus infinity on Windows, which can be in every row
                 lines = [line.replace(" -1.#J", " -inf") for line in lines]
-            if not self._take_batch(lines):
+            has_message = "s" in text  # a guess that costs nothing, and spares a batch that would fail
+            if has_message or not self._take_batch(lines):
                 for _, alike in itertools.groupby(lines, lambda line: line.count(",")):
                     self._take_halving(list(alike))
         self._extend_line(rest)
@@ -139,19 +142,15 @@ class TextReader:
             return False
         if lines[0].count(",") + 1 != _HEAD_CELLS + layout.values:
             return False
-        cells = [("date", "S16"), ("time", "S24"), ("head", "f8", (4,)), ("levels", "f4", (layout.values,))]
         try:
-            table = np.loadtxt(lines, np.dtype(cells), delimiter=",", comments=None, ndmin=1)
+            table = _load(lines, _columns(layout))
+            step, count = _numbers(table["step"]), _numbers(table["count"])
         except ValueError:
             return False
-        if len(table) != len(lines):  # it passes over empty lines
-            return False
-        levels = np.ascontiguousarray(table["levels"])
-        low, high, step, count = np.ascontiguousarray(table["head"].T)
-        stamps = table.view(np.uint8).reshape(len(table), -1)[:, :_STAMP_BYTES]
+        levels = table["levels"]
+        low, high = table["low"].astype(np.float64), table["high"].astype(np.float64)
         with np.errstate(all="ignore"):
             is_good = clean_levels(levels) & layout.fits(low, high, step, count, levels)
-        is_good &= (stamps[:, 15] == 0) & (stamps[:, -1] == 0)  # a longer cell has been cut
         if layout.tool == HACKRF:
             tenths = levels[:, -1] * 10
             maybe_cut = np.flatnonzero(is_good & (abs(tenths - np.rint(tenths)) < 0.01)).tolist()
@@ -170,14 +169,14 @@ class TextReader:
     def _times(self, table: NDArray[np.void], layout: Layout) -> NDArray[np.float64] | None:
         """None if any stamp cannot be read, and then the clock is as it was."""
         dates, times = table["date"], table["time"]
-        starts = np.flatnonzero(np.append(True, (dates[1:] != dates[:-1]) | (times[1:] != times[:-1])))
         clock, is_utc = copy.copy(self._clock), layout.tool == SOAPY
         try:
+            starts = _changes(dates, times)
             found = [
                 clock.time_of(date.decode("latin-1"), time.decode("latin-1"), is_utc)
                 for date, time in zip(dates[starts].tolist(), times[starts].tolist(), strict=True)
             ]
-        except (NoRowError, LossError):
+        except ValueError:
             return None
         self._clock = clock
         return np.repeat(found, np.diff(starts, append=len(table)))
@@ -213,29 +212,27 @@ class TextReader:
         if not clean_levels(levels)[0]:
             raise NoRowError(f"{np.nanmax(abs(levels)):g} is too large for a level in dB; {_USE_ORIGINAL}")
         layout = self._layout_of(cells, head, levels[0])
-        if layout.tool != RTL and not has_two_decimals(cells[-1]):
-            if not has_end or (layout.tool == HACKRF and _keeps_zeros(cells, has_spaces)):
-                raise NoRowError(f"the last level, {quoted(cells[-1])}, is cut short; {_USE_ORIGINAL}")
+        needs_decimals = not has_end or (layout.tool == HACKRF and _keeps_zeros(cells, has_spaces))
+        if needs_decimals and layout.tool != RTL and not has_two_decimals(cells[-1]):
+            raise NoRowError(f"the last level, {quoted(cells[-1])}, is cut short; {_USE_ORIGINAL}")
         times = np.array([self._clock.time_of(date, time, layout.tool == SOAPY)])
         self._layout = layout
         return layout.rows(np.array(head[:1]), levels, times)
 
     def _layout_of(self, cells: list[str], head: list[float], levels: NDArray[np.float32]) -> Layout:
         low, high, step, count = head
-        layout = self._layout
-        if layout and layout.has_widths(low, high, step):  # the same run, so any other difference is damage
-            if layout.values == len(levels) and layout.fits(low, high, step, count, levels):
-                return layout
-            raise NoRowError("differs from the rows before it")
+        last = self._layout
+        if last and last.values == len(levels) and last.fits(low, high, step, count, levels):
+            return last
         layout = text_layout(head, levels, has_float_edges=bool(re.search(r"\d{4}[.,](0|\d*[1-9])$", cells[0])))
-        units = [unit for cell in cells[:2] if (unit := scientific_unit(cell))]
+        units = [unit for cell in cells[:2] if (unit := scientific_unit(cell)) and ("+" in cell or not last)]
         # Rounded edges can fit by chance, unless they are hackrf_sweep's, which are whole MHz.
         if units and min(units) > 1 and (layout is None or (layout.tool != HACKRF and min(units) > step / 10)):
             raise LossError(
                 f"the frequencies {quoted(cells[0])} and {quoted(cells[1])} are rounded by scientific notation; "
                 "format those columns as numbers before saving, or use the tool's own file"
             )
-        if layout is None:
+        if layout is None or (last and last.resembles(layout)):
             raise NoRowError(
                 f"{len(levels):,} levels from {quoted(cells[0])} to {quoted(cells[1])} Hz in steps of "
                 f"{quoted(cells[2])} are no row of {HACKRF}, {RTL} or {SOAPY}: "
@@ -244,6 +241,37 @@ class TextReader:
         if layout.tool != RTL and layout.values > MAX_ROW_BINS:
             raise too_many_bins(self._place())
         return layout
+
+
+def _columns(layout: Layout) -> np.dtype[np.void]:
+    """Cells that seldom change stay text, since reading a float is what takes the time."""
+    edge = "i8" if layout.tool != SOAPY and _HAS_STRICT_INTEGERS else "f8"
+    head = [("date", "S16"), ("time", "S24"), ("low", edge), ("high", edge), ("step", "S24"), ("count", "S16")]
+    return np.dtype([*head, ("levels", "f4", (layout.values,))])
+
+
+def _load(lines: list[str] | list[bytes], columns: DTypeLike) -> NDArray[Any]:
+    if not all(lines):  # numpy would pass over them
+        raise ValueError("an empty line")
+    return np.loadtxt(lines, columns, delimiter=",", comments=None, ndmin=1)
+
+
+def _changes(*columns: NDArray[np.bytes_]) -> NDArray[np.intp]:
+    """The first row, and each that differs from the one before."""
+    is_new = np.zeros(len(columns[0]), bool)
+    is_new[0] = True
+    for column in columns:
+        words = column[:, None].view("<u8")  # compared several times faster than text
+        if words[:, -1].max() >> np.uint64(56):
+            raise ValueError("a cell is longer than its column")
+        for word in words.T:
+            is_new[1:] |= word[1:] != word[:-1]
+    return np.flatnonzero(is_new)
+
+
+def _numbers(column: NDArray[np.bytes_]) -> NDArray[np.float64]:
+    starts = _changes(column)
+    return np.repeat(_load(column[starts].tolist(), np.float64), np.diff(starts, append=len(column)))
 
 
 def _keeps_zeros(cells: list[str], has_spaces: bool) -> bool:
