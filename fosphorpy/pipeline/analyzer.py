@@ -1,5 +1,6 @@
 """Analysis with no display."""
 
+import os
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
@@ -84,7 +85,7 @@ def analyze(
 
         refusals.check_request(source, given, executor)
     opened = open_anything(source, given)
-    if tuning and opened.in_memory:
+    if tuning and not isinstance(source, str | os.PathLike):
         warnings.warn("tuning: no effect on an array, which has only one", stacklevel=2)
         tuning = None
     with closing(opened):

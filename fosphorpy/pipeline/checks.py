@@ -8,7 +8,7 @@ from ..core.block import Info, Stretch
 from ..core.errors import InputError
 from ..core.options import FFT_SIZES, Settings
 from ..core.span import HEADROOM, NARROWEST
-from ..core.units import Range, format_si
+from ..core.units import Range, format_seconds, format_si
 from ..sources.base import Source
 from ..triggers.trigger import Trigger
 
@@ -121,6 +121,8 @@ def _rounded_up(hz: float) -> str:
 
 
 def length_text(samples: int, rate: float | None, digits: int = 4) -> str:
+    if rate and samples / rate >= 999.5:
+        return format_seconds(samples / rate)
     return format_si(samples / rate, "s", digits) if rate else f"{samples} samples"
 
 

@@ -226,7 +226,7 @@ def test_pyopengl_is_imported_only_once_the_other_threads_have_done_importing(op
 
 def test_the_benchmark_reports_and_checks_itself(opencl, screen):
     code = """
-        from fosphorpy.cli.benchmark import calls, cases, detection, drawing, network, signals, starting, window, yardsticks
+        from fosphorpy.cli.benchmark import calls, cases, detection, drawing, network, signals, starting, sweeps, window, yardsticks
         from fosphorpy.cli.main import main
         yardsticks._CASE_S, yardsticks._LEAST_ROUNDS, drawing._FRAMES, signals._CPU_FILE_PIECES = 0, 1, 12, 3
         calls._CPU_SAMPLES, calls._TRIGGERED_SAMPLES, calls._WORKER_SAMPLES = 1 << 21, 1 << 18, 1 << 20
@@ -234,6 +234,7 @@ def test_the_benchmark_reports_and_checks_itself(opencl, screen):
         yardsticks._TRANSLATING_FILTERS = yardsticks._TRANSLATING_FILTERS.replace("1 << 24", "1 << 20")
         detection.STORM_EVENTS, detection._OVERLAPS = (500, 1000), (0,)
         network._RATE, network._SECONDS = 500_000, 0.4
+        sweeps._FULL_ROWS, sweeps._FINEST_BINS, sweeps._MEASURING_S, sweeps._LOG_BINS, sweeps._LOG_BYTES = 4, 51, 0.1, (11,), 10**5
         assert main(["--benchmark", "--json"]) == 0
         cases.signal_bytes = lambda *args, real=cases.signal_bytes: real(*args) // 2
         assert main(["--benchmark"]) == 1
@@ -248,9 +249,11 @@ def test_the_benchmark_reports_and_checks_itself(opencl, screen):
     assert len(report["examining"]) >= 6 and all(row["value"] > 0 for row in report["examining"])
     assert "no window" in {row["yardstick"] for row in report["examining"]}
     assert "the same with no look-back" in {row["name"] for row in report["calls"]}
-    rows = [*report["calls"], *report["starting"], *report["window"], *report["detection"]]
+    rows = [*report["calls"], *report["starting"], *report["window"], *report["detection"], *report["sweeps"]]
     assert all(row["value"] > 0 for row in rows)
-    assert {"a bare read", "importing numpy", "a storm of 500"} <= {row["yardstick"] for row in rows}
+    assert {"a bare read", "importing numpy", "a storm of 500", "a HackRF", "numpy.loadtxt"} <= {
+        row["yardstick"] for row in rows
+    }
     assert {"push in calls of 8192", "first picture", "the same, in samples"} <= {row["name"] for row in rows}
     analysed, lost = (row["value"] for row in report["network"])
     assert analysed * 0.4 + lost == pytest.approx(200_000, rel=0.05)

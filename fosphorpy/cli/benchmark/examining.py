@@ -30,7 +30,8 @@ _RATE = 20e6
 _SIZE = 1280, 800, 1.0
 _PEAK_MEMORY = """
 import sys, fosphorpy
-with fosphorpy.FosphorWidget(sys.argv[1], sample_rate=20e6, paused=True, device=sys.argv[2]) as widget:
+path, device, rate = sys.argv[1:]
+with fosphorpy.FosphorWidget(path, sample_rate=float(rate) or None, paused=True, device=device) as widget:
     widget.handle("key", key="A")
     widget.wait()
 print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024)
@@ -121,5 +122,10 @@ def _stretches(device: Device, path: Path) -> Iterator[Figure]:
 def _peak_memory(device: Device, path: Path, size: int) -> float:
     with open(path, "r+b") as file:
         file.truncate(size)  # what is added takes no room on most disks
-    command = [sys.executable, "-c", _PEAK_MEMORY, str(path), device.id]
+    return peak_memory(device, path, _RATE)
+
+
+def peak_memory(device: Device, path: Path, rate: float = 0) -> float:
+    """Of a process that examines all of a file."""
+    command = [sys.executable, "-c", _PEAK_MEMORY, str(path), device.id, str(rate)]
     return float(subprocess.run(command, capture_output=True, check=True).stdout)

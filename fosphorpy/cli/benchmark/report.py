@@ -9,7 +9,7 @@ from ...core.units import format_si
 from ...engines.devices.choose import candidates
 from ..reports import print_json
 from ..terminal import print_message
-from . import calls, cases, detection, drawing, examining, network, starting, window
+from . import calls, cases, detection, drawing, examining, network, starting, sweeps, window
 from .figure import Figure
 from .signals import noise_file
 
@@ -64,6 +64,7 @@ def run_benchmark(spec: str | None, as_json: bool, every_size: bool) -> None:
             "examining": examining.figures(device, path, with_large_files=every_size),
             "network": network.figures(device),
             "detection": detection.figures(device),
+            "sweeps": sweeps.figures(device, with_large_files=every_size),
         }
         figures = {name: _collect(section, as_json) for name, section in sections.items()}
     try:

@@ -15,7 +15,6 @@ _MOST_VALUES, _LEAST_SWEEPS = 1 << 22, 6
 _NARROWER_SWEEPS, _NARROWER_AT_THE_END = 4, 2
 """If so many in a row lack the same end of a range, that is no hole, and the range has changed."""
 _HACKRF_STEP_ROWS = 4
-_MOST_STRAYS = 1000
 _REPORT_S = 1.0
 """rtl_power writes all rows of a sweep at once, so after this rest no more of it can come."""
 
@@ -47,7 +46,6 @@ class Assembler:
         self._waiting: list[Rows] = []
         """From the first row of a sweep on."""
         self._plan: Plan | None = None
-        self._strays: set[tuple[Kind, float]] = set()
 
     def take(self, rows: list[Rows], urgency: Urgency) -> Iterator[Sweeps]:
         self._waiting += [each for each in rows if len(each.first_hz)]
@@ -69,14 +67,17 @@ class Assembler:
         """Takes the sweeps that are sure, and goes over to another plan where that is sure."""
         places = np.concatenate([plan.places(each) for each in self._waiting])
         strangers = np.flatnonzero(places < 0)
-        if len(strangers) and self._drop_if_stray(int(strangers[0]), places, urgency):
-            return
         known = int(strangers[0]) if len(strangers) else len(places)
+        is_stray = self._is_stray(plan, known, places, urgency) if len(strangers) else None
+        if is_stray:
+            self._waiting = _split(self._waiting, known)[0] + _split(self._waiting, known + 1)[1]
+            self.skipped += 1
+            return
         edges = np.append(plan.begins(places[:known]), known)
         following, is_final = None, urgency.has_ended and not len(strangers)
         if len(edges) - 1 > (most := max(_LEAST_SWEEPS, _MOST_VALUES // plan.size)):
             edges, is_final = edges[: most + 1], False
-        elif len(places) > known + 1 and (following := self._learn(_split(self._waiting, known)[1], urgency)):
+        elif is_stray is False and (following := self._learn(_split(self._waiting, known)[1], urgency)):
             is_final = True
             if known and _is_one_sweep(following, _split(_split(self._waiting, known + 1)[0], edges[-2])[1]):
                 edges = edges[:-1]
@@ -90,17 +91,15 @@ class Assembler:
         if sure:
             yield self._sweeps(plan, places, edges[: sure + 1])
 
-    def _drop_if_stray(self, index: int, places: NDArray[np.intp], urgency: Urgency) -> bool:
-        """One row that fits no sweep is damage, unless it comes again."""
-        before, rest = _split(self._waiting, index)
-        (row,), after = _split(rest, 1)
-        stray = Kind.of(row), float(row.first_hz[0])
-        if not ((places[index + 1] >= 0 and stray not in self._strays) if after else urgency.has_ended):
+    def _is_stray(self, plan: Plan, index: int, places: NDArray[np.intp], urgency: Urgency) -> bool | None:
+        """A row that fits no sweep is damage, if the usual rows go on and it does not come again. None if unsure."""
+        if len(places) > index + 1 and places[index + 1] < 0:
             return False
-        if len(self._strays) < _MOST_STRAYS:
-            self._strays.add(stray)
-        self._waiting, self.skipped = before + after, self.skipped + 1
-        return True
+        reach = 2 * len(plan.first_hz) + _HACKRF_STEP_ROWS
+        (row,), after = _split(_split(self._waiting, index)[1], 1)
+        if any(Kind.of(each) == Kind.of(row) and row.first_hz[0] in each.first_hz for each in _split(after, reach)[0]):
+            return False
+        return True if urgency.has_ended or len(places) > index + reach else None
 
     def _sweeps(self, plan: Plan, places: NDArray[np.intp], edges: NDArray[np.intp]) -> Sweeps:
         taken, self._waiting = _split(self._waiting, int(edges[-1]))

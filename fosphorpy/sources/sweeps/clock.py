@@ -73,12 +73,14 @@ class Clock:
         assert self._held
         held, stamps = self._held, np.maximum.accumulate(_stamps(self._held))
         firsts = np.flatnonzero(np.diff(stamps, prepend=-np.inf))
-        has_pace = self._tuning and self._tuning.bins == held.bins and len(self._spacings)
         if not self._has_stamps or held.levels.nbytes > _MOST_HELD_BYTES:
             yield from self.flush()
-        elif len(firsts) > (1 if has_pace else PACE_SPACINGS + 1):
+        elif len(firsts) > (1 if self._has_pace(held) else PACE_SPACINGS + 1):
             self._held = _part(held, slice(firsts[-1], None))
             yield from self._blocks(_part(held, slice(firsts[-1])), self._starts(held)[: firsts[-1]])
+
+    def _has_pace(self, sweeps: Sweeps) -> bool:
+        return bool(self._tuning and self._tuning.bins == sweeps.bins and len(self._spacings))
 
     def _step_back(self, stamp: float) -> Iterator[SweepBlock]:
         yield from self.finish()
@@ -97,7 +99,7 @@ class Clock:
         ticks = np.maximum.accumulate(np.rint((stamps - self._epoch) * TICKS_PER_S).astype(np.int64))
         least = 1 if self._has_stamps else guess // 2 if self._times_arrival else guess
         if self._has_stamps:
-            ticks = _spread(ticks, self._last[1] if self._last else guess)
+            ticks = _spread(ticks, self._last[1] if self._last and self._has_pace(sweeps) else None, guess)
         earliest, offsets = self._last[0] + least if self._last else self._position, least * np.arange(len(ticks))
         return np.maximum.accumulate(np.maximum(ticks - offsets, earliest)) + offsets
 
@@ -160,10 +162,11 @@ def _joined(first: Sweeps | None, later: Sweeps) -> Sweeps:
     )
 
 
-def _spread(ticks: NDArray[np.int64], usual_length: int) -> NDArray[np.int64]:
-    """Equal ones evenly up to the next, but over no more than a second: no stamp is coarser."""
+def _spread(ticks: NDArray[np.int64], last_length: int | None, guess: int) -> NDArray[np.int64]:
+    """Equal ones evenly up to the next; or before a pause, and at the end, at the usual pace."""
     firsts = np.flatnonzero(np.diff(ticks, prepend=ticks[0] - 1))
     counts, spans = np.diff(firsts, append=len(ticks)), np.diff(ticks[firsts])
-    steps = np.minimum(spans, TICKS_PER_S) / counts[:-1]
-    steps = np.append(steps, min(steps[-1] if len(steps) else usual_length, TICKS_PER_S / counts[-1]))
+    steps = spans / counts[:-1]
+    usual = last_length or (np.median(steps) if len(steps) else min(guess, TICKS_PER_S / counts[0]))
+    steps = np.append(np.where(is_pause(spans, usual * counts[:-1]), usual, steps), usual)
     return ticks + ((np.arange(len(ticks)) - np.repeat(firsts, counts)) * np.repeat(steps, counts)).astype(np.int64)

@@ -56,7 +56,14 @@ class Plan:
     def begins(self, places: NDArray[np.intp]) -> NDArray[np.intp]:
         """Which of these rows open a sweep. hackrf_sweep goes back by one row within each of its steps."""
         steps = np.diff(self._turns[places], prepend=len(self.first_hz) + 1)
-        return np.flatnonzero((steps == 0) | (steps < (-1 if self.kind.tool == HACKRF else 0)))
+        is_first = steps < (-1 if self.kind.tool == HACKRF else 1)
+        if len(np.unique(np.cumsum(is_first) * len(self.first_hz) + places)) < len(places):
+            had: set[int] = set()  # lost rows can hide that step back, but no sweep has a row twice
+            for index, place in enumerate(places.tolist()):
+                is_first[index] |= place in had
+                had = set() if is_first[index] else had
+                had.add(place)
+        return np.flatnonzero(is_first)
 
     def is_last(self, place: int) -> bool:
         return bool(self._turns[place] == len(self.first_hz) - 1)

@@ -81,8 +81,6 @@ def test_content_is_named_whatever_the_extension_and_format_overrides(tmp_path, 
         ("ReadGenuineMatFiles_v6.mat", "MATLAB"),
         ("rf@1567105700.000.h5", "Digital RF"),
         ("POCSAG_sample_-_1200_bps.flac", "flac -d"),
-        ("nhkfm3.csv", "sweep log"),
-        ("test.csv", "sweep log"),
     ],
 )
 def test_real_files_get_one_line_and_exit_2_from_a_file_or_a_pipe(more_recordings, tmp_path, name, words):

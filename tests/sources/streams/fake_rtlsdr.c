@@ -1,7 +1,9 @@
-// A librtlsdr for the real rtl_tcp and SoapySDR's real RTL module to run on.
+// A librtlsdr for the real rtl_tcp, rtl_power and SoapySDR's real RTL module to run on.
 //
 // Its samples say where they come from: I is the frequency in MHz at the moment they were taken, and Q is the number of
 // their buffer, both modulo 256. As on a dongle, a buffer is handed over when it is full, and tuning takes a while.
+// Only rtl_power reads without a callback, and it hears a tone at 434.22 MHz instead.
+#include <math.h>
 #include <stdatomic.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -39,6 +41,16 @@ int rtlsdr_read_async(void *device, Callback callback, void *context, uint32_t b
             callback(buffer, bytes, context);
     }
     free(buffer);
+    return 0;
+}
+
+int rtlsdr_read_sync(void *device, unsigned char *buffer, int bytes, int *read)
+{
+    double turns = (434.22e6 - center_hz) / sample_rate, amplitude = fabs(turns) < 0.5 ? 20 : 0;
+    for (int at = 0; at < bytes; at++)
+        buffer[at] = 125 + rand() % 5 + lrint(amplitude * cos(2 * M_PI * (turns * (at / 2) - at % 2 / 4.0)));
+    nanosleep(&(struct timespec){.tv_nsec = 1e9 * bytes / 2 / sample_rate}, NULL);
+    *read = bytes;
     return 0;
 }
 

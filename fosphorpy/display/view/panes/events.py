@@ -7,6 +7,7 @@ from ....core.axis import Axis
 from ....core.errors import printable
 from ....core.options import View
 from ....core.units import format_si
+from ....pipeline.checks import length_text
 from ....triggers.trigger import Event
 from ..actions import Actions
 from ..canvas import Button, Canvas, Rect
@@ -106,7 +107,7 @@ def _cells(event: Event, view: View, page: _Page) -> dict[str, str]:
         "time": time,
         "frequency": frequency_text(axis, hz, min(axis.step_hz, 1000)) if rate else fixed(hz, 4),
         "width": format_si(width, "Hz") if rate else fixed(width, 4),
-        "length": format_si(samples / rate, "s") if rate else f"{samples} Sa",
+        "length": length_text(samples, rate, 3) if rate else f"{samples} Sa",
         "power": f"peak {power}" if event.power_db is None else power,
         "snr": "\N{EN DASH}" if event.snr_db is None else f"{fixed(event.snr_db, 1)} dB",
     }

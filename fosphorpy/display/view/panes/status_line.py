@@ -60,7 +60,6 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, status.recording and "Recording", "alert"),
         (0, (status.clipping or examined.clips) and "Clipping", "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
-        (1, status.skipped and f"{counted(status.skipped, 'row')} skipped", "alert"),
         (1, axis.baseline and "Relative to the baseline", "accent"),
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),
         (0, status.cut_overlap is not None and f"Overlap cut to {status.cut_overlap:.0%}", "alert"),
@@ -82,13 +81,16 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
 
 
 def _of_sweeps(scene: Scene, axis: SweepAxis) -> tuple[_Item, ...]:
-    merged, pace = axis.tuning.bins.merged, length_text(axis.window_samples, axis.tuning.sample_rate, 2)
+    merged, sweeps, skipped = axis.tuning.bins.merged, scene.frame.spectra, scene.status.skipped
+    row = "record" if scene.status.info.container.endswith("binary") else "line"
+    pace = length_text(axis.window_samples, axis.tuning.sample_rate, 2)
     return (
+        (2, skipped and f"{counted(skipped, row)} skipped", "alert"),
         (1, not axis.baseline and "Levels are the tool's own relative dB", "dim"),
         (1, "No intercept time", "dim"),
         (3, f"{axis.bins:,} bins of {format_si(axis.step_hz, 'Hz')}", "dim"),
         (2, merged > 1 and f"Each the maximum of {merged}", "accent"),
-        (4, f"{scene.frame.spectra:,} sweep{'' if scene.frame.spectra == 1 else 's'}, {pace} apart", "dim"),
+        (4, "1 sweep" if sweeps == 1 else f"{sweeps:,} sweeps, {pace} apart", "dim"),
     )
 
 
