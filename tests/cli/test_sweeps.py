@@ -50,7 +50,7 @@ def test_each_range_gets_its_outputs_and_a_band_may_lie_in_a_later_one(log):
     np.testing.assert_array_equal(table["frequency_hz"], HZ)
     assert table["max_db"][5] == -10
     picture = np.asarray(Image.open("x.png"), int).sum(axis=2)
-    burst = np.flatnonzero(picture[440:770, 80 + round(5.5 / 32 * 1138)] > 500) + 440
+    burst = np.flatnonzero(picture[440:770, 80 + round(5.5 / 32 * 1138)] > 300) + 440
     assert (773 - burst[[-1, 0]]) / 330 * 240 == pytest.approx([30, 50], abs=4)
 
 

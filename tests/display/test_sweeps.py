@@ -57,7 +57,7 @@ def assert_night_is_drawn(widget, picture):
 
     assert min(at(HZ[100], 500), at(HZ[100], 2900), at(HZ[310], 2320), at(HZ[310], 2380)) > 350
     assert max(at(HZ[90], 500), at(HZ[310], 2280), at(HZ[310], 2420)) < 250
-    assert max(at(HZ[100], 1050), at(HZ[100], 1950)) < 30
+    assert at(HZ[100], 1050) == at(HZ[100], 1950) == pytest.approx(at(2425e6, 500), abs=5)
 
 
 def test_a_log_opens_whole_with_its_real_times_and_frequencies(log):

@@ -45,15 +45,21 @@ def framed(layout: Layout, view: View, rect: Rect, color_map: int, bar_labels: l
     return canvas
 
 
+def shade_unswept(canvas: Canvas, layout: Layout, colormap: str, rect: Rect) -> None:
+    """It must not look like a quiet band."""
+    color, words = theme(colormap).ink["dim"], "not swept"
+    canvas.box(rect, faded(color, 0.16))
+    if rect.width > layout.font.width(words) + 8 * layout.scale and rect.height > 20 * layout.scale:
+        canvas.text(rect.x + rect.width / 2, rect.y + rect.height / 2, words, color, 0.5)
+
+
 @lru_cache(maxsize=8)
 def unswept(layout: Layout, colormap: str, axis: Axis, plot: Rect) -> Canvas:
-    """What lies between the ranges of sweeps, which must not look like a quiet band."""
-    canvas, ink, words = Canvas(layout.font), theme(colormap).ink, "not swept"
+    """What lies between the ranges of sweeps."""
+    canvas = Canvas(layout.font)
     for below, above in pairwise(axis.edges_of(bins.start, bins.stop - 1) for bins in axis.ranges):
         for rect in filter(None, (column.across(plot, below[1], above[0]) for column in layout.columns)):
-            canvas.box(rect, faded(ink["dim"], 0.16))
-            if rect.width > layout.font.width(words) + 8 * layout.scale and rect.height > 20 * layout.scale:
-                canvas.text(rect.x + rect.width / 2, rect.y + rect.height / 2, words, ink["dim"], 0.5)
+            shade_unswept(canvas, layout, colormap, rect)
     return canvas
 
 

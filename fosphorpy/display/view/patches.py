@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -13,7 +12,6 @@ from numpy.typing import NDArray
 from ...core.axis import Axis
 from ...core.frame import Floats, Patch, Rows
 from ...core.levels import LEVELS, Grid
-from ...core.sweeps import PACE_SPACINGS, is_pause, lengths_after
 from .canvas import Rect
 from .layout import Column, TimeScale
 from .theme import Color
@@ -146,48 +144,24 @@ class TimeLines:
         return np.stack((rows.first + start, last + 1 - start), axis=1).astype(np.int32)
 
 
-class SweepLines(TimeLines):
-    """Sweeps come at any times, so each line is a pixel."""
-
-    def __init__(self, rows: Rows, time: TimeScale) -> None:
-        super().__init__(replace(rows, usual_length=0), time)
-        self._rows = rows
-        self.stop = max(self.stop, min(math.ceil(self.top) + 1, math.ceil(rows.stop_clock / self.length)))
-        if len(rows.start_clock) <= PACE_SPACINGS:  # their pace is not yet sure
-            self.growing = self.first
-
-    def spans(self, first: int, stop: int) -> NDArray[np.int32]:
-        return _sweep_spans(self._rows, np.arange(first, stop + 1) * self.length)
-
-
-def _sweep_spans(rows: Rows, edges: NDArray[np.floating]) -> NDArray[np.int32]:
-    """The rows between each edge and the next. A row lasts until the next one, unless the tool has paused."""
-    starts, spacings = rows.start_clock, np.diff(rows.start_clock)
-    if not len(starts):
-        return np.zeros((len(edges) - 1, 2), np.int32)
-    padding = np.resize(spacings[:PACE_SPACINGS] if len(spacings) > 2 else round(rows.usual_length), PACE_SPACINGS)
-    lengths = lengths_after(np.concatenate((padding, spacings)))
-    stops = np.where(is_pause(spacings, lengths[:-1]), starts[:-1] + lengths[:-1], starts[1:])
-    stops = np.append(stops, max(min(rows.stop_clock, starts[-1] + lengths[-1]), starts[-1] + 1))
-    stop, first = np.searchsorted(starts, edges[1:]), np.searchsorted(stops, edges[:-1], "right")
-    # A row that only ends here is left out if there are enough without it, or noise would show stripes.
-    enough = np.ceil((edges[1] - edges[0]) / lengths[np.maximum(stop - 1, 0)]).astype(np.intp)
-    first = np.maximum(first, np.minimum(np.searchsorted(starts, edges[:-1]), stop - enough))
-    return np.stack((rows.first + np.minimum(first, len(starts) - 1), np.maximum(stop - first, 0)), 1).astype(np.int32)
-
-
-def still_spans(rows: Rows, time: TimeScale, of_sweeps: bool) -> NDArray[np.int32]:
-    """The rows under each pixel of a still waterfall, from the bottom up; none where there is no spectrum."""
+def pixel_edges(time: TimeScale) -> NDArray[np.floating]:
+    """On the waterfall's clock, from the bottom up."""
     pixels = int(time.rect.height)
-    edges, starts = time.top - time.span + np.arange(pixels + 1) * (time.span / pixels), rows.start_clock
+    return time.top - time.span + np.arange(pixels + 1) * (time.span / pixels)
+
+
+def covered_pixels(rows: Rows, edges: NDArray[np.floating]) -> NDArray[np.bool_]:
+    begins, ends = np.array(rows.covered, np.int64).reshape(-1, 2).T
+    return np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
+
+
+def still_spans(rows: Rows, time: TimeScale) -> NDArray[np.int32]:
+    """The rows under each pixel of a still waterfall, from the bottom up; none where there is no spectrum."""
+    pixels, edges, starts = int(time.rect.height), pixel_edges(time), rows.start_clock
     if not (len(starts) and rows.covered):
         return np.zeros((pixels, 2), np.int32)
-    begins, ends = np.array(rows.covered, np.int64).T
-    lit = np.searchsorted(begins, edges[1:]) > np.searchsorted(ends, edges[:-1], "right")
-    if of_sweeps:
-        return (_sweep_spans(rows, edges) * np.stack((np.ones_like(lit), lit), axis=1)).astype(np.int32)
     last = np.maximum(np.searchsorted(starts, edges[1:]) - 1, 0)
     # Every pixel takes as many rows, or noise would show stripes.
     first = last + 1 - math.ceil(time.span / pixels / rows.usual_length - 1e-9)
     first = np.clip(np.maximum(first, np.searchsorted(starts, edges[:-1] - rows.usual_length) - 1), 0, last)
-    return np.stack((rows.first + first, (last + 1 - first) * lit), axis=1).astype(np.int32)
+    return np.stack((rows.first + first, (last + 1 - first) * covered_pixels(rows, edges)), axis=1).astype(np.int32)

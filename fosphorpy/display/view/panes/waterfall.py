@@ -14,8 +14,9 @@ from ..event_boxes import event_at, event_boxes
 from ..examined import Outline
 from ..layout import Column, Layout, Room
 from ..outlines import outlines
-from ..patches import Image, Lines, SweepLines, TimeLines, parts_under, still_spans
+from ..patches import Image, Lines, TimeLines, parts_under, still_spans
 from ..scene import Scene
+from ..sweep_rows import SweepLines, pauses, still_sweep_spans
 from ..ticks import clock_text, decimals, duration_text, fixed, multiples
 from ..time_axis import has_long_labels, samples_ago, time_axis
 from .pane import WHEEL_ZOOM, Drag, Move, Plot, Wheel, choose_band, drag_or_mark, pan
@@ -38,7 +39,8 @@ class Waterfall(Plot):
         scale = 1 / span_db, (scene.shift_db - layout.dark_db) / span_db
         scene.images += _still(scene, examined.waterfall, scale) if examined.waterfall else _running(scene, scale)
         scene.under += [_frames(layout, view), marks.bands(layout, view, rect, False, with_band=examined.box is None)]
-        scene.under.append(marks.unswept(layout, view.colormap, (examined.waterfall or scene.frame).axis, rect))
+        if (frame := examined.waterfall or scene.frame).axis.tuning.is_swept:
+            scene.under += [marks.unswept(layout, view.colormap, frame.axis, rect), _pauses(scene, frame)]
         if rect.height >= 12 * layout.scale and "time_labels" not in view.hide:
             scene.over.append(time_axis(scene))
         if len(scene.events):
@@ -111,11 +113,21 @@ def _running(scene: Scene, scale: tuple[float, float]) -> Iterator[Image]:
 
 
 def _still(scene: Scene, frame: Frame, scale: tuple[float, float]) -> Iterator[Image]:
-    time, spans = scene.time, still_spans(frame.rows, scene.time, frame.axis.tuning.is_swept)
+    time = scene.time
+    spans = (still_sweep_spans if frame.axis.tuning.is_swept else still_spans)(frame.rows, time)
     for name, column, bins in parts_under(scene.layout.columns, frame.axis):
         lines = Lines.whole(("still", name), (frame.epoch, frame.version, column, time), "history", bins, spans)
         backdrop = (scene.layout.columns[name[0]] if len(frame.axis.ranges) == 1 else column).of(time.rect)
         yield Image(lines._replace(present=frame.present), column.of(time.rect), len(spans), 0, 1, scale, backdrop)
+
+
+def _pauses(scene: Scene, frame: Frame) -> Canvas:
+    canvas = Canvas(scene.layout.font)
+    for top, bottom in pauses(frame.rows, scene.time):
+        for part in parts_under(scene.layout.columns, frame.axis):
+            rect = Rect(part.column.left, top, part.column.width, bottom - top)
+            marks.shade_unswept(canvas, scene.layout, scene.view.colormap, rect)
+    return canvas
 
 
 def _choose_box(scene: Scene, column: Column, x0: float, y0: float) -> Drag:
