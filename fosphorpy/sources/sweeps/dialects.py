@@ -12,7 +12,7 @@ HACKRF_SPAN_HZ = 5_000_000
 MAX_HZ = 1e12
 MAX_BYTES_BEFORE_ROWS = 1 << 20
 _MAX_HACKRF_HZ = 1e10
-_MAX_LEVEL_DB = 1000
+MAX_LEVEL_DB = 1000
 _ROUNDING_HZ = 0.00501
 """Of a step that is printed with two decimals."""
 _SAME_HZ = 0.05
@@ -99,10 +99,10 @@ def text_layout(head: list[float], levels: NDArray[np.float32], has_float_edges:
 
 def clean_levels(levels: NDArray[np.float32]) -> NDArray[np.bool_]:
     """Turns infinities into NaN, in place, and says of each row whether its levels are possible."""
-    if levels.min() >= -_MAX_LEVEL_DB and levels.max() <= _MAX_LEVEL_DB:
+    if levels.min() >= -MAX_LEVEL_DB and levels.max() <= MAX_LEVEL_DB:
         return np.ones(levels.shape[:-1], bool)
     levels[~np.isfinite(levels)] = np.nan
-    return np.asarray(~(abs(levels) > _MAX_LEVEL_DB).any(axis=-1))
+    return np.asarray(~(abs(levels) > MAX_LEVEL_DB).any(axis=-1))
 
 
 def joined(parts: list[Rows]) -> list[Rows]:

@@ -1,7 +1,9 @@
 """What a line looks like: a tool's message, or a row, however badly it is spelled."""
 
+import math
 import re
 
+from .dialects import MAX_LEVEL_DB
 from .spelling import NoRowError, cells_of, head_numbers, level_of, scientific_unit
 
 OWN_MESSAGE = re.compile(
@@ -30,12 +32,11 @@ def begins_row(line: str, is_whole: bool = True) -> bool:
     for at in range(min(_MAX_STAMP_CELLS + 1, len(cells) - 4)):
         try:
             low, high, step, count = head_numbers(cells[at : at + 24])
-            levels = [level_of(cell) for cell in cells[at + 4 : at + 6][: len(cells) - at - 4 - (not is_whole)]]
         except NoRowError:
             continue
-        if step <= 0 or count < 0 or count % 1 or any(1000 < abs(level) < float("inf") for level in levels):
-            continue
         has_stamp = any(_STAMP.search(cell) for cell in cells[:at])
+        if step <= 0 or count < 0 or count % 1 or not _may_be_level(cells[at + 4], has_stamp):
+            continue
         if has_stamp and 1e6 <= low <= high and scientific_unit(cells[at + 1]):
             return True
         bins, values = (high - low) / step, len(cells) - at - 4
@@ -48,3 +49,11 @@ def begins_row(line: str, is_whole: bool = True) -> bool:
         if high >= 1e6 and has_whole_bins and (has_its_values or (not is_whole and 100 < values < bins + 3.5)):
             return True
     return False
+
+
+def _may_be_level(cell: str, has_stamp: bool) -> bool:
+    """After a stamp, one in a spelling that is not read counts too, so that the reader can say what is wrong."""
+    try:
+        return not MAX_LEVEL_DB < abs(level_of(cell)) < math.inf
+    except NoRowError:
+        return has_stamp

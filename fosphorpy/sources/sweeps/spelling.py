@@ -7,11 +7,13 @@ import re
 from ...core.errors import printable
 
 DELIMITERS = "\t;|,"
+_PADDING = DELIMITERS + " "
 _NOT_CONTENT = "'\N{ZERO WIDTH NO-BREAK SPACE}"
 """A spreadsheet's mark for text, and the byte-order mark of a file that was appended."""
 _NO_LEVEL = re.compile(r"[-+]?(1[.,]#[A-Z]+0*|nan\(\w+\))|#[A-Z/0]+[!?]|#N/?[AV]|Err:\d+|=-inf")
 _GAP_IN_NUMBER = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
 _WITH_POINT = re.compile(r"[-+]?((\d+|\d{1,3}(,\d\d\d?)*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
+_TWO_DECIMALS = re.compile(r"[.,]\d\d+$")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 
 
@@ -29,12 +31,14 @@ def quoted(cell: str) -> str:
 
 def cells_of(line: str) -> list[str]:
     """Without padding at either end. A spreadsheet that expects another delimiter keeps the line in one cell."""
+    if not line.strip(_PADDING):  # a spreadsheet may save a million of these
+        return []
     cells = _split(line.replace("\N{MINUS SIGN}", "-"))
     return _split(cells[0]) if len(cells) == 1 else cells
 
 
 def _split(line: str) -> list[str]:
-    line = line.strip(DELIMITERS + " ")
+    line = line.strip(_PADDING)
     delimiter = next((mark for mark in DELIMITERS if line.count(mark) > 3), ",")
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else None
@@ -64,12 +68,12 @@ def level_of(cell: str) -> float:
     except ValueError:
         if _NO_LEVEL.fullmatch(cell):
             return math.nan
-    raise NoRowError(f"{quoted(cell)} should be a level in dB, as a plain number")
+    raise NoRowError(f"{quoted(cell)} should be a level in dB; save levels as plain numbers, with no other columns")
 
 
 def has_two_decimals(cell: str) -> bool:
     """Or more. What is no finite number counts too, as no shorter part of it reads as one."""
-    return bool(re.search(r"[.,]\d\d+$", cell)) or not math.isfinite(level_of(cell))
+    return bool(_TWO_DECIMALS.search(cell)) or not math.isfinite(level_of(cell))
 
 
 def scientific_unit(cell: str) -> float:

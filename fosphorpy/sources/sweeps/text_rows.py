@@ -128,9 +128,8 @@ class TextReader:
     def _take_halving(self, lines: list[str]) -> None:
         if self._take_batch(lines):
             return
-        if len(lines) < 8:
-            for line in lines:
-                self._take_line(line)
+        if len(lines) == 1:
+            self._take_line(lines[0])
         else:
             self._take_halving(lines[: len(lines) // 2])
             self._take_halving(lines[len(lines) // 2 :])
@@ -152,9 +151,10 @@ class TextReader:
         with np.errstate(all="ignore"):
             is_good = clean_levels(levels) & layout.fits(low, high, step, count, levels)
         if layout.tool == HACKRF:
+            # A message that begins with a line end can cut the last level, which then has one decimal at most.
             tenths = levels[:, -1] * 10
             maybe_cut = np.flatnonzero(is_good & (abs(tenths - np.rint(tenths)) < 0.01)).tolist()
-            is_good[[at for at in maybe_cut if lines[at][-3::2] != ".0"]] = False
+            is_good[[at for at in maybe_cut if lines[at][-3] != "." or lines[at][-1] != "0"]] = False
         edges = [0, *(np.flatnonzero(is_good[1:] != is_good[:-1]) + 1).tolist(), len(lines)]
         for start, stop in itertools.pairwise(edges):
             times = self._times(table[start:stop], layout) if is_good[start] and self._layout is layout else None
@@ -212,8 +212,8 @@ class TextReader:
         if not clean_levels(levels)[0]:
             raise NoRowError(f"{np.nanmax(abs(levels)):g} is too large for a level in dB; {_USE_ORIGINAL}")
         layout = self._layout_of(cells, head, levels[0])
-        needs_decimals = not has_end or (layout.tool == HACKRF and _keeps_zeros(cells, has_spaces))
-        if needs_decimals and layout.tool != RTL and not has_two_decimals(cells[-1]):
+        is_short = layout.tool != RTL and not has_two_decimals(cells[-1])
+        if is_short and (not has_end or (layout.tool == HACKRF and _keeps_zeros(cells, has_spaces))):
             raise NoRowError(f"the last level, {quoted(cells[-1])}, is cut short; {_USE_ORIGINAL}")
         times = np.array([self._clock.time_of(date, time, layout.tool == SOAPY)])
         self._layout = layout

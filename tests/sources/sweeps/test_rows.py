@@ -210,6 +210,7 @@ def scientific(cells):
         (lambda cells: cells[1:], "has no date; put"),
         (lambda cells: cells[2:], "are no date and time; a row needs"),
         (lambda cells: cells[:-1], "columns are lost or numbers are rounded"),
+        (lambda cells: cells[:6] + ["(38.27)"] * (len(cells) - 6), "should be a level in dB; save"),
         (scientific, r"E\+0.' are rounded by scientific notation; format"),
     ],
 )
@@ -269,6 +270,12 @@ def test_a_message_anywhere_in_a_row_gives_no_wrong_row(name, message):
     for at in range(1, len(lines[7]) - 1):
         rows, skipped = listed([*logs.RTL_MESSAGES, *lines[:7], lines[7][:at], message, lines[7][at:], *lines[8:]])
         assert rows == expected and skipped == len(logs.RTL_MESSAGES) + 1 + message.count(b"\n")
+
+
+@pytest.mark.parametrize("rest", [b"-3", b"-38", b"-38.", b"-38.2", b"-38.0"])
+def test_a_level_that_a_line_end_has_cut_is_not_taken(rest):
+    lines = [with_cell(-1, rest)(line) if at == 35 else line for at, line in enumerate(LOGS["hackrf"])]
+    assert listed(lines) == (without("hackrf", 35), 1)
 
 
 def test_a_damaged_row_does_not_pass_for_another_run_but_another_run_is_read():
