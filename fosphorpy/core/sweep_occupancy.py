@@ -30,7 +30,7 @@ _SIGNAL_DB = (7, 10, 13, 16, 19, 25)
 _USUAL_SIGNAL_DB = 10.4
 _SURPRISE = 8.0
 """A log-likelihood ratio against noise, by the Poisson distribution."""
-_FLOOR_PASSES, _FIT_STEPS = 4, 60
+_FLOOR_PASSES, _FIT_STEPS = 3, 150
 
 
 class SweepNoise(NamedTuple):

@@ -42,8 +42,10 @@ def test_signals_read_their_share_and_noise_reads_none(kind):
     signals = [(1, slice(20, 23)), (1, slice(60, 160)), (0.5, slice(250, 290)), (0.1, slice(350, 390))]
     signals.append((0.8, slice(440, 460)))
     shares = occupancy(planted(kind, 400, 500, *signals))
+    # The ripple under a wide signal cannot be seen, and in raw noise its fades then pass for noise.
+    tolerance = 0.08 if kind == "raw" else 0.03
     for share, where in signals:
-        assert shares[where].mean() == pytest.approx(share, abs=0.05)
+        assert shares[where].mean() == pytest.approx(share, abs=tolerance)
         shares[where] = 0
     assert shares.max() < 0.01
 

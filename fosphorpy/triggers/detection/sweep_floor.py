@@ -106,8 +106,10 @@ class SweepFloor:
     def _fitted(self, level_db: Levels, sweeps: int, hump_db: float) -> tuple[Levels, Levels]:
         """The floor, and the margin over it."""
         widths = [each.stop - each.start for each in self._bins.ranges]
-        margins_db = np.array([_MARGIN_DB + smoothing_of(each, self.noise, sweeps)[1] for each in widths], np.float32)
-        return floor_under(level_db, self._bins, self.noise, sweeps, hump_db), np.repeat(margins_db, widths)
+        doubts_db = np.array([smoothing_of(each, self.noise, sweeps)[1] for each in widths], np.float32)
+        return floor_under(level_db, self._bins, self.noise, sweeps, hump_db), np.repeat(
+            _MARGIN_DB + 1.5 * doubts_db, widths
+        )
 
 
 def _quiet_level(sweeps: Levels, noise: SweepNoise) -> tuple[Levels, NDArray[Any]]:
