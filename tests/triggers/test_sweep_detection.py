@@ -141,8 +141,8 @@ def test_a_brief_rise_of_all_the_band_is_a_burst_and_a_dropout_is_nothing():
 
 
 def test_the_floor_under_a_signal_drifts_with_the_rest():
-    signals = [(0, 200, 100, 120, 10)]
-    levels = scene("averaged", 220, 200, *signals) + np.linspace(0, 6, 220, dtype=np.float32)[:, None]
+    signals = [(0, 600, 100, 120, 10)]
+    levels = scene("averaged", 620, 200, *signals) + np.linspace(0, 6, 620, dtype=np.float32)[:, None]
     assert_finds(detect(levels), signals)
 
 
