@@ -21,11 +21,13 @@ import oracle
 import peers
 import specimens as made
 import support
+import sweep_logs
 from fuzzing import Target, checked_samples
 
-from fosphorpy import InputError, Summary
+from fosphorpy import InputError, Summary, Trigger, analyze
 from fosphorpy.core import units
 from fosphorpy.core.options import Input
+from fosphorpy.sources.containers.table import CONTAINERS, recognise
 from fosphorpy.sources.names import read_name
 from fosphorpy.sources.opening import open_source
 from fosphorpy.sources.streams import live, rtl_tcp, udp, zeromq
@@ -263,7 +265,22 @@ def text_targets(folder):
     }
 
 
-GROUPS = file_targets, gnu_radio_targets, stream_targets, text_targets
+def sweep_targets(folder):
+    def open_damaged(parts, options):
+        (folder / "x").write_bytes(b"".join(parts))
+        if not (recognise(b"".join(parts)[:8192]) or CONTAINERS[0]).holds_sweeps:
+            raise InputError("it no longer looks like sweeps")
+        summary = analyze(folder / "x", device="fftw", tuning=0, trigger=Trigger(detect=True))
+        assert (np.diff(summary.frequency_hz) > 0).all() and (np.diff(summary.row_start_sample) > 0).all()
+        assert np.isfinite(summary.mean_db).all() and summary.hits.sum(axis=0).max() <= summary.spectra
+
+    writers = {name: getattr(sweep_logs, name) for name in ("rtl_text", "soapy_text", "soapy_binary")}
+    logs = {name: write(sweep_logs.noise(7, 32)) for name, write in writers.items()}
+    logs |= {name: getattr(sweep_logs, name)(sweep_logs.noise(7, 20)) for name in ("hackrf_text", "hackrf_binary")}
+    return {name.replace("_", "-"): Target(rows, open_damaged) for name, rows in logs.items()}
+
+
+GROUPS = file_targets, gnu_radio_targets, stream_targets, text_targets, sweep_targets
 
 
 def targets(folder):

@@ -34,7 +34,7 @@ _STRIPS = ("toolbar", "status", "timeline", "events")
 PARTS = ("spectrum", "waterfall", "density", "grid", *_LABELS, "color_bars", "legend", *_STRIPS)
 LEVEL_LIMIT_DB = 500
 MAX_MARKERS = 8
-LONGEST_WATERFALL_S = 366 * 86400
+LONGEST_WATERFALL_S = 86400
 
 _OPENED = ("file", "pipe", "live")
 fixed = partial(option, fixed=True)
@@ -162,7 +162,7 @@ class Settings(Group):
     hold_decay_db_s: float = for_widget(0.0, number("the max hold's decay in dB a second", 0, 1000),
         Flag("--hold-decay DB", "dB a second that the max hold sinks (0)", parse_db))
     waterfall_span_s: float = for_widget(5.0, number("the waterfall's span in seconds", 1e-3, LONGEST_WATERFALL_S),
-        Flag("--waterfall-span TIME", "from 1ms (5s; for sweeps, to suit their pace)", parse_seconds))
+        Flag("--waterfall-span TIME", "1ms to 24h (5s; for sweeps, to suit them)", parse_seconds))
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fosphorpy.core.levels import LEVELS, Grid
-from fosphorpy.core.sweep_occupancy import SweepNoise, floor_under, sweep_occupancy
+from fosphorpy.core.sweep_noise import SweepNoise, floor_under
+from fosphorpy.core.sweep_occupancy import sweep_occupancy
 from fosphorpy.core.sweeps import Bins, SweepAxis, SweepTuning
 
 NOISES = {

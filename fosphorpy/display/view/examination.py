@@ -80,8 +80,11 @@ class Examination:
             self._tap.freeze(True)
 
     def _usual_length(self) -> int:
-        length = max(1, round(self._pipeline.options.settings.waterfall_span_s * self.rate))
-        return min(length, self._pipeline.recording.extent.length) if self._pipeline.recording else length
+        options, recording = self._pipeline.options, self._pipeline.recording
+        length = max(1, round(options.settings.waterfall_span_s * self.rate))
+        if recording and recording.info.tuning.is_swept and "waterfall_span_s" not in options.given:
+            return recording.extent.length  # even of a log that is longer than any span
+        return min(length, recording.extent.length) if recording else length
 
     def _fitted(self) -> Stretch | None:
         """A file that the waterfall can show whole."""

@@ -57,7 +57,7 @@ class Plan:
         """Which of these rows open a sweep. hackrf_sweep goes back by one row within each of its steps."""
         steps = np.diff(self._turns[places], prepend=len(self.first_hz) + 1)
         is_first = steps < (-1 if self.kind.tool == HACKRF else 1)
-        if len(np.unique(np.cumsum(is_first) * len(self.first_hz) + places)) < len(places):
+        if not np.diff(np.sort(np.cumsum(is_first) * len(self.first_hz) + places)).all():
             had: set[int] = set()  # lost rows can hide that step back, but no sweep has a row twice
             for index, place in enumerate(places.tolist()):
                 is_first[index] |= place in had

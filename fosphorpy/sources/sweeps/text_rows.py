@@ -18,6 +18,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from ...core.errors import InputError
 from .dialects import MAX_BYTES_BEFORE_ROWS, Layout, clean_levels, joined, no_rows, text_layout, too_many_bins
+from .hundredths import two_decimal_levels
 from .lines import begins_row, is_message
 from .rows import HACKRF, MAX_LINE_BYTES, MAX_ROW_BINS, RTL, SOAPY, Rows
 from .spelling import (
@@ -37,6 +38,8 @@ _HEAD_CELLS = 6
 _PIECE_BYTES = 1 << 19
 """Less than any line that is over a limit, so only a line that spans pieces has to be measured."""
 _MIN_BATCH_CHARACTERS = 500
+_MANY_VALUES = 8
+"""With fewer in a row, parting it from its head costs more than is saved."""
 _HAS_STRICT_INTEGERS = np.lib.NumpyVersion(np.__version__) >= "2.3.0"
 """Before that, loadtxt reads 1.5 as the integer 1."""
 _COLUMNS = "a row needs the columns date, time, low Hz, high Hz, step, count and levels, in that order"
@@ -142,11 +145,10 @@ class TextReader:
         if lines[0].count(",") + 1 != _HEAD_CELLS + layout.values:
             return False
         try:
-            table = _load(lines, _columns(layout))
+            table, levels = _heads_and_levels(lines, layout)
             step, count = _numbers(table["step"]), _numbers(table["count"])
         except ValueError:
             return False
-        levels = table["levels"]
         low, high = table["low"].astype(np.float64), table["high"].astype(np.float64)
         with np.errstate(all="ignore"):
             is_good = clean_levels(levels) & layout.fits(low, high, step, count, levels)
@@ -243,11 +245,16 @@ class TextReader:
         return layout
 
 
-def _columns(layout: Layout) -> np.dtype[np.void]:
+def _heads_and_levels(lines: list[str], layout: Layout) -> tuple[NDArray[Any], NDArray[np.float32]]:
     """Cells that seldom change stay text, since reading a float is what takes the time."""
     edge = "i8" if layout.tool != SOAPY and _HAS_STRICT_INTEGERS else "f8"
     head = [("date", "S16"), ("time", "S24"), ("low", edge), ("high", edge), ("step", "S24"), ("count", "S16")]
-    return np.dtype([*head, ("levels", "f4", (layout.values,))])
+    if layout.values >= _MANY_VALUES and layout.tool != SOAPY:
+        tails = [line.split(",", _HEAD_CELLS)[-1] for line in lines]
+        if (levels := two_decimal_levels(tails, layout.values)) is not None:
+            return _load([line[: -len(tail) - 1] for line, tail in zip(lines, tails, strict=True)], head), levels
+    table = _load(lines, [*head, ("levels", "f4", (layout.values,))])
+    return table, table["levels"]
 
 
 def _load(lines: list[str] | list[bytes], columns: DTypeLike) -> NDArray[Any]:

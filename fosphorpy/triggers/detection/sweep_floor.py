@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.sweep_occupancy import (
+from ...core.sweep_noise import (
     HUMP_DB,
     LEAST_SCATTER_DB,
     NEPERS_PER_DB,

@@ -45,7 +45,6 @@ OTHERS = {
     "base64": (base64.b64encode(RAW), "is text"),
     "bits": (b"0110100" * 2000, "is text"),
     "a log with a NUL": (b"line 1 of a log\n" * 9 + b"\0" + b"and one more\n" * 900, "is text"),
-    "sweep": (b"2020-01-02, 03:04:05.5, 0, 5000000, 1000000.00, 20, -1.5, -2, -3, -4, -5\n" * 90, "text sweep log"),
     "page": (b"<!DOCTYPE html>\n<html><body>404 Not Found</body></html>\n", "web page"),
     "xml": (b'<?xml version="1.0"?>\n<a><b>1</b></a>\n', "XML or JSON"),
     "json": (json.dumps([{"rate": 1e6}] * 99, indent=1).encode(), "XML or JSON"),
@@ -88,6 +87,13 @@ def test_real_files_get_one_line_and_exit_2_from_a_file_or_a_pipe(more_recording
     for result in (cli(path, "--export", tmp_path / "x.npz"), cli("--export", tmp_path / "x.npz", input=data)):
         assert (result.returncode, result.stderr.count("\n")) == (2, 1) and words in result.stderr
     assert not (tmp_path / "x.npz").exists()
+
+
+def test_a_format_overrides_a_sweep_log_too(tmp_path, caplog):
+    data = b"2020-01-02, 03:04:05.5, 0, 5000000, 1000000.00, 20, -1.5, -2, -3, -4, -5\n" * 90
+    (tmp_path / "x").write_bytes(data)
+    assert read_all(tmp_path / "x", format="cu8")[0].samples == len(data) // 2
+    assert "text sweep log" in caplog.text and "all the same" in caplog.text
 
 
 def test_kinds_with_no_mark_go_by_their_extension(tmp_path):
