@@ -9,7 +9,7 @@ from dataclasses import fields
 import numpy as np
 
 from fosphorpy import analyze
-from fosphorpy.core.summary import _extras_of
+from fosphorpy.core.summary import extras_of
 
 
 class AtOnce(Executor):
@@ -62,7 +62,7 @@ def assert_same(split, serial):
     """Each is a summary and its events. Only sums of floats may differ, by the order in which they are taken."""
     (summary, events), (expected, expected_events) = split, serial
     assert events == expected_events
-    np.testing.assert_equal(_extras_of(summary), _extras_of(expected))
+    np.testing.assert_equal(extras_of(summary), extras_of(expected))
     for name in (field.name for field in fields(expected)):
         value, wanted = getattr(summary, name), getattr(expected, name)
         assert (type(value), np.shape(value)) == (type(wanted), np.shape(wanted)), name

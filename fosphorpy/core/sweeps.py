@@ -1,6 +1,7 @@
 """Where a sweeping tool's bins lie. Sweeps have no samples, so their places in the input count microseconds."""
 
 import math
+import statistics
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
@@ -136,6 +137,11 @@ class SweepAxis(Axis):
 def lengths_after(spacings: NDArray[np.int64]) -> NDArray[np.int64]:
     """How long a sweep lasts that follows each run of PACE_SPACINGS. The next one's start may never be known."""
     return np.sort(sliding_window_view(spacings, PACE_SPACINGS), axis=1)[:, PACE_SPACINGS // 2]
+
+
+def first_length(spacings: NDArray[np.int64]) -> int:
+    """Of the sweeps that have too few before them. A pause may be among these spacings."""
+    return statistics.median_low(spacings[:PACE_SPACINGS].tolist())
 
 
 def is_pause(spacing: Any, length: Any) -> Any:

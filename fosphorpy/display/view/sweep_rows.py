@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Rows
-from ...core.sweeps import PACE_SPACINGS, is_pause, lengths_after
+from ...core.sweeps import PACE_SPACINGS, first_length, is_pause, lengths_after
 from .layout import TimeScale
 from .patches import TimeLines, covered_pixels, pixel_edges
 
@@ -49,7 +49,7 @@ def pauses(rows: Rows, time: TimeScale) -> list[tuple[float, float]]:
 def _lengths_and_stops(rows: Rows) -> tuple[Clocks, Clocks]:
     """A row lasts until the next one, unless the tool has paused."""
     starts, spacings = rows.start_clock, np.diff(rows.start_clock)
-    padding = np.resize(spacings[:PACE_SPACINGS] if len(spacings) > 2 else round(rows.usual_length), PACE_SPACINGS)
+    padding = np.full(PACE_SPACINGS, first_length(spacings) if len(spacings) > 2 else round(rows.usual_length))
     lengths = lengths_after(np.concatenate((padding, spacings)))
     stops = np.where(is_pause(spacings, lengths[:-1]), starts[:-1] + lengths[:-1], starts[1:])
     return lengths, np.append(stops, max(min(rows.stop_clock, starts[-1] + lengths[-1]), starts[-1] + 1))

@@ -3,8 +3,10 @@
 import logging
 import math
 import re
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,12 +16,13 @@ from ...core.block import ENDLESS, Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError
 from ...core.options import Input
-from ..base import Source
+from ..base import POLL_S, Source
 from ..containers import lookalikes, wav
 from ..containers.open_file import START_BYTES
 from ..containers.table import recognise
 from ..header import Header, resolve
 from ..sweeps.pipe import SweepPipe
+from ..sweeps.recognition import has_text_row, is_sweep_binary
 from .byte_stream import GATHER_S, ByteStream
 from .start_check import StartCheck
 
@@ -48,19 +51,32 @@ class PipeSource(Source):
         """Samples to give on each side of the stretch that was asked for."""
         self._start_check = StartCheck(name, options)
         self._sweeps: SweepPipe | None = None
+        # hackrf_sweep gives up after a second without a reader, and an engine can take longer to start.
+        self._early = threading.Thread(target=self._look_early, name="fosphorpy-first-bytes", daemon=True)
+        self._early.start()
+
+    def _look_early(self) -> None:
+        with suppress(OSError):  # `identify` meets it again
+            self._look_for_sweeps()
+
+    def _look_for_sweeps(self) -> None:
+        if self._options.format is None and not self._sweeps and (start := self._start_of_sweeps()):
+            self._sweeps = SweepPipe(self.info.name, self._stream, start, self._options)
 
     def identify(self) -> None:
         """Waits for the first bytes, and reads the header if there is one."""
         if self._runs is not None:
             return
+        while self._early.is_alive():
+            self._early.join(POLL_S)  # on Windows, only a wait with a limit lets Ctrl-C in
+        self._look_for_sweeps()
         headers, self._runs = self._headers, iter([ENDLESS])
+        if self._sweeps:
+            self.info, self.in_memory = self._sweeps.identify() or self.info, True
+            return
         if wav.is_wav(self._stream.peek(12)):
             header, self._runs = wav.read_stream(self.info.name, self._stream.take, self._stream.peek)
             headers = (header, *headers)
-        elif self._options.format is None and (start := self._start_of_sweeps()):
-            self._sweeps = SweepPipe(self.info.name, self._stream, start, self._options)
-            self.info, self.in_memory = self._sweeps.identify() or self.info, True
-            return
         else:
             self._start_check.refuse_containers(self._stream.glance(START_BYTES))
         info, self._packing, _ = resolve(self.info.name, self._options, *headers)
@@ -71,12 +87,12 @@ class PipeSource(Source):
         """The first bytes, or none if they are something else. Text may take a while to show what it is."""
         self._stream.peek(_RECORD_HEAD_BYTES)
         start, before = self._stream.glance(START_BYTES), b""
-        while not ((container := recognise(start)) and container.holds_sweeps):
+        while not (is_sweep_binary(start) or has_text_row(start)):
             may_be_text = re.fullmatch(rb"[\t-\r -~]*", start) or lookalikes.is_text(start)
             if start == before or len(start) == START_BYTES or not may_be_text:
-                return b""
+                break
             start, before = self._stream.peek_more(START_BYTES), start
-        return start
+        return start if (container := recognise(start)) and container.holds_sweeps else b""
 
     def read(self, buffer: Bytes) -> Block | None:
         self.identify()
@@ -155,6 +171,7 @@ class PipeSource(Source):
 
     def close(self) -> None:
         super().close()
+        self._early.join()
         if self._sweeps:
             self._sweeps.close()
         self._stream.close()

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.sweeps import Bins
-from .plan import Kind, Plan, learn
+from .learning import learn
+from .plan import Kind, Plan
 from .rows import HACKRF, RTL, Rows
 
 _MOST_VALUES, _LEAST_SWEEPS = 1 << 22, 6
@@ -15,6 +16,7 @@ _MOST_VALUES, _LEAST_SWEEPS = 1 << 22, 6
 _NARROWER_SWEEPS, _NARROWER_AT_THE_END = 4, 2
 """If so many in a row lack the same end of a range, that is no hole, and the range has changed."""
 _HACKRF_STEP_ROWS = 4
+_STAMP_SLACK_S = 1.0
 _REPORT_S = 1.0
 """rtl_power writes all rows of a sweep at once, so after this rest no more of it can come."""
 
@@ -46,6 +48,7 @@ class Assembler:
         self._waiting: list[Rows] = []
         """From the first row of a sweep on."""
         self._plan: Plan | None = None
+        self._last_stamp = np.nan
 
     def take(self, rows: list[Rows], urgency: Urgency) -> Iterator[Sweeps]:
         self._waiting += [each for each in rows if len(each.first_hz)]
@@ -61,7 +64,7 @@ class Assembler:
         is_whole = urgency.has_ended or (
             rows[0].tool == RTL and urgency.is_between_rows and urgency.rest_s >= _REPORT_S
         )
-        return learn(self._name, rows, not (is_whole or urgency.is_late), not is_whole)
+        return learn(self._name, rows, not (is_whole or urgency.is_late), not is_whole, is_first=self._plan is None)
 
     def _advance(self, plan: Plan, urgency: Urgency) -> Iterator[Sweeps]:
         """Takes the sweeps that are sure, and goes over to another plan where that is sure."""
@@ -108,9 +111,17 @@ class Assembler:
         for rows in taken:
             own = slice(at, at := at + len(rows.levels))
             values[sweep_of[own], places[own]] = rows.levels
-        stamps = [rows.times for rows in taken if rows.times is not None]
-        times = np.concatenate(stamps)[edges[:-1]] if stamps else None
-        return Sweeps(plan.kind.tool, plan.bins, plan.arranged(values), times)
+        return Sweeps(plan.kind.tool, plan.bins, plan.arranged(values), self._times(taken, edges))
+
+    def _times(self, taken: list[Rows], edges: NDArray[np.intp]) -> NDArray[np.float64] | None:
+        """A stamp that is far outside those of the rows around it is damaged, and goes by theirs."""
+        if not (parts := [rows.times for rows in taken + _split(self._waiting, 1)[0] if rows.times is not None]):
+            return None
+        stamps = np.concatenate([[self._last_stamp], *parts, [np.nan]])
+        before, own, after = (stamps[edges[:-1] + step] for step in range(3))
+        self._last_stamp = stamps[edges[-1]]
+        is_damaged = (before <= after) & ((own < before - _STAMP_SLACK_S) | (own > after + _STAMP_SLACK_S))
+        return np.where(is_damaged, np.where(np.diff(edges) > 1, after, (before + after) / 2), own)
 
 
 def _split(waiting: list[Rows], count: int) -> tuple[list[Rows], list[Rows]]:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.sweep_block import SweepBlock
-from ...core.sweeps import PACE_SPACINGS, TICKS_PER_S, SweepTuning, is_pause, lengths_after
+from ...core.sweeps import PACE_SPACINGS, TICKS_PER_S, SweepTuning, first_length, is_pause, lengths_after
 from ...core.units import format_utc
 from .assembly import Sweeps
-from .rows import HACKRF
+from .rows import HACKRF, RTL
 
 log = logging.getLogger(__name__)
 _HACKRF_HZ_PER_S = 8e9
@@ -20,6 +20,8 @@ _STEP_BACK_S = 1.0
 """A clock that goes back by less is only being corrected."""
 _MOST_HELD_BYTES = 32 << 20
 _NEW_PACE = 1.7
+_REST_S, _WHOLE_SECOND_REST_S = 0.09, 1.1
+"""After so long a rest, no further sweep can have the newest stamp."""
 _NO_SPACINGS = np.empty(0, np.int64)
 
 
@@ -56,7 +58,17 @@ class Clock:
                 yield from self._step_back(float(stamps[first]))
             self._held = _joined(self._held, _part(sweeps, slice(first, stop)))
         self._last_stamp = stamps[-1]
-        yield from self._release()
+        yield from self._release(PACE_SPACINGS + 1)
+
+    def rest(self, seconds: float, is_late: bool) -> Iterator[SweepBlock]:
+        """No byte has come for so long. If the first sweep `is_late`, one spacing will do for the pace."""
+        if not (held := self._held):
+            return
+        is_slow = held.tool == RTL or (self._last is not None and self._last[1] > TICKS_PER_S)
+        if seconds >= (_REST_S if is_slow or (_stamps(held) % 1).any() else _WHOLE_SECOND_REST_S):
+            yield from self.flush()
+        elif is_late:
+            yield from self._release(1)
 
     def flush(self) -> Iterator[SweepBlock]:
         """Gives up waiting for the next stamp."""
@@ -68,14 +80,14 @@ class Clock:
         yield from self.flush()
         yield from self._end_stretch()
 
-    def _release(self) -> Iterator[SweepBlock]:
+    def _release(self, least_spacings: int) -> Iterator[SweepBlock]:
         """All but those with the newest stamp, once there are enough to tell the pace."""
         assert self._held
         held, stamps = self._held, np.maximum.accumulate(_stamps(self._held))
         firsts = np.flatnonzero(np.diff(stamps, prepend=-np.inf))
         if not self._has_stamps or held.levels.nbytes > _MOST_HELD_BYTES:
             yield from self.flush()
-        elif len(firsts) > (1 if self._has_pace(held) else PACE_SPACINGS + 1):
+        elif len(firsts) > (1 if self._has_pace(held) else least_spacings):
             self._held = _part(held, slice(firsts[-1], None))
             yield from self._blocks(_part(held, slice(firsts[-1])), self._starts(held)[: firsts[-1]])
 
@@ -126,7 +138,7 @@ class Clock:
     def _lengths(self, spacings: NDArray[np.int64], guess: int) -> NDArray[np.int64]:
         """Of the sweeps before and after these spacings. The very first go by those that follow them."""
         known = np.concatenate((self._spacings, spacings))
-        padding = np.resize(known[:PACE_SPACINGS] if len(known) else guess, PACE_SPACINGS - len(self._spacings))
+        padding = np.full(PACE_SPACINGS - len(self._spacings), first_length(known) if len(known) else guess)
         self._spacings = known[-PACE_SPACINGS:]
         return lengths_after(np.concatenate((padding, known)))
 

@@ -35,7 +35,8 @@ def begins_row(line: str, is_whole: bool = True) -> bool:
         except NoRowError:
             continue
         has_stamp = any(_STAMP.search(cell) for cell in cells[:at])
-        if step <= 0 or count < 0 or count % 1 or not _may_be_level(cells[at + 4], has_stamp):
+        has_count = count >= 0 and not count % 1
+        if step <= 0 or not (has_count or (has_stamp and low >= 1e6)) or not _may_be_level(cells[at + 4], has_stamp):
             continue
         if has_stamp and 1e6 <= low <= high and scientific_unit(cells[at + 1]):
             return True

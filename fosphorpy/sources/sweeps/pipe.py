@@ -13,14 +13,15 @@ from ..streams.byte_stream import ByteStream
 from .reader import CHUNK_BYTES, SweepReader
 
 _GATHER_S = 0.02
-_MOST_QUEUED = 32
+_MOST_QUEUED_BYTES = 256 << 20
 
 
 class SweepPipe:
     def __init__(self, name: str, stream: ByteStream, start: bytes, options: Input) -> None:
         """The `start` is still in the stream."""
         self.reader, self._stream = SweepReader(name, start, options, is_stream=True), stream
-        self._queue: queue.Queue[SweepBlock | Exception | None] = queue.Queue(_MOST_QUEUED)
+        self._queue: queue.Queue[SweepBlock | Exception | None] = queue.Queue()
+        self._bytes_put = self._bytes_taken = 0
         self._first: SweepBlock | None = None
         self._has_ended, self._closing = False, threading.Event()
         self._thread = threading.Thread(target=self._fill_queue, name="fosphorpy-sweeps", daemon=True)
@@ -48,22 +49,19 @@ class SweepPipe:
             if item is None and self.reader.sweeps:
                 self.reader.report_skipped()
             found = item
+            self._bytes_taken += _size(found) if found else 0
         return found
 
     def _fill_queue(self) -> None:
         try:
             for block in self._blocks():
-                self._put(block)
-            self._put(None)
+                self._bytes_put += _size(block)
+                self._queue.put(block)
+                while self._bytes_put - self._bytes_taken > _MOST_QUEUED_BYTES and not self._closing.is_set():
+                    time.sleep(_GATHER_S)
+            self._queue.put(None)
         except Exception as error:
-            self._put(error)
-
-    def _put(self, item: SweepBlock | Exception | None) -> None:
-        while not self._closing.is_set():
-            try:
-                return self._queue.put(item, timeout=POLL_S)
-            except queue.Full:
-                continue
+            self._queue.put(error)
 
     def _blocks(self) -> Iterator[SweepBlock]:
         buffer, heard = memoryview(bytearray(CHUNK_BYTES)), time.monotonic()
@@ -90,3 +88,7 @@ class SweepPipe:
         """After the stream has been told to stop."""
         self._closing.set()
         self._thread.join()
+
+
+def _size(block: SweepBlock) -> int:
+    return block.data.nbytes + block.starts.nbytes + block.lengths.nbytes

@@ -1,19 +1,14 @@
-"""Which rows make up a sweep. No tool says so, and it is learnt from the rows that come again."""
+"""Which rows make up a sweep, and which bins they give."""
 
 import math
-from collections import Counter
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.errors import InputError
 from ...core.sweeps import MAX_BINS, RANGE_GAP_BINS, Bins, ranges_of
-from .rows import HACKRF, MAX_SWEEP_BINS, MAX_SWEEP_ROWS, Rows
+from .rows import HACKRF, Rows
 
-_LEARNT_SWEEPS = 4
-"""A row that is missing from so many is no hole."""
 _SAME_BIN = 0.01
 
 
@@ -28,17 +23,21 @@ class Kind(NamedTuple):
     def of(cls, rows: Rows) -> "Kind":
         return cls(rows.tool, rows.step_hz, rows.levels.shape[1])
 
+    def are_apart(self, first_hz: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Whether a range ends after each of these rows, which are in order of frequency."""
+        return np.diff(first_hz) > (self.width - 1 + RANGE_GAP_BINS) * self.step_hz
+
 
 class Plan:
     """A row's `place` is its number in order of frequency."""
 
-    def __init__(self, kind: Kind, arrived_hz: NDArray[np.float64]) -> None:
-        """Takes each row's first bin once, in the order that they came."""
-        self.kind, self.first_hz = kind, np.sort(arrived_hz)
-        is_apart = np.diff(self.first_hz) > (kind.width - 1 + RANGE_GAP_BINS) * kind.step_hz
+    def __init__(self, kind: Kind, in_turn_hz: NDArray[np.float64]) -> None:
+        """Takes each row's first bin, in their order within a sweep."""
+        self.kind, self.first_hz = kind, np.sort(in_turn_hz)
+        is_apart = kind.are_apart(self.first_hz)
         self.ends = np.flatnonzero(np.append(True, is_apart) | np.append(is_apart, True))
         """The first and the last row of each range."""
-        self._turns = _turns(np.searchsorted(self.first_hz, arrived_hz), np.append(0, np.cumsum(is_apart)))
+        self._turns = np.argsort(in_turn_hz)
         centers = (self.first_hz[:, np.newaxis] + np.arange(kind.width) * kind.step_hz).ravel()
         self._order = None if (np.diff(centers) > 0).all() else np.argsort(centers, kind="stable")
         self._groups, self.bins = _merged(centers if self._order is None else centers[self._order], kind.step_hz)
@@ -80,14 +79,6 @@ class Plan:
         return levels if self._groups is None else np.fmax.reduceat(levels, self._groups, axis=1)
 
 
-def _turns(arrived: NDArray[np.intp], range_of: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each place's turn in a sweep. Ranges keep their order, but a log that opens within one starts at the lowest."""
-    ranges = list(dict.fromkeys(range_of[arrived].tolist()))
-    if arrived[0] and range_of[arrived[0] - 1] == range_of[arrived[0]]:
-        ranges = ranges[ranges.index(0) :] + ranges[: ranges.index(0)]
-    return np.argsort(np.argsort(np.argsort(ranges)[range_of], kind="stable"))
-
-
 def _merged(centers_hz: NDArray[np.float64], step_hz: float) -> tuple[NDArray[np.intp] | None, Bins]:
     """Where each group of values starts, unless all stand alone. Overlapping hops give some bins twice."""
     groups = np.flatnonzero(np.diff(centers_hz, prepend=-np.inf) > _SAME_BIN * step_hz)
@@ -100,51 +91,3 @@ def _merged(centers_hz: NDArray[np.float64], step_hz: float) -> tuple[NDArray[np
         lasts = np.append(firsts[1:], len(groups)) - 1
         groups, distinct_hz = groups[firsts], (distinct_hz[firsts] + distinct_hz[lasts]) / 2
     return None if len(groups) == len(centers_hz) else groups, Bins(distinct_hz, step_hz * merged, merged)
-
-
-def learn(name: str, waiting: list[Rows], needs_all: bool, needs_repeat: bool) -> Plan | None:
-    """From the first rows. None until there are enough: `_LEARNT_SWEEPS` if it `needs_all`, or else fewer."""
-    kind = Kind.of(waiting[0])
-    arrived, is_enough = _first_sweeps(name, kind, waiting)
-    if not is_enough and (needs_all or (needs_repeat and len(set(arrived)) == len(arrived))):
-        return None
-    return Plan(kind, np.array(_of_one_run(arrived)))
-
-
-def _first_sweeps(name: str, kind: Kind, waiting: list[Rows]) -> tuple[list[float], bool]:
-    """Their rows, and whether no later row could matter. A lone row of another kind is damage."""
-    arrived: list[float] = []
-    seen: Counter[float] = Counter()
-    strangers = 0
-    for rows in waiting:
-        strangers = 0 if Kind.of(rows) == kind else strangers + len(rows.first_hz)
-        if strangers > 1:
-            return arrived, True
-        for hz in () if strangers else rows.first_hz.tolist():
-            seen[hz] += 1
-            if seen[hz] > _LEARNT_SWEEPS:
-                return arrived, True
-            if len(seen) > MAX_SWEEP_ROWS or len(seen) * kind.width > MAX_SWEEP_BINS:
-                raise InputError(
-                    f"{name}: a sweep has more than {MAX_SWEEP_BINS:,} bins or {MAX_SWEEP_ROWS:,} rows; "
-                    "sweep a narrower range, or with wider bins"
-                )
-            arrived.append(hz)
-    return arrived, False
-
-
-def _of_one_run(arrived: list[float]) -> list[float]:
-    """Each once, up to where the ranges change: the known rows stop coming, or others lie beyond them."""
-    last_at = {hz: index for index, hz in enumerate(arrived)}
-    known: Counter[float] = Counter()
-    repeats = known_until = 0
-    for index, hz in enumerate(arrived):
-        if hz not in known and repeats >= 2 and (known_until < index or (repeats >= 3 and _is_beyond(hz, known))):
-            break
-        known[hz] += 1
-        repeats, known_until = max(repeats, known[hz]), max(known_until, last_at[hz])
-    return list(known)
-
-
-def _is_beyond(hz: float, known: Iterable[float]) -> bool:
-    return not min(known) < hz < max(known)

@@ -61,8 +61,8 @@ class SweepReader:
         blocks = [block for sweeps in self._assembler.take(rows, urgency) for block in self._clock.take(sweeps)]
         if urgency.has_ended:
             blocks += self._clock.finish()
-        elif urgency.rest_s or (urgency.is_late and not self.position):
-            blocks += self._clock.flush()
+        else:
+            blocks += self._clock.rest(urgency.rest_s, urgency.is_late)
         self.position = blocks[-1].stop if blocks else self.position
         blocks = [part for block in blocks if (part := block.between(*self.wanted)).samples]
         self.sweeps += sum(block.counted for block in blocks)
@@ -75,8 +75,8 @@ class SweepReader:
     def why_none(self) -> InputError:
         """Once it has ended with no block."""
         if self.position:
-            length = format_seconds(self.position / TICKS_PER_S)
-            return InputError(f"{self._name}: has no sweep in that stretch; it lasts {length}")
+            hint = "take a longer one" if self.is_done else f"it lasts {format_seconds(self.position / TICKS_PER_S)}"
+            return InputError(f"{self._name}: has no sweep in that stretch; {hint}")
         return InputError(f"{self._name}: has no whole row of a sweep, only {self._skipped_text()}")
 
     def report_skipped(self) -> None:

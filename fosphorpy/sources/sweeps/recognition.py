@@ -9,17 +9,30 @@ from .lines import OWN_MESSAGE, begins_row, is_message
 from .rows import RowReader
 from .text_rows import TextReader
 
+_MESSAGES = re.compile(rb"(?:(?:[\t -~]{3,})?\r?\n)*")
+"""Before the first record, where the tool's two outputs are one."""
+
+
+def has_text_row(start: bytes) -> bool:
+    *lines, last = re.split(r"[\r\n]", as_text(start))
+    return begins_row(last, is_whole=False) or any(map(begins_row, lines))
+
 
 def is_sweep_text(start: bytes) -> bool:
-    *lines, last = re.split(r"[\r\n]", as_text(start))
-    if begins_row(last, is_whole=False) or any(map(begins_row, lines)):
+    if has_text_row(start):
         return True
+    *lines, last = re.split(r"[\r\n]", as_text(start))
     lines = [line.strip() for line in lines if line.strip()] or [last]
     # Drivers add lines of their own, which no list can cover.
     return any(map(OWN_MESSAGE.match, lines)) and 3 * sum(map(is_message, lines)) >= 2 * len(lines)
 
 
+def _after_messages(start: bytes) -> bytes:
+    return _MESSAGES.sub(b"", start, count=1)
+
+
 def is_sweep_binary(start: bytes) -> bool:
+    start = _after_messages(start)
     length, low_hz, high_hz = struct.unpack_from("<IQQ", start[:20].ljust(20))
     is_hackrf = 20 <= length <= 8196 and length % 8 == 4 and high_hz - low_hz == 5_000_000 and low_hz % 1_000_000 == 0
     return is_hackrf or start.startswith(b"SDRFF")
@@ -27,4 +40,5 @@ def is_sweep_binary(start: bytes) -> bool:
 
 def reader_for(name: str, start: bytes) -> RowReader:
     """It has not been fed `start`."""
-    return BinaryReader(name, is_soapy=start.startswith(b"SDRFF")) if is_sweep_binary(start) else TextReader(name)
+    is_soapy = _after_messages(start).startswith(b"SDRFF")
+    return BinaryReader(name, is_soapy) if is_sweep_binary(start) else TextReader(name)

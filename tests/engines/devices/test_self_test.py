@@ -16,7 +16,7 @@ import pytest
 from support import assert_tone_is_drawn, quantised, until
 
 import fosphorpy
-from fosphorpy.core.encoding import CF32, Encoding
+from fosphorpy.core.encoding import CF32, LEVELS_DB, Encoding
 from fosphorpy.core.errors import DeviceError
 from fosphorpy.core.options import Settings
 from fosphorpy.core.resources import KERNELS
@@ -44,6 +44,8 @@ def check_all(device, size=2048, **changes):
     backend = OpenClBackend(context, "", limits, Job(Settings(size), CF32, True), lasting=True)
     check_kernels(backend, backend.long_slice)
     check_tiles(OpenClBackend(context, "", limits, Job(Settings(size), CF32, False), lasting=True))
+    backend = OpenClBackend(context, "", limits, Job(Settings(size), LEVELS_DB, True), lasting=True)
+    check_kernels(backend, backend.long_slice)
     check_filters(partial(OpenClFilters, context, limits, lambda given: given), CF32, 40_000)
 
 
@@ -69,7 +71,7 @@ def test_it_notices_any_kernel_that_leaves_work_undone(opencl, monkeypatch, kern
     monkeypatch.setattr(OpenClBackend, "_allocate", allocate_zeroed)
     if kernel is None:
         check_all(opencl, **SMALL_GPU)
-        assert (launched, len(ALL)) == (ALL, 16)
+        assert (launched, len(ALL)) == (ALL, 18)
     else:
         with pytest.raises(DeviceError, match="wrongly"):
             check_all(opencl, **SMALL_GPU)

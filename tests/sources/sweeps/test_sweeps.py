@@ -3,17 +3,22 @@
 import gzip
 import itertools
 import logging
+import os
+import threading
 import time
+from contextlib import closing
 
 import numpy as np
 import pytest
 import sweep_logs as logs
 from hypothesis import given
 from hypothesis import strategies as st
+from support import until
 
 from fosphorpy import InputError, analyze
 from fosphorpy.core.options import Input
-from fosphorpy.sources.sweeps import plan
+from fosphorpy.sources.streams.pipe import PipeSource
+from fosphorpy.sources.sweeps import learning
 from fosphorpy.sources.sweeps.reader import SweepReader
 
 TWO_RANGES = ((2400, 2440), (430, 450))
@@ -132,6 +137,73 @@ def test_messages_and_strays_are_skipped_and_counted(tmp_path, caplog):
         analyze(tmp_path / "x.csv")
 
 
+@pytest.mark.parametrize("at", [0, 1, 4, 6, 13])
+@pytest.mark.parametrize("fft_size", [20, 36])
+def test_a_stray_among_the_first_sweeps_is_no_retune(at, fft_size):
+    rows = logs.hackrf_text(levels := logs.noise(12, 20))
+    rows[at:at] = logs.hackrf_text(logs.noise(1, fft_size), ((900, 920),), fft_size)[:1]
+    ((_, found, _),) = visits(rows)
+    np.testing.assert_array_equal(found, levels)
+
+
+@pytest.mark.parametrize("hops", [1, 2])
+@pytest.mark.parametrize("wrong_s", [-40, 86400])
+def test_a_lone_wrong_stamp_goes_by_its_neighbours(hops, wrong_s):
+    levels = logs.noise(12, 16 * hops)
+    rows = logs.rtl_text(levels, hops=hops)
+    rows[7 * hops] = logs.rtl_text(levels, hops=hops, start_time=logs.START_TIME + wrong_s)[7 * hops]
+    for step in (100, 1 << 20):
+        assert visits(rows, step)[0][2].tolist() == list(range(12))
+
+
+@pytest.mark.parametrize("ranges", [((433, 435), (440, 445)), ((2400, 2483), (2483, 2500))])
+def test_ranges_that_touch_or_overlap_stay_one_sweep(ranges):
+    levels = np.repeat(-np.arange(20, 29)[:, np.newaxis], len(logs.hackrf_centers(ranges)), axis=1)
+    ((hz, found, starts),) = visits(logs.hackrf_text(levels, ranges, stamp_rows=None))
+    np.testing.assert_array_equal(hz, np.unique(logs.hackrf_centers(ranges)))
+    np.testing.assert_array_equal(found, levels[:, : len(hz)])
+    assert starts.tolist() == list(range(9))
+
+
+def test_messages_may_come_before_binary_records():
+    for fft_size in (20, 2580):  # the second one's records begin with what looks like a line
+        levels = logs.noise(3, fft_size)
+        ((_, found, _),) = visits(logs.HACKRF_MESSAGES + logs.hackrf_binary(levels, fft_size=fft_size))
+        np.testing.assert_array_equal(found, levels)
+
+
+def test_a_lost_column_is_named(tmp_path):
+    (tmp_path / "x.csv").write_bytes(b"".join(logs.hackrf_text(logs.noise(9, 20))).replace(b" 20,", b""))
+    with pytest.raises(InputError, match=r"line 1.*column"):
+        analyze(tmp_path / "x.csv")
+
+
+def test_a_pause_after_the_first_of_a_few_sweeps_is_no_pace():
+    rows = logs.rtl_text(logs.noise(1, 32)) + logs.rtl_text(logs.noise(2, 32), start_time=logs.START_TIME + 3600)
+    assert np.concatenate([block.lengths for block in blocks_of(rows)[0]]).tolist() == [10**6] * 3
+
+
+def test_a_stream_that_rests_within_a_second_still_spreads_its_sweeps():
+    rows = logs.soapy_text(logs.noise(40, 32), period_s=0.25)
+    reader, blocks = SweepReader("x", rows[0], Input(), is_stream=True), []
+    for row in rows:
+        blocks += reader.feed(row) + reader.rest(0.1)
+    starts = np.concatenate([block.starts for block in blocks + reader.rest(1.2)])
+    assert starts.tolist() == list(range(0, 10**7, 250_000))
+
+
+def test_a_pipe_is_emptied_before_anyone_reads_it():
+    reader, writer = os.pipe()
+    source, rows = PipeSource("tool", reader, Input()), logs.hackrf_binary(logs.noise(400, 2580), fft_size=2580)
+    os.close(reader)
+    with open(writer, "wb", buffering=0) as file, closing(source):
+        file.write(b"".join(logs.HACKRF_MESSAGES))
+        time.sleep(0.05)
+        (tool := threading.Thread(target=file.write, args=[b"".join(rows)], daemon=True)).start()
+        until(lambda: not tool.is_alive())
+        assert source.read(None).tuning.bins.step_hz == 20e6 / 2580
+
+
 def test_sweeps_that_share_a_stamp_are_spread_and_a_pause_is_a_gap():
     rows = logs.hackrf_text(logs.noise(80, 20), period_s=0.01)
     rows += logs.hackrf_text(logs.noise(80, 20), period_s=0.01, start_time=logs.START_TIME + 3600)
@@ -183,7 +255,7 @@ def test_hops_that_overlap_give_each_frequency_once():
 
 
 def test_too_many_bins_are_refused_before_the_sweep_ends(monkeypatch):
-    monkeypatch.setattr(plan, "MAX_SWEEP_BINS", 1000)
+    monkeypatch.setattr(learning, "MAX_SWEEP_BINS", 1000)
     rows = logs.hackrf_text(logs.noise(1, 2000), ((0, 2000),))
     with pytest.raises(InputError, match="more than 1,000 bins"):
         SweepReader("x", rows[0], Input(), is_stream=True).feed(b"".join(rows[:201]))
