@@ -9,6 +9,7 @@ from typing import Any
 from ..core.errors import InputError
 from ..core.files import check_folder, check_output, interval_path, last_interval, numbered_path
 from ..core.options import GROUP_OF, ROWS, Options
+from ..core.sweeps import MAX_BINS, SweepTuning
 from ..engines.engine import too_short
 from ..pipeline.checks import check_on_tunings, check_settings, length_text
 from ..pipeline.sweep_options import check_for_sweeps
@@ -54,10 +55,12 @@ def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None]
 
 def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:
     info, settings = source.info, options.settings
-    if info.tuning.is_swept:
+    if isinstance(info.tuning, SweepTuning):
         check_for_sweeps(info.name, options, as_given=True)
         if "annotate" in given:
             raise InputError(f"{info.name}: holds sweeps, and --annotate is for SigMF samples; use --events")
+        if windowless and (merged := info.tuning.bins.merged) > 1:
+            print_message(f"{info.name}: has over {MAX_BINS:,} bins, so each here is the maximum of {merged}")
     check_settings(settings, source, info.tunings or [info.tuning], windowless)
     if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
         raise InputError(f"{info.name}: {too_short(info.samples, axis)}")

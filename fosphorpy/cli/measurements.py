@@ -4,12 +4,16 @@ import json
 import math
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from ..core import measure
 from ..core.axis import RELATIVE_UNIT, Axis
 from ..core.errors import InputError
 from ..core.summary import Summary, axis_of
 from ..core.units import Range, format_si
 from .reports import print_table
+from .terminal import print_message
 
 
 def lies_on(axis: Axis, band: Range) -> bool:
@@ -19,9 +23,9 @@ def lies_on(axis: Axis, band: Range) -> bool:
 def has_levels(summary: Summary, band: Range) -> bool:
     """Its sweeps may all have a hole there."""
     axis = axis_of(summary)
-    if not lies_on(axis, band):
-        return False
-    return bool(summary.hits[:, measure.Band.between(axis, summary.mean_db, 1, *band).share > 0].any())
+    if (complaint := _complaint(axis, band, summary.mean_db)) and lies_on(axis, band):
+        print_message(f"--measure: {complaint}")
+    return complaint is None
 
 
 def check_bands(axes: list[Axis], bands: list[Range]) -> None:
@@ -31,9 +35,9 @@ def check_bands(axes: list[Axis], bands: list[Range]) -> None:
             raise InputError(f"--measure: {_complaint(axes[0], band)}")
 
 
-def _complaint(axis: Axis, band: Range) -> InputError | None:
+def _complaint(axis: Axis, band: Range, mean_db: NDArray[Any] | None = None) -> InputError | None:
     try:
-        measure.Band.between(axis, axis.frequency_hz, 1, *band)
+        measure.Band.between(axis, np.zeros(axis.bins) if mean_db is None else mean_db, 1, *band)
     except InputError as error:
         return error
     return None

@@ -39,6 +39,8 @@ class Band:
         share = np.minimum(centers + 0.5, axis.bin(high_hz)) - np.maximum(centers - 0.5, axis.bin(low_hz))
         if share.max() <= 0:
             raise InputError(f"the band {low_hz:.12g} to {high_hz:.12g} lies outside {axis.extent}")
+        if axis.tuning.is_swept and (share := share * (mean_db > FLOOR_DB + 0.01)).max() <= 0:
+            raise InputError(f"every sweep has a hole from {low_hz:.12g} to {high_hz:.12g} Hz")
         return cls(axis, mean_db, rbw_bins, np.maximum(share, 0))
 
     def _powers(self) -> NDArray[np.float64]:

@@ -281,7 +281,7 @@ class View(Group):
         """As it counts there: relative levels take neither an offset nor a change to levels per Hz."""
         if axis.baseline and (self.level_offset_db or self.per_hz):
             return replace(self, level_offset_db=0.0, per_hz=False)
-        return self
+        return replace(self, per_hz=False) if self.per_hz and axis.tuning.is_swept else self
 
     def shift_db(self, rbw_hz: float) -> float:
         """What to add to dBFS for the units shown."""

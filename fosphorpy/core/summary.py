@@ -144,6 +144,9 @@ class Summary:
         """Reads a .npz file written by `save` or `--export`."""
         values = export.read(Path(path), [each.name for each in fields(cls)], _EXTRAS)
         extras = {name: values.pop(name) for name in _EXTRAS if name in values}
+        shape = np.shape(values["mean_db"])
+        if np.shape(extras.get("baseline_db", values["mean_db"])) != shape or 0 < len(extras.keys() & _SWEEP_KEYS) < 3:
+            raise InputError(f"{path}: not a whole fosphorpy .npz export (its baseline or its sweeps' keys are cut)")
         return cls(**values, _extras=extras)
 
     def channel_power(self, low_hz: float, high_hz: float) -> float:

@@ -51,6 +51,10 @@ class SweepBlock(Block):
     def counted(self) -> int:
         return len(self.starts)
 
+    @property
+    def nbytes(self) -> int:
+        return self.data.nbytes + self.starts.nbytes + self.lengths.nbytes
+
     def part(self, start: int, stop: int | None = None) -> Self:
         start, stop = min(start, self.ticks), self.ticks if stop is None else min(stop, self.ticks)
         position = self.position + start

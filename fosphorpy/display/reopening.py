@@ -6,10 +6,11 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
+from ..core.errors import InputError
 from ..core.options import GROUP_OF, ROWS, Input, Options
 from ..core.table import rows_of
-from ..pipeline.checks import baseline_trouble
-from ..pipeline.sweep_options import NOT_FOR_SWEEPS
+from ..pipeline.checks import check_baseline, check_on_tunings
+from ..pipeline.sweep_options import NOT_FOR_SWEEPS, OTHER_DEFAULTS
 from ..sources.base import Source
 from ..sources.opening import is_stream, open_source
 
@@ -24,7 +25,7 @@ def reopened(
 ) -> tuple[Source | None, Options]:
     """`values` are the options in force. A rate or centre that was given stands in for a source with no rate."""
     kept = {name: value for name, value in values.items() if GROUP_OF[name] != "input" and name not in _OF_ONE_SOURCE}
-    kept = {name: kept[name] for name in kept if name in old.given or GROUP_OF[name] in ("view", "viewing")}
+    kept = {name: kept[name] for name in kept if name in old.given or name not in OTHER_DEFAULTS}
     if kept.get("rbw_hz") is not None:
         kept.pop("fft_size", None)
     options = Options(devices=old.devices, events=old.events).changed(kept).changed(described, rows_of(Input))
@@ -41,12 +42,16 @@ def reopened(
     dropped = {name for name in kept if kind not in ROWS[name].inputs}
     if opened and opened.info.tuning.is_swept:
         dropped |= NOT_FOR_SWEEPS.keys() - described.keys()
-    options = replace(options.changed({name: ROWS[name].default for name in dropped}), given=options.given - dropped)
-    if (
-        opened
-        and kind == "file"
-        and (trouble := baseline_trouble(options.settings, options.settings.axes(opened.info)))
-    ):
-        log.warning("%s; it is left off", trouble)
-        options = options.changed({"baseline": None})
-    return opened, options
+    # A pipe may yet turn out to hold sweeps, and what is only kept is then no reason to refuse it.
+    given = options.given - dropped - (NOT_FOR_SWEEPS.keys() - described.keys())
+    options = replace(options.changed({name: ROWS[name].default for name in dropped}), given=given)
+    return opened, _with_fitting_baseline(opened, options) if opened and kind == "file" else options
+
+
+def _with_fitting_baseline(source: Source, options: Options) -> Options:
+    try:
+        check_on_tunings(source, lambda info: check_baseline(options.settings, options.settings.axes(info)))
+    except InputError as error:
+        log.warning("%s; the baseline is left off", error)
+        return options.changed({"baseline": None})
+    return options

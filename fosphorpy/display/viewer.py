@@ -1,5 +1,6 @@
 """One view of a pipeline, without its GL."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -65,6 +66,7 @@ class Viewer:
         self.last_scene: Scene | None = None
         self._running: Frame | None = None
         self._ranged_for: object = None
+        self._search_is_due = False
         self._reference: tuple[Axis, Floats] | None = None
         """One that was stored while examining."""
 
@@ -84,6 +86,7 @@ class Viewer:
             shared = {
                 name: keywords[name] for name in keywords if name not in _OWN or name in ("level_offset_db", "per_hz")
             }
+            trigger = self.pipeline.options.events.trigger
             if shared:
                 self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
@@ -98,6 +101,21 @@ class Viewer:
                 examination.show(stretch)
             elif not goes:
                 self._follow_changes(before)
+            self._search_is_due |= self.pipeline.options.events.trigger is not trigger
+            self.search_if_due()
+
+    def search_if_due(self) -> None:
+        """A log is read at once and does not loop, so a new trigger would meet none of it."""
+        pipeline = self.pipeline
+        with self._changing:
+            if self.ui.dragging or not self._search_is_due:
+                return
+            self._search_is_due = False
+            is_read_at_once = pipeline.kind == "file" and math.isinf(pipeline.pump.playback.speed)
+            if pipeline.options.events.trigger and pipeline.axis.tuning.is_swept and is_read_at_once:
+                self.examination.leave()
+                if not (self.tap.frozen or pipeline.pump.playback.paused):
+                    pipeline.pump.play_again()
 
     def _follow_changes(self, before: Mapping[str, Any]) -> None:
         """A picture that is stopped is made again from its samples."""

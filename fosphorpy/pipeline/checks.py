@@ -1,22 +1,47 @@
 """Refusing a wrong trigger, and a span, RBW, baseline or stretch that does not suit an input, with what would work."""
 
-from collections.abc import Callable, Sequence
+import warnings
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from ..core.axis import Axis, Tuning
 from ..core.block import Info, Stretch
+from ..core.encoding import Encoding
 from ..core.errors import InputError
-from ..core.options import FFT_SIZES, Settings
+from ..core.options import FFT_SIZES, ROWS, Options, Settings
 from ..core.span import HEADROOM, NARROWEST
 from ..core.units import Range, format_seconds, format_si
 from ..sources.base import Source
 from ..triggers.trigger import Trigger
+from .recorder import check_pre_roll
+from .sweep_options import check_for_sweeps
 
 
 def check_is_trigger(trigger: object) -> None:
     """Or None."""
     if trigger is not None and not isinstance(trigger, Trigger):
         raise InputError(f"the trigger must be a fosphorpy.Trigger, not {trigger!r}")
+
+
+def check_input(source: Source, options: Options) -> None:
+    """Once it has said what it is."""
+    if source.info.tuning.is_swept:
+        check_for_sweeps(source.info.name, options, as_given=True)
+    if source.kind in ("file", "pipe"):
+        check_on_tunings(source, lambda info: check_baseline(options.settings, options.settings.axes(info)))
+
+
+def check_options(options: Options, tunings: Iterable[Tuning], encoding: Encoding) -> None:
+    check_is_trigger(options.events.trigger)
+    for tuning in tunings:
+        options.settings.axis(tuning, encoding.real)
+        check_pre_roll(options, tuning, encoding)
+
+
+def warn_of_unused(source: Source, options: Options, names: Iterable[str], stacklevel: int) -> None:
+    kind = source.kind
+    if unused := [name for name in names if kind not in ROWS[name].inputs and options[name] != ROWS[name].default]:
+        warnings.warn(f"{', '.join(unused)}: no effect on {source.info.name}", stacklevel=stacklevel)
 
 
 def _hz(value: float, digits: int = 3) -> str:

@@ -27,7 +27,8 @@ class FilePace:
         return int(self._owed)
 
     def took(self, samples: int) -> None:
-        self._owed -= samples
+        if self._then is not None:
+            self._owed -= samples
 
 
 class StreamPace(FilePace):

@@ -3,9 +3,8 @@
 import logging
 import threading
 import time
-import warnings
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from functools import partial
@@ -20,7 +19,6 @@ from ..core.files import PathLike
 from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..core.summary import Summary
-from ..core.sweeps import SweepTuning
 from ..engines.devices.device import Device
 from ..engines.engine import Engine
 from ..sources.base import Source
@@ -30,14 +28,23 @@ from ..sources.streams.queue import BlockQueue
 from ..triggers.trigger import Event, Trigger
 from ..triggers.watch import check_reach
 from . import lifetime
-from .checks import baseline_trouble, check_baseline, check_is_trigger, check_on_tunings, check_settings, check_span
+from .checks import (
+    baseline_trouble,
+    check_baseline,
+    check_input,
+    check_on_tunings,
+    check_options,
+    check_settings,
+    check_span,
+    warn_of_unused,
+)
 from .examining.examiner import Examiner
 from .inlet import Inlet
 from .intervals import Interval, Intervals, interval_samples
 from .processor import Processor
 from .pump import Pump
-from .recorder import Recorder, check_pre_roll
-from .sweep_options import check_for_sweeps, usual_for_sweeps
+from .recorder import Recorder
+from .sweep_options import check_for_sweeps, suited
 from .tap import Tap
 from .totals import Keeps, Totals
 
@@ -69,17 +76,20 @@ class Pipeline:
             self._source = source = _open(source, options.input)
             cleanup.callback(source.close)
             self.files = source.files
-            self._display, self._is_checked = display, False
+            self._display, self._baseline_trouble = display, ""
             self._relabelled: Recording | None = None
-            self._check_input()
+            self._unchecked = options if display and source.kind == "pipe" else None
+            if not self._unchecked:
+                check_input(source, options)
             self._player = examinable(source) if display else None
-            info, events, options = source.info, options.events, self._suited(options, source.info.tuning)
+            options = suited(options, source, source.info.tuning) if display else options
+            info, events = source.info, options.events
             check_settings(options.settings, source, info.tunings or [info.tuning], identified=not display)
             self.options = options = replace(options, settings=options.settings.sized_for(info.tuning))
-            self._check(options, info.tunings or [info.tuning])
+            check_options(options, info.tunings or [info.tuning], info.encoding)
             if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
                 check_on_tunings(source, lambda info: check_reach(events.trigger, options.settings.axes(info)))
-            self._warn_of_unused(options, ROWS, stacklevel=4)
+            warn_of_unused(source, options, ROWS, stacklevel=4)
             recorder = None if events.record is None else Recorder(events, source.kind == "file" and not display)
             self._processor = Processor(source, options, recorder, display)
             self.pump = Pump(source, self._processor, options.playback)
@@ -87,33 +97,22 @@ class Pipeline:
             self._inlet = Inlet(source, self._processor, options.input) if isinstance(source, BlockQueue) else None
             cleanup.pop_all()
 
-    def _check_input(self) -> None:
-        """Once, as soon as the input has said what it is. A pipe that is shown does so only as it runs."""
-        source, settings = self._source, self.options.settings
-        if self._is_checked or (source.kind == "pipe" and self._display and not hasattr(self, "pump")):
-            return
-        self._is_checked = True
-        if source.info.tuning.is_swept:
-            check_for_sweeps(source.info.name, self.options, as_given=True)
-        if source.kind in ("file", "pipe"):
-            check_on_tunings(source, lambda info: check_baseline(settings, settings.axes(info)))
-
-    def _suited(self, options: Options, tuning: Tuning) -> Options:
-        """With the defaults for sweeps, which still do not count as given."""
-        if not (self._display and isinstance(tuning, SweepTuning)):
-            return options
-        usual = usual_for_sweeps(options, self._source.info, tuning, self.kind == "file")
-        return replace(options.changed(usual), given=options.given)
-
     def _follow_input(self) -> None:
-        axis = self.axis
+        """A pipe that is shown says what it is only as it runs."""
+        source, processor, axis = self._source, self._processor, self.axis
         with self._changing:
-            self._check_input()
-            if self.kind == "pipe" and axis.tuning.is_swept:
-                self.options = self._suited(self.options, axis.tuning)
-                self._processor.use(partial(self._processor.configure, self.options, {}, False, self._keeps_settings))
-        if self._processor.last_block and (trouble := baseline_trouble(self._processor.engine.settings, [axis])):
+            if unchecked := self._unchecked:
+                self._unchecked = None
+                check_input(source, unchecked)
+            if source.kind == "pipe" and source.info.tuning.is_swept and self._display:
+                tuning = axis.tuning if axis.tuning.is_swept else source.info.tuning
+                self.options, self._labels = suited(self.options, source, tuning), {}
+                processor.drop_recorder()
+                processor.use(partial(processor.configure, self.options, {}, False, self._keeps_settings))
+        trouble = baseline_trouble(processor.engine.settings, [axis]) if processor.last_block else ""
+        if trouble and trouble != self._baseline_trouble:
             log.warning("%s; the levels are absolute here", trouble)
+            self._baseline_trouble = trouble
 
     @property
     def whole_recording(self) -> Recording | None:
@@ -124,18 +123,6 @@ class Pipeline:
     def recording(self) -> Recording | None:
         """The same, with any correction of its rate or centre."""
         return self._relabelled or self.whole_recording
-
-    def _check(self, options: Options, tunings: Iterable[Tuning]) -> None:
-        check_is_trigger(options.events.trigger)
-        encoding = self._source.info.encoding
-        for tuning in tunings:
-            options.settings.axis(tuning, encoding.real)
-            check_pre_roll(options, tuning, encoding)
-
-    def _warn_of_unused(self, options: Options, names: Iterable[str], stacklevel: int) -> None:
-        kind = self._source.kind
-        if unused := [name for name in names if kind not in ROWS[name].inputs and options[name] != ROWS[name].default]:
-            warnings.warn(f"{', '.join(unused)}: no effect on {self._source.info.name}", stacklevel=stacklevel)
 
     def check_open(self) -> None:
         self._processor.check_open()
@@ -290,12 +277,12 @@ class Pipeline:
             if any(options[name] != now[name] for name in ("span", "rbw_hz", "fft_size", "window") if name in keywords):
                 check_settings(options.settings, source, tunings, identified=False)
             options = replace(options, settings=options.settings.sized_for(tunings[0]))
-            self._check(options, tunings)
+            check_options(options, tunings, info.encoding)
             if options.settings.baseline is not self.options.settings.baseline:
                 check_baseline(options.settings, [options.settings.axis(each, self.real) for each in tunings])
             if not options.settings.same_spectra(self.options.settings):
                 self._processor.try_out(options.settings, tunings[0])
-            self._warn_of_unused(options, keywords, stacklevel=5)
+            warn_of_unused(source, options, keywords, stacklevel=5)
             if source.tunable and changed:
                 center_hz = now["center_hz"] if changed.get("center_hz") is None else changed["center_hz"]
                 source.tune(replace(info.tuning, center_hz=center_hz), (now | changed)["gain_db"])
@@ -393,6 +380,10 @@ class Pipeline:
 
     def kept_events(self) -> list[Event]:
         return list(self._processor.watch.kept)
+
+    def is_relative(self, event: Event) -> bool:
+        """Whether its levels were taken over a baseline."""
+        return event in self._processor.watch.relative
 
     def status(self) -> Status:
         processor, now = self._processor, time.monotonic()

@@ -405,6 +405,7 @@ class Processor:
         With `later`, settings that would start the totals again wait for the next block.
         """
         tuning, self._labels = self._source.info.relabelled(self._source_tuning, labels), labels
+        is_on_other_levels = options.settings.baseline is not (self._later_settings or engine.settings).baseline
         later = later and engine.spectra > 0 and tuning == engine.axis.tuning
         restarts = not options.settings.for_engine(tuning).same_spectra(engine.settings)
         self._later_settings = options.settings if later and restarts else None
@@ -412,7 +413,8 @@ class Processor:
             self._change_settings(options.settings, tuning)
         self.look_back.seconds = options.playback.look_back_s
         watch, trigger, offset_db = self.watch, options.events.trigger, options.view.level_offset_db
-        if trigger is not watch.trigger or offset_db != watch.offset_db or (rearms and watch.spent):
+        learns_again = is_on_other_levels and trigger and trigger.margin_db is not None
+        if trigger is not watch.trigger or offset_db != watch.offset_db or (rearms and watch.spent) or learns_again:
             self.arm(trigger, offset_db)
         self._on_event = options.events.on_event  # last, so that events that the change has ended go to the old one
 
@@ -464,6 +466,12 @@ class Processor:
         with self._lock:
             if self.recorder:
                 self.recorder.close()
+
+    def drop_recorder(self) -> None:
+        """One that was started before a pipe turned out to have no samples."""
+        with self._lock:
+            self.close_recorder()
+            self.recorder, self.watch.record = None, lambda event: event
 
     def close(self) -> None:
         with self._lock:

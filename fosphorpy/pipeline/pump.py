@@ -62,6 +62,7 @@ class Pump:
         self._file_pace, self._stream_pace, self._shedding = FilePace(), StreamPace(), Shedding()
         self._changed = Condition()
         self._seek_to: int | None = None
+        self._starts_afresh = False
         self._step = 0
         self._threads: list[threading.Thread] = []
         self._arrived, self._clipped = time.monotonic(), -math.inf
@@ -105,9 +106,9 @@ class Pump:
         """A file that has ended can still be rewound, and a log may grow."""
         source = self._source
         while not self._rest(_GROWTH_S if source.may_grow else None):
-            if not self.playback.paused and source.follow():
-                self._processor.use(self._processor.clear)
-                self.seek(0)
+            if not self.playback.paused and (searched_to := source.follow()) is not None:
+                self._processor.watch.searched_to = searched_to
+                self.play_again()
 
     def fail(self, error: BaseException) -> None:
         self._error, self.ended = self._error or error, True
@@ -211,8 +212,11 @@ class Pump:
                     self._file_pace.restart()
                 target = self._seek_to
                 self._position, self._seek_to = self.position, None
+                starts_afresh, self._starts_afresh = self._starts_afresh, False
             if self.stopping:
                 return 0
+            if starts_afresh:
+                self._processor.use(self._processor.clear)
             if target is not None:
                 self._source.seek(target)
             if self.playback.paused and not self._step:
@@ -225,6 +229,7 @@ class Pump:
     def _due(self) -> int | None:
         info, now = self._source.info, time.monotonic()
         if not self.paced or self._source.kind == "pushed" or math.isinf(self.playback.speed):
+            self._file_pace.restart()  # or a slower speed would first wait out all that was played
             return None
         tuning = self._processor.engine.axis.tuning
         if self._source.kind == "file":
@@ -316,6 +321,12 @@ class Pump:
                 last = info.first_sample + (ENDLESS if info.samples is None else max(0, info.samples - 1))
                 self._seek_to, self.ended = min(max(position, info.first_sample), last), self.ended and self.stopping
                 self._changed.notify_all()
+
+    def play_again(self) -> None:
+        """From the start of a file, with new totals."""
+        with self._changed:
+            self._starts_afresh = True
+            self.seek(0)
 
     def wait_for_end(self) -> None:
         """Returns at once unless a file that does not loop is playing."""

@@ -54,9 +54,9 @@ class Source(ABC):
         """Reads a log through, where only that tells its tunings. It says whether `info` has more in it now."""
         return False
 
-    def follow(self) -> bool:
-        """For one that `may_grow` and has ended. If it has grown, it starts again, and this says so."""
-        return False
+    def follow(self) -> int | None:
+        """For one that `may_grow` and has ended. If it has grown, it starts again, and gives where it had ended."""
+        return None
 
     def identify(self) -> None:  # noqa: B027 (most sources know at once)
         """Waits, where the source describes itself only in its first bytes, until `info` is complete."""

@@ -21,7 +21,7 @@ _EVERYTHING = Stretch(0, ENDLESS)
 
 
 def _size(block: Block) -> int:
-    return len(block.data) + _BLOCK_BYTES
+    return (block.nbytes if isinstance(block, SweepBlock) else len(block.data)) + _BLOCK_BYTES
 
 
 class HeldRecording(Recording):

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -89,6 +90,8 @@ class Watch:
         self.recent: tuple[Event, ...] = ()
         self.kept: deque[Event] = deque(maxlen=_KEPT_EVENTS)
         """Many more, to step through."""
+        self.relative: weakref.WeakSet[Event] = weakref.WeakSet()
+        """Those whose levels are over a baseline."""
         self.on_run: Callable[[Run], None] | None = None
         """If set, it gets every run however short, and no event is raised."""
         self.record: Callable[[Event], Event] = lambda event: event
@@ -102,6 +105,8 @@ class Watch:
         self.end_stretch()
         self.trigger, self.offset_db, self.spent = trigger, offset_db, False
         self._quiet_until = 0.0
+        self.searched_to = 0
+        """Where a log ended before it grew. It is searched again, since an event may go on past there."""
         self._learnt: dict[Tuning, Trigger] = {}
         self._learning: dict[Axis, tuple[int, Any]] = {}
         """The samples so far and their max hold, over all visits to each tuning."""
@@ -118,7 +123,7 @@ class Watch:
     @property
     def under_way(self) -> list[UnderWay]:
         """What has yet to be raised, as far as it is known."""
-        runs = self._detector.under_way if isinstance(self._detector, Detector | RunFinder) and not self.spent else []
+        runs = self._detector.under_way if self._detector and not self.spent else []
         return [UnderWay(run.start_sample, run.stop_sample, band_of(run, self._axis)) for run in runs]
 
     def samples_to_learn(self, axis: Axis) -> int | None:
@@ -210,7 +215,12 @@ class Watch:
         trigger, axis, block = self.trigger, self._axis, self._block
         if self.spent or trigger is None or block is None:
             return
-        event = self.record(event_of(run, trigger, axis, self.offset_db, self._time_at(run.start_sample, block)))
+        event = event_of(run, trigger, axis, self.offset_db, self._time_at(run.start_sample, block))
+        if run.stop_sample < self.searched_to or (run.start_sample < self.searched_to and event in self.recent):
+            return
+        event = self.record(event)
+        if axis.baseline:
+            self.relative.add(event)
         self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
         self.kept.append(event)
         self._on_event(event)

@@ -54,6 +54,25 @@ def test_each_range_gets_its_outputs_and_a_band_may_lie_in_a_later_one(log):
     assert (773 - burst[[-1, 0]]) / 330 * 240 == pytest.approx([30, 50], abs=4)
 
 
+def test_bins_that_are_always_holes_count_in_no_band(log, capsys):
+    levels = np.full((6, 32), -70.0)
+    levels[:, 4:8] = np.nan
+    log.write_bytes(b"".join(logs.rtl_text(levels)))
+    summary = analyze(log, device="fftw")
+    assert summary.noise_density(HZ[0], HZ[12]) == pytest.approx(-70 - 10 * np.log10(156250), abs=0.01)
+    assert "every sweep has a hole" in run(capsys, log, "--measure", f"{HZ[5]}:{HZ[6]}")[2]
+
+
+def test_an_export_that_has_lost_a_key_is_refused(log):
+    analyze(log, device="fftw", tuning=0).save("x.npz")
+    with np.load("x.npz") as stored:
+        np.savez("y.npz", **{name: stored[name] for name in stored if name != "merged_bins"})
+        np.savez("z.npz", **stored, baseline_db=np.zeros(3))
+    for name in ("y.npz", "z.npz"):
+        with pytest.raises(InputError, match="not a whole"):
+            Summary.load(name)
+
+
 def test_no_output_overwrites_the_log(log, capsys):
     data = log.rename("x-2.csv").read_bytes()
     status, _, said = run(capsys, "x-2.csv", "--export", "x.csv")

@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 from contextlib import contextmanager
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import sweep_logs as logs
 from gestures import composed, drag_box, keys, number, shown, y_of
 from support import until
+from systems import LINUX, skip_unless
 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.core.options import Input
@@ -143,7 +145,86 @@ def test_a_growing_log_is_followed(log):
         log.write_bytes(b"".join(logs.rtl_text(logs.noise(6, 32), start_time=logs.START_TIME + 9999)))
         until(lambda: sweeps_in(widget) == 6)
         assert widget.summary().frequency_hz[0] == 88e6
-    assert [event.time_s for event in events] == [2000]
+    assert [(event.time_s, event.stop_sample / 1e6) for event in events] == [(0, 1000), (2000, 3000)]
+
+
+def test_an_event_is_raised_once_though_its_log_grows(log):
+    levels, events = np.full((30, 32), -70), []
+    levels[3:5, 5] = levels[8:10, 9] = levels[20:22, 5] = -20
+    rows = logs.rtl_text(levels)
+    log.write_bytes(b"".join(rows[:20]))
+    with FosphorWidget(log, device="fftw", trigger=Trigger(level_db=-30), on_event=events.append) as widget:
+        widget.wait()
+        with open(log, "ab") as file:
+            file.write(b"".join(rows[20:]))
+        until(lambda: sweeps_in(widget) == 30)
+    assert [event.time_s for event in events] == [3, 8, 20]
+
+
+@pytest.mark.parametrize("renames", [False, True])
+def test_a_followed_log_may_be_replaced_by_a_longer_one(log, renames):
+    if renames:
+        skip_unless(LINUX, "an open file cannot be replaced")
+    log.write_bytes(b"".join((rows := logs.rtl_text(logs.noise(12, 32)))[:20]))
+    with FosphorWidget(log, device="fftw") as widget:
+        widget.wait()
+        with open(log, "ab") as file:
+            file.write(b"".join(rows[20:]))
+        until(lambda: sweeps_in(widget) == 12)
+        rows = logs.rtl_text(levels := logs.noise(30, 32, seed=1), start_time=logs.START_TIME + 100)
+        with open("new" if renames else log, "wb" if renames else "r+b") as file:
+            file.write(b"".join(rows))
+        if renames:
+            os.replace("new", log)
+        until(lambda: sweeps_in(widget) == 30 and widget.summary().start_time == logs.START_TIME + 100)
+        np.testing.assert_allclose(widget.summary().waterfall_db, levels, atol=1e-3)
+
+
+def test_a_new_trigger_searches_the_whole_log_once_it_is_let_go(log):
+    events = []
+    with FosphorWidget(log, device="fftw", on_event=events.append, ref_level_db=0, db_per_div=10) as widget:
+        composed(widget)
+        keys(widget, "D")
+        assert "3 events" in shown(widget) and widget.summary().spectra == 200
+        widget.configure(trigger=Trigger(level_db=-10, band=(2460e6, 2480e6)))
+        layout, x = composed(widget).layout, widget.hz_to_x(2470e6)
+        events.clear()
+        widget.handle("press", x, layout.y(-10))
+        for level_db in (-35, -40):
+            widget.handle("move", x, layout.y(level_db))
+            widget.wait()
+        widget.handle("release", x, layout.y(-40))
+        widget.wait()
+        assert [event.time_s for event in events] == [2300]
+
+
+def test_a_log_of_days_has_its_dates(log):
+    levels = np.full((96, 32), -70)
+    levels[60, 5] = -20
+    log.write_bytes(b"".join(logs.rtl_text(levels, period_s=3600)))
+    with FosphorWidget(log, device="fftw", trigger=Trigger(level_db=-30)) as widget:
+        widget.handle("move", 600, y_of(widget, 24.5 * 3600))
+        text = shown(widget)
+        assert "01-02 00:00 " in text and "01-03 00:00:00" in text and re.search(r"01-01 12:[23]\d:\d\d UTC", text)
+
+
+def test_what_was_set_for_samples_is_left_off_when_a_pipe_has_sweeps(log, caplog):
+    with piped() as (widget, tool):
+        widget.configure(fft_size=256, center_hz=1e9)
+        composed(widget)
+        keys(widget, "R")
+        tool.write(b"".join(logs.rtl_text(logs.noise(9, 32))))
+        until(lambda: sweeps_in(widget) == 9)
+        assert widget.summary().frequency_hz[0] == 88e6 and not widget._pipeline.status().recording
+    assert "left off: fft_size, center_hz" in caplog.text and os.listdir() == ["night.csv"]
+
+
+def test_a_slower_speed_starts_at_once_after_the_fastest(log):
+    with FosphorWidget(log, device="fftw") as widget:
+        widget.wait()
+        widget.configure(speed=20)
+        widget._pipeline.pump.seek(0)
+        until(lambda: 0 < widget.position_s < 3000)
 
 
 def test_what_needs_samples_is_refused_with_the_reason(log):
@@ -180,6 +261,29 @@ def test_the_key_makes_a_logs_levels_relative_and_absolute_again(log):
         np.testing.assert_allclose(composed(widget).trace_db("average"), 0, atol=1e-3)
         keys(widget, "U")
         assert number(widget, "MHz   # dB ") == -20 and "dBr" not in shown(widget)
+
+
+def test_a_trigger_and_its_events_keep_their_meaning_through_the_key():
+    def push(tone):
+        events.clear()
+        widget.push(oracle.noise(200_000, -60) + oracle.tone(200_000, 0.125, tone))
+        widget.push(oracle.noise(20_000, -60))
+        widget.wait()
+        return len(events)
+
+    events = []
+    with FosphorWidget(sample_rate=1e6, device="fftw", level_offset_db=30, on_event=events.append) as widget:
+        push(0)
+        widget.configure(trigger=Trigger(level_db=-10))
+        assert (push(0.005), push(0.02)) == (0, 1)
+        composed(widget)
+        keys(widget, "U")
+        assert (push(0.005), push(0.02)) == (0, 1) and re.search(r"peak -3\d.\d dBFS", shown(widget))
+        keys(widget, "U")
+        assert (push(0.005), push(0.02)) == (0, 1) and re.search(r"peak [\d.]+ dBr", shown(widget))
+        widget.configure(trigger=Trigger(margin_db=10, learn_s=0.1))
+        push(0), composed(widget), keys(widget, "U")
+        assert (push(0), push(0.02)) == (0, 1)
 
 
 def test_the_key_shows_what_is_new_in_samples_until_it_no_longer_fits():

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from ...core import measure
+from ...core.axis import Axis
 from ...core.baseline import Baseline
 from ...core.errors import InputError
 from ...core.frame import ALL_TRACES, TRACES
@@ -13,7 +14,7 @@ from ...core.levels import FLOOR_DB
 from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
 from ...core.units import Range
 from ...pipeline.keywords import ConfigureKeywords
-from ...triggers.trigger import Trigger
+from ...triggers.trigger import Trigger, thresholds_db
 from ...triggers.watch import learnt_mask
 from .autorange import AutoRange
 from .controlled import next_of
@@ -29,6 +30,14 @@ def _of_kind(old: Trigger, **kind: Any) -> Trigger:
     """A trigger with the old one's timing, that fires on something else."""
     cleared: dict[str, Any] = dict.fromkeys(("level_db", "mask", "margin_db", "density", "levels_db"))
     return replace(old, **{**cleared, "detect": False, **kind})
+
+
+def _rebased(trigger: Trigger, old: Axis, new: Axis, offset_db: float) -> Trigger | None:
+    """As a mask that the same signals meet under another baseline. A zone of levels cannot be bent so."""
+    old_zero, new_zero = (-offset_db if axis.baseline_db is None else axis.baseline_db for axis in (old, new))
+    levels = thresholds_db(trigger, old) + old_zero - new_zero
+    points = np.stack((old.frequency_hz, levels), axis=1)[np.isfinite(levels)]
+    return None if trigger.density or len(points) < 2 else _of_kind(trigger, mask=points)
 
 
 class Actions(EventActions):
@@ -137,13 +146,20 @@ class Actions(EventActions):
                 raise InputError("Zoom out before taking a baseline, or press Z to make this view the span")
             average = self.scene.trace_db("average").astype(np.float64)
             baseline = Baseline.of("the average", frame.axis.frequency_hz, average, frame.rbw_hz)
-        self.change_settings(baseline=baseline, ref_level_db=None, db_per_div=None)  # type: ignore[arg-type]
+        changes: dict[str, Any] = {"baseline": baseline, "ref_level_db": None, "db_per_div": None}
+        notice = "Levels are relative to the average; U goes back" if baseline else "Levels are absolute"
+        trigger, axis = self.viewer.pipeline.options.events.trigger, frame.axis
+        if trigger and not trigger.detect and trigger.margin_db is None and axis.baseline is not baseline:
+            offset_db = self.viewer.pipeline.options.view.level_offset_db
+            changes["trigger"] = _rebased(trigger, axis, replace(axis, baseline=baseline), offset_db)
+            notice += "" if changes["trigger"] else "; the trigger is off"
+        self.change_settings(**changes)
         self.viewer.auto_range = AutoRange()
-        self.viewer.show_notice(
-            "Levels are relative to the average; U goes back" if baseline else "Levels are absolute"
-        )
+        self.viewer.show_notice(notice)
 
     def toggle_per_hz(self) -> None:
+        if self.scene.frame.axis.tuning.is_swept:
+            raise InputError("Sweeps are in the tool's own dB, and have no levels per Hz")
         if self.scene.frame.axis.baseline:
             raise InputError("Relative levels are the same per bin and per Hz")
         if self.scene.frame.axis.tuning.sample_rate is None:

@@ -25,14 +25,16 @@ class Controls:
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> bool:
         buttons = (button for layer in reversed(do.scene.over) for button in layer.buttons)
         button, open_menu = next((each for each in buttons if each.rect.holds(x, y)), None), do.ui.menu
-        self._drag, self._pressed_at, self._moved, do.ui.menu = None, (x, y), False, None
+        self._drag, self._pressed_at, self._moved = None, (x, y), False
+        do.ui.menu, do.ui.dragging = None, False
         if do.ui.help:
             do.toggle_help()
         elif button and button.name != open_menu:  # a menu's own button only closes it
             button.press(do, secondary)
         elif not open_menu:
             self._drag = pane.press(do, x, y, secondary) if (pane := _pane_at(do, y)) else None
-            return self._drag is not None
+            do.ui.dragging = self._drag is not None
+            return do.ui.dragging
         return True
 
     def move(self, viewer: Controlled, x: float, y: float) -> bool:
@@ -47,9 +49,10 @@ class Controls:
 
     def release(self, viewer: Controlled, x: float, y: float) -> bool:
         self.move(viewer, x, y)
-        drag, self._drag = self._drag, None
+        drag, self._drag, viewer.ui.dragging = self._drag, None, False
         if drag:
             drag.release(Actions(viewer), self._moved)
+            viewer.search_if_due()
         return drag is not None
 
     def wheel(self, do: Actions, x: float, y: float, steps: float, shift: bool) -> bool:

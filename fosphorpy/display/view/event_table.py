@@ -1,7 +1,7 @@
 """Many events, arranged so that a picture finds those that it shows without going through the rest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ COLUMNS = ("time", "frequency", "width", "length", "power", "snr")
 _ROW = np.dtype(
     [("start", np.int64), ("stop", np.int64)]
     + [(name, np.float64) for name in ("low", "high", "time", "frequency", "power", "snr")]
-    + [("event", object)]
+    + [("is_relative", object), ("event", object)]
 )
 
 
@@ -26,8 +26,12 @@ def power_dbfs(event: Event) -> float:
     return (event.peak_db if event.power_db is None else event.power_db) - event.level_offset_db
 
 
-def rows_of_events(events: Sequence[Event], times: Sequence[float] | None = None) -> NDArray[Any]:
-    """`times` put them in order, where their places in the input do not."""
+def rows_of_events(
+    events: Sequence[Event],
+    times: Sequence[float] | None = None,
+    is_relative: Callable[[Event], bool | None] = lambda event: None,
+) -> NDArray[Any]:
+    """`times` put them in order, where their places in the input do not. Stored events do not tell their unit."""
     rows = [
         (
             event.start_sample,
@@ -38,6 +42,7 @@ def rows_of_events(events: Sequence[Event], times: Sequence[float] | None = None
             frequency_hz(event),
             power_dbfs(event),
             math.nan if event.snr_db is None else event.snr_db,
+            is_relative(event),
             event,
         )
         for index, event in enumerate(events)

@@ -43,7 +43,8 @@ class KnownEvents:
         while old and kept[old - 1] is not self._newest:
             old -= 1
         if old < len(kept):
-            self._raised = np.concatenate((self._raised, rows_of_events(kept[old:])))[-len(kept) :]
+            new = rows_of_events(kept[old:], is_relative=self._pipeline.is_relative)
+            self._raised = np.concatenate((self._raised, new))[-len(kept) :]
             self._newest = kept[-1]
 
     def _make_tables(self) -> None:

@@ -56,6 +56,7 @@ class Interaction:
     help: int = 0
     """The page of the help that is open, from 1."""
     editing_mask: bool = False
+    dragging: bool = False
     delta: bool = False
     marker_trace: str = "max"
     duty_level_db: float | None = None
@@ -121,6 +122,12 @@ class Scene:
         if self.examined.stretch:
             return clock
         return rows.sample_at(clock) if len(rows.start_clock) else self.examined.position + clock - self.time.top
+
+    @property
+    def spans_days(self) -> bool:
+        """Whether a time of day is not enough to tell a place in the input."""
+        extent, rate = self.examined.extent or self.in_view(), self.frame.axis.tuning.sample_rate
+        return bool(rate and extent.length > 86400 * rate)
 
     def in_view(self, y: float | None = None) -> Stretch:
         """The waterfall's stretch. Where it has jumps, as seen from the height `y`, or else from its top."""

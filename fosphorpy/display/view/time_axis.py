@@ -33,7 +33,8 @@ def time_axis(scene: Scene) -> Canvas:
     if (utc is None and scene.status.kind != "file") or not scene.stretches:
         return _time_ago(layout, scene.view.colormap, tuning, time.span, samples_ago(scene))
     rate, step = tuning.sample_rate or 1, _time_step(layout, tuning, time.span)
-    origin = 0 if utc is None else utc % 86400  # Unix times are too large for small steps, so count from a midnight
+    # Unix times are too large for small steps, which count from a midnight.
+    origin = 0 if utc is None else utc if step >= 1 else utc % 86400
     text = partial(time_text, tuning) if utc is None else clock_text
     labels = [
         (time.y((value - origin) * rate - offset), text(value, step))

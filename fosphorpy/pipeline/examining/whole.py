@@ -68,7 +68,7 @@ def _exact(engine: Engine, extent: Stretch, covered: list[Stretch]) -> Floats:
 
 
 def _of_sweeps(gives_way: Callable[[], bool], recording: Recording) -> Steps[WholePicture]:
-    """Their levels are ready, so it needs no engine. Each band is shown over its own usual level."""
+    """Their levels are ready, so it needs no engine."""
     extent, levels = recording.extent, np.full((_COLUMNS, _BANDS), np.nan, np.float32)
     for block in recording.blocks(extent, lambda count: np.empty(0, np.uint8)):
         assert isinstance(block, SweepBlock)
@@ -82,7 +82,7 @@ def _of_sweeps(gives_way: Callable[[], bool], recording: Recording) -> Steps[Who
         while gives_way():
             time.sleep(0.01)
             yield None
-    usual = np.array([np.median(known) if len(known := band[~np.isnan(band)]) else 0 for band in levels.T])
+    usual = np.median(known) if len(known := levels[~np.isnan(levels)]) else 0
     yield _picture(extent, np.nan_to_num(10 ** (np.minimum(levels - usual, 100) / 10)).T.astype(np.float32), 1.0)
 
 

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 
 from ...core.axis import Tuning
 from ...core.block import ENDLESS, Block, Info
@@ -18,8 +19,15 @@ from .reader import CHUNK_BYTES, SweepReader
 from .store import Store, within
 
 START_BYTES = 1 << 16
+_COMPARED_BYTES = 256
 _SNAPSHOT_S = 5.0
 """While a log grows, its timeline is made again no more often than this."""
+
+
+def _inode(path: Path) -> int | None:
+    with suppress(OSError):
+        return path.stat().st_ino
+    return None
 
 
 class _Pass:
@@ -27,11 +35,18 @@ class _Pass:
 
     def __init__(self, name: str, storage: Storage, options: Input) -> None:
         self.reader, self.offset = SweepReader(name, storage.read(0, START_BYTES), options, is_stream=False), 0
-        self._storage = storage
+        self._storage, self._last_bytes, self._inode = storage, b"", _inode(storage.path)
+
+    def goes_on(self) -> bool:
+        """Whether the file is still the one that it has read, and has not been written anew."""
+        with suppress(OSError), open(self._storage.path, "rb") as file:
+            file.seek(self.offset - len(self._last_bytes))
+            return file.read(len(self._last_bytes)) == self._last_bytes and _inode(self._storage.path) == self._inode
+        return False
 
     def so_far(self) -> Iterator[SweepBlock]:
         while not self.reader.is_done and (data := self._storage.read(self.offset, CHUNK_BYTES)):
-            self.offset += len(data)
+            self.offset, self._last_bytes = self.offset + len(data), data[-_COMPARED_BYTES:]
             yield from self.reader.feed(data)
 
     def to_the_end(self) -> Iterator[SweepBlock]:
@@ -151,7 +166,7 @@ class LogPlayer(Player):
         """Says whether there are new sweeps."""
         assert self._store
         storage, size, count = self._log.storage, self._size_now() or 0, len(self._store.outlines)
-        if size < self._pass.offset:  # the tool has been started again
+        if size != self._pass.offset and not self._pass.goes_on():
             self.is_following = False
             return False
         if size > self._pass.offset:
@@ -162,11 +177,12 @@ class LogPlayer(Player):
             self._play(self._store)
         return len(self._store.outlines) > count
 
-    def follow(self) -> bool:
+    def follow(self) -> int | None:
         """Its last sweep may have been taken as cut short, so all is read again."""
         if self._size == (size := self._size_now()):
-            return False
+            return None
         self._size, old = size, self._log
+        ended_at = self.recording.stop_sample
         with suppress(InputError, OSError):  # it may be in the middle of being written anew
             storage = Storage(old.storage.path)
             old.storage.close()
@@ -176,12 +192,13 @@ class LogPlayer(Player):
             for block in reading.reader.rest(_SNAPSHOT_S):
                 store.add(block)
             if store.outlines:
-                if store.outlines[0].time != self.info.start_time:
-                    self.forget_played()
+                if store.outlines[0].time != self.info.start_time or not (self.info.start_time or self._pass.goes_on()):
+                    ended_at = 0
+                self.forget_played()
                 self._pass, self._snapshot_due, self.is_following = reading, 0.0, True
                 self._play(store)
                 self.seek(0)
-        return self.is_following
+        return ended_at if self.is_following else None
 
     def close(self) -> None:
         super().close()

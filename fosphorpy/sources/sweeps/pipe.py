@@ -23,7 +23,8 @@ class SweepPipe:
         self._queue: queue.Queue[SweepBlock | Exception | None] = queue.Queue()
         self._bytes_put = self._bytes_taken = 0
         self._first: SweepBlock | None = None
-        self._has_ended, self._closing = False, threading.Event()
+        self._has_ended = self._has_reported = False
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._fill_queue, name="fosphorpy-sweeps", daemon=True)
         self._thread.start()
 
@@ -46,16 +47,16 @@ class SweepPipe:
             self._has_ended = not isinstance(item, SweepBlock)
             if isinstance(item, Exception):
                 raise item
-            if item is None and self.reader.sweeps:
-                self.reader.report_skipped()
+            if item is None:
+                self._report()
             found = item
-            self._bytes_taken += _size(found) if found else 0
+            self._bytes_taken += found.nbytes if found else 0
         return found
 
     def _fill_queue(self) -> None:
         try:
             for block in self._blocks():
-                self._bytes_put += _size(block)
+                self._bytes_put += block.nbytes
                 self._queue.put(block)
                 while self._bytes_put - self._bytes_taken > _MOST_QUEUED_BYTES and not self._closing.is_set():
                     time.sleep(_GATHER_S)
@@ -88,7 +89,9 @@ class SweepPipe:
         """After the stream has been told to stop."""
         self._closing.set()
         self._thread.join()
+        self._report()
 
-
-def _size(block: SweepBlock) -> int:
-    return block.data.nbytes + block.starts.nbytes + block.lengths.nbytes
+    def _report(self) -> None:
+        if self.reader.sweeps and not self._has_reported:
+            self.reader.report_skipped()
+        self._has_reported = True

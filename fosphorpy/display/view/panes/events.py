@@ -1,9 +1,10 @@
 """The list of events. A heading sorts it, and a row examines its event."""
 
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from ....core.axis import Axis
+from ....core.axis import RELATIVE_UNIT, Axis
 from ....core.errors import printable
 from ....core.options import View
 from ....core.units import format_si
@@ -35,6 +36,7 @@ class _Page(NamedTuple):
     chosen: int | None
     axis: Axis
     has_clock: bool
+    has_dates: bool
     run_rate: float | None
     """Set if the events are those of a run's own recordings."""
 
@@ -52,7 +54,8 @@ class Events(Pane):
         state, is_of_recordings = scene.ui.event_list, bool(scene.review and scene.review.placed)
         has_clock = scene.utc_offset_s is not None or scene.status.kind != "file" or is_of_recordings
         place = state.column, state.descending, first_place(scene), listed_choice(scene)
-        page = _Page(scene.listed, *place, scene.frame.axis, has_clock, scene.review.run_rate if scene.review else None)
+        run_rate = scene.review.run_rate if scene.review else None
+        page = _Page(scene.listed, *place, scene.frame.axis, has_clock, scene.spans_days, run_rate)
         listing = _listing(scene.layout, scene.view, page)
         lit, pointer = Canvas(scene.layout.font), scene.ui.pointer
         for button in listing.buttons if pointer and not scene.ui.menu else ():
@@ -92,16 +95,26 @@ def _track(layout: Layout) -> Rect:
     return Rect(area.right - width, area.y + row, width, area.height - row)
 
 
-def _cells(event: Event, view: View, page: _Page) -> dict[str, str]:
+def _power_text(index: int, offset_db: float, page: _Page) -> str:
+    """In the unit that the event was raised in."""
+    is_relative, power = page.table.rows["is_relative"][index], power_dbfs(page.table.event(index))
+    if is_relative:
+        return f"{fixed(power, 1)} {RELATIVE_UNIT}"
+    axis = page.axis if is_relative is None else replace(page.axis, baseline=None)
+    return f"{fixed(power + offset_db, 1)} {axis.level_unit(offset_db)}"
+
+
+def _cells(index: int, view: View, page: _Page) -> dict[str, str]:
+    event = page.table.event(index)
     axis, samples, width = page.axis, event.stop_sample - event.start_sample, event.high_hz - event.low_hz
     rate = page.run_rate or axis.tuning.sample_rate
     if page.run_rate and event.time_s:  # the file may hold several runs
         rate = event.start_sample / event.time_s
     if page.has_clock and event.utc:
-        time = printable(event.utc[11:23])
+        time = printable(event.utc[5:19].replace("T", " ") if page.has_dates else event.utc[11:23])
     else:
         time = f"{fixed(event.start_sample / rate, 4)} s" if rate else f"{event.start_sample} Sa"
-    power = f"{fixed(power_dbfs(event) + view.level_offset_db, 1)} {axis.level_unit(view.level_offset_db)}"
+    power = _power_text(index, view.level_offset_db, page)
     hz = frequency_hz(event)
     return {
         "time": time,
@@ -143,7 +156,7 @@ def _listing(layout: Layout, view: View, page: _Page) -> Canvas:
     canvas, ink, area, height = Canvas(layout.font), theme(view.colormap).ink, _area(layout), row_height(layout)
     table, track, scale = page.table, _track(layout), layout.scale
     indices = table.sorted_by(page.column, page.descending)[0][page.first :][: rows_in(layout)].tolist()
-    rows = [_cells(table.event(index), view, page) for index in indices]
+    rows = [_cells(index, view, page) for index in indices]
     columns = _columns(layout, rows, page.column)
     canvas.outline(area, ink["frame"], layout.hairline)
     canvas.box(area._replace(height=height), ink["panel"])

@@ -32,7 +32,7 @@ def _items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     status, frame, speed = scene.status, scene.frame, scene.status.playback.speed
     axis, rate, running = frame.axis, frame.axis.tuning.sample_rate, scene.settings is not None
     examined, settings = scene.examined, scene.settings and scene.settings.for_engine(axis.tuning)
-    is_slow_to_start = not frame.spectra and rate and axis.least_samples > rate
+    is_slow_to_start = not (frame.spectra or status.ended) and rate and axis.least_samples > rate
     wanted = settings and (settings.axis(axis.tuning, axis.real), settings.window_name)
     is_outdated = wanted and examined.stopped and not examined.active and wanted != (axis, frame.window)
     is_absolute = settings and settings.baseline and not settings.axis(axis.tuning, axis.real).baseline

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from ....core.block import Stretch
 from ....core.frame import Frame
 from ....core.options import View
+from ....core.units import format_utc
 from ....triggers.trigger import Event
 from .. import marks
 from ..actions import Actions
@@ -60,7 +61,9 @@ class Waterfall(Plot):
                 "at " + duration_text(sample / rate, min(1, pixel / rate)) if rate else f"at sample {sample:.0f}"
             )
             if rate and utc is not None:
-                parts.append(clock_text(utc + sample / rate, max(1e-3, pixel / rate)) + " UTC")
+                unix = utc + sample / rate
+                date = format_utc(round(unix))[5:10] + " " if scene.spans_days else ""
+                parts.append(f"{date}{clock_text(unix, min(max(1e-3, pixel / rate), 1))} UTC")
         return parts
 
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> Drag:
