@@ -75,7 +75,7 @@ class SweepPipe:
             yield from self.reader.feed(bytes(buffer[:filled]))
             heard = time.monotonic()
         if not self.reader.is_done:
-            yield from self.reader.finish()
+            yield from self.reader.finish(self._stream.is_stopped())
 
     def _gather(self, buffer: memoryview) -> int:
         """Each call of the reader has a cost, and a tool writes a few kilobytes at a time."""

@@ -52,8 +52,12 @@ class SweepReader:
         is_late = time.monotonic() > self._late_at or not self._is_stream
         return self._take([], Urgency(is_late=is_late, rest_s=seconds, is_between_rows=self._rows.is_between_rows))
 
-    def finish(self) -> list[SweepBlock]:
-        return self._take(self._rows.finish(), Urgency(has_ended=True))
+    def finish(self, is_interrupted: bool = False) -> list[SweepBlock]:
+        """A row that an interruption has cut is no damage."""
+        skipped, rows = self._rows.skipped, self._rows.finish()
+        if is_interrupted:
+            self._rows.skipped = skipped
+        return self._take(rows, Urgency(has_ended=True))
 
     def _take(self, rows: list[Rows], urgency: Urgency) -> list[SweepBlock]:
         if rows and not self._tool:

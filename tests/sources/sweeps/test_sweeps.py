@@ -172,6 +172,14 @@ def test_messages_may_come_before_binary_records():
         np.testing.assert_array_equal(found, levels)
 
 
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_a_cut_row_is_damage_unless_the_reading_was_interrupted(is_interrupted):
+    data = b"".join(logs.hackrf_text(logs.noise(9, 20)))[:-20]
+    reader = SweepReader("x", data, Input(), is_stream=True)
+    reader.feed(data), reader.finish(is_interrupted)
+    assert (reader.sweeps, reader.skipped) == (9, 0 if is_interrupted else 1)
+
+
 def test_a_lost_column_is_named(tmp_path):
     (tmp_path / "x.csv").write_bytes(b"".join(logs.hackrf_text(logs.noise(9, 20))).replace(b" 20,", b""))
     with pytest.raises(InputError, match=r"line 1.*column"):
