@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+import support
 import sweep_logs as logs
 
 from fosphorpy import FosphorWidget, InputError, Summary, Trigger, analyze
@@ -148,3 +149,21 @@ def test_a_failed_device_loses_no_sweep_of_a_log(opencl, tmp_path, monkeypatch):
     summary = analyze(tmp_path / "x.csv", device=opencl.id, trigger=Trigger(level_db=-10), on_event=events.append)
     assert (summary.device in ("FFTW", "numpy"), summary.spectra, summary.hits.sum()) == (True, 2300, levels.size)
     assert [event.time_s for event in events] == [3, 2200]
+
+
+def test_oclgrind_finds_no_race_or_bad_access_in_the_kernels_for_a_gpu(tmp_path):
+    code = """
+        from fosphorpy.core.encoding import LEVELS_DB
+        from fosphorpy.core.options import Settings
+        from fosphorpy.engines.backend import Job
+        from fosphorpy.engines.devices.self_test import check_kernels
+        from fosphorpy.engines.opencl.backend import Limits, OpenClBackend, cl
+
+        platform, = cl.get_platforms()
+        assert platform.name == "Oclgrind"
+        limits, job = Limits(False, 1, 1, 64, 32768, 1 << 30, 1 << 26), Job(Settings(64), LEVELS_DB, True)
+        backend = OpenClBackend(cl.Context(platform.get_devices()), "", limits, job, lasting=True)
+        check_kernels(backend, backend.long_slice)
+    """
+    checks = {"OCL_ICD_VENDORS": str(support.oclgrind_vendors(tmp_path)), "OCLGRIND_DATA_RACES": "1"}
+    assert support.python(code, env=support.HEADLESS | checks).stderr == ""
