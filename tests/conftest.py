@@ -1,6 +1,7 @@
 import ctypes
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -14,6 +15,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 os.environ.pop("FOSPHOR_CL_DEV", None)
+# A shell starts a background job with Ctrl-C ignored, and its children would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 if WINDOWS:
     # Wine starts its desktop for the first process that needs it, and the desktop then holds that one's pipes open.
     ctypes.windll.user32.GetDesktopWindow()
