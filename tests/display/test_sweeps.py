@@ -74,6 +74,20 @@ def test_a_log_opens_whole_with_its_real_times_and_frequencies(log):
         assert widget.summary().spectra == 200
 
 
+@pytest.mark.parametrize("width", [400, 530, 555, 640, 800, 1280])
+def test_carriers_of_one_bin_have_their_true_colour_wherever_they_fall_among_the_pixels(tmp_path, width):
+    levels, ranges = np.full((20, 408), -70.0), ((2400, 2440),)
+    levels[:, 10:300:13] = levels[:, 350:370] = -30
+    (log := tmp_path / "carriers.csv").write_bytes(b"".join(logs.hackrf_text(levels, ranges, 204, period_s=10)))
+    with FosphorWidget(log, device="fftw", colormap="grey", ref_level_db=-20, db_per_div=10) as widget:
+        widget.wait()
+        picture, layout = widget.snapshot(width, 600), widget._viewer.last_scene.layout
+    line = picture[round(layout.waterfall.y + 20), :, 0].astype(int)
+    xs = [round(layout.columns[0].x(hz)) for hz in logs.hackrf_centers(ranges, 204)]
+    assert line[xs[360]] > line[xs[330]] + 100
+    assert [line[x - 2 : x + 2].max() for x in xs[10:300:13]] == pytest.approx([line[xs[360]]] * 23, abs=1)
+
+
 def test_a_pipe_scrolls_in_real_time_and_can_be_looked_back_on():
     levels, rows = night()
     with piped() as (widget, tool):

@@ -109,7 +109,9 @@ def test_floats_are_blended_with_no_filter_as_scipy_does():
         GL.glReadPixels(0, 0, side, side, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels := np.empty((side, side, 4), "u1"))
         return pixels[::-1, :, 0]
 
-    wanted = ndimage.zoom(values[[3, 4, 0, 1]], (side / 4, side / 7), order=1, mode="nearest", grid_mode=True)
+    lines = ndimage.zoom(values[[3, 4, 0, 1]], (side / 4, 1), order=1, mode="nearest", grid_mode=True)
+    flat_ends = [(column + 0.5) * side / 7 + half for column in range(7) for half in (-0.5, 0.5)]  # a pixel for each
+    wanted = np.array([np.interp(np.arange(side) + 0.5, flat_ends, np.repeat(line, 2)) for line in lines])
     np.testing.assert_allclose(offscreen.in_context(draw), 255 * wanted, atol=0.6)
 
 

@@ -15,6 +15,9 @@ void main() {
     vec2 within = vec2(clamp(at.x, 0.0, float(count.x - 1)), clamp(at.y, limits.x, limits.y));
     ivec2 first = ivec2(within);
     vec2 share = within - vec2(first);
+    // Each bin keeps a whole pixel unblended, or a carrier of one bin would be drawn at as little as half its height.
+    float blended_width = max(1.0 - abs(dFdx(at.x)), 1e-3);
+    share.x = clamp((share.x - 0.5) / blended_width + 0.5, 0.0, 1.0);
     ivec2 columns = ivec2(first.x, min(first.x + 1, count.x - 1));
     int line = first.y < count.y ? first.y : first.y - count.y;
     int next = line + 1 < count.y ? line + 1 : 0;
