@@ -81,9 +81,9 @@ def test_carriers_of_one_bin_have_their_true_colour_wherever_they_fall_among_the
     (log := tmp_path / "carriers.csv").write_bytes(b"".join(logs.hackrf_text(levels, ranges, 204, period_s=10)))
     with FosphorWidget(log, device="fftw", colormap="grey", ref_level_db=-20, db_per_div=10) as widget:
         widget.wait()
-        picture, layout = widget.snapshot(width, 600), widget._viewer.last_scene.layout
-    line = picture[round(layout.waterfall.y + 20), :, 0].astype(int)
-    xs = [round(layout.columns[0].x(hz)) for hz in logs.hackrf_centers(ranges, 204)]
+        y = round(y_of(widget, 100))
+        line = widget.snapshot(width)[y, :, 0].astype(int)
+        xs = [round(widget.hz_to_x(hz)) for hz in logs.hackrf_centers(ranges, 204)]
     assert line[xs[360]] > line[xs[330]] + 100
     assert [line[x - 2 : x + 2].max() for x in xs[10:300:13]] == pytest.approx([line[xs[360]]] * 23, abs=1)
 
