@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 try:
-    from qtpy import QtCore
+    from qtpy import QtCore, QtGui
     from qtpy.QtWidgets import QOpenGLWidget
 except ImportError as error:
     raise ImportError(
@@ -30,11 +30,16 @@ __all__ = ["QFosphorWidget"]
 _Qt = QtCore.Qt
 _KEY_NAMES = ("Up", "Down", "Left", "Right", "Home", "PageUp", "PageDown", "Backspace", "Escape", "Space", "F1", "F11")
 _KEYS = {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in _KEY_NAMES}
+_KEYS |= {int(_Qt.Key.Key_Return): "enter", int(_Qt.Key.Key_Enter): "enter"}
 qt_surface.prepare_default()
 
 
 def _has_shift(event: Any) -> bool:
     return bool(event.modifiers() & _Qt.KeyboardModifier.ShiftModifier)
+
+
+def _dragged_files(event: Any) -> list[str]:
+    return [url.toLocalFile() for url in event.mimeData().urls() if url.isLocalFile()]
 
 
 class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[misc]
@@ -52,6 +57,7 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
         self.setFormat(qt_surface.for_drawing(self.format()))
         self.setFocusPolicy(_Qt.FocusPolicy.StrongFocus)
         self.setMouseTracking(True)
+        self.setAcceptDrops(True)
         self.setMinimumSize(200, 150)
         self.fosphor = fosphor = FosphorWidget(source, **options)
         """The toolkit-free widget inside, for conversions between pixels, frequency and level."""
@@ -188,7 +194,23 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
     def leaveEvent(self, event: Any) -> None:
         self._guard(lambda: self.fosphor.handle("leave"))
 
+    def dragEnterEvent(self, event: Any) -> None:
+        event.setAccepted(bool(_dragged_files(event) and self._guard(lambda: self.fosphor._viewer.takes_drops)))
+
+    def dropEvent(self, event: Any) -> None:
+        if paths := _dragged_files(event):
+            event.setDropAction(_Qt.DropAction.CopyAction)  # after a move, a file manager may delete the file
+            event.accept()
+            self.setFocus()
+            self._guard(lambda: self.fosphor._drop(paths))
+
     def keyPressEvent(self, event: Any) -> None:
+        if self.fosphor._viewer.ui.typing and int(event.key()) not in _KEYS:
+            is_paste = event.matches(QtGui.QKeySequence.StandardKey.Paste)
+            self._guard(
+                lambda: self.fosphor._type(QtGui.QGuiApplication.clipboard().text() if is_paste else event.text())
+            )
+            return
         place = place_of(event.nativeScanCode(), event.nativeVirtualKey()) if event.spontaneous() else ""
         key = _KEYS.get(int(event.key())) or key_name(event.text(), place, _has_shift(event))
         if not (key and self._guard(lambda: self.fosphor.handle("key", key=key))):

@@ -19,7 +19,7 @@ from fosphorpy.cli.arguments import make_parser
 from fosphorpy.core.frame import ALL_TRACES
 from fosphorpy.core.options import PARTS, ROWS, THEMES
 from fosphorpy.core.windows import WINDOWS
-from fosphorpy.display.view.keys import HELP
+from fosphorpy.display.view.keys import GESTURES, SECTIONS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 PACKAGE = ROOT / "fosphorpy"
@@ -127,7 +127,10 @@ def test_the_public_surface_is_as_promised():
 def test_the_docs_name_every_keyword_and_key():
     embedding, display = ((ROOT / "docs" / name).read_text("utf-8") for name in ("embedding.md", "display.md"))
     assert [name for name in ROWS if f"`{name}`" not in embedding] == []
-    assert [keys for keys, words in HELP if f"| {keys} | {words} |" not in display.replace("`", "")] == []
+    listed = [(each.keys, each.words) for actions in SECTIONS.values() for each in actions if each.keys]
+    assert [
+        keys for keys, words in (*listed, *GESTURES) if f"| {keys} | {words} |" not in display.replace("`", "")
+    ] == []
 
 
 def test_the_manuals_tables_of_containers_are_up_to_date():

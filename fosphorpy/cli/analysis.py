@@ -1,5 +1,6 @@
 """A run that analyses its input, in a window or without one, and the checks before it."""
 
+import logging
 import os
 from collections.abc import Callable
 from contextlib import suppress
@@ -8,6 +9,7 @@ from typing import Any
 
 from ..core.errors import InputError
 from ..core.files import check_folder, check_output, interval_path, last_interval, numbered_path
+from ..core.logs import Warnings
 from ..core.options import GROUP_OF, ROWS, Options
 from ..core.sweeps import MAX_BINS, SweepTuning
 from ..engines.engine import too_short
@@ -21,14 +23,17 @@ from .annotator import annotating
 from .arguments import FLAG_OF, USUAL_SIZE
 from .terminal import Signals, event_log, print_message
 
+log = logging.getLogger(__name__)
 _GOES_WITH = {"trigger.learn_s": "trigger.margin_db", "trigger.dwell_s": "trigger.density"}
 
 
-def run_analysis(source: Source, given: dict[str, Any], options: Options, windowless: bool, signals: Signals) -> None:
+def run_analysis(
+    source: Source, given: dict[str, Any], options: Options, windowless: bool, signals: Signals, warned: Warnings
+) -> None:
     _check_input(source, given, options, windowless)
     if unused := [name for name in given if _is_unused(name, given, source, windowless)]:
         print_message(f"{', '.join(FLAG_OF[name] for name in unused)}: no effect on this run")
-    keywords = {name: value for name, value in given.items() if name in ROWS and name not in unused}
+    keywords = {name: options[name] for name in given if name in ROWS and name not in unused}
     prints_events = "no_window" in given and "record" not in given and "annotate" not in given
     with (
         annotating(given.get("annotate"), source, options.input) as annotate,
@@ -38,11 +43,11 @@ def run_analysis(source: Source, given: dict[str, Any], options: Options, window
         if windowless:
             from .batch import run_batch
 
-            run_batch(source, given, Options().changed(keywords | {"on_event": on_event}), signals)
+            run_batch(source, given, Options().changed(keywords | {"on_event": on_event}), signals, warned)
         else:
             from .window import run_window
 
-            run_window(source, keywords | {"on_event": on_event}, given.get("size", USUAL_SIZE), signals)
+            run_window(source, keywords | {"on_event": on_event}, given.get("size", USUAL_SIZE), signals, warned)
 
 
 def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None]:
@@ -65,7 +70,7 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
     if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
         raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
     if info.samples and (options.input.stretch(info.tuning.sample_rate)[1] or 0) > info.first_sample + info.samples + 1:
-        print_message(f"--duration goes past the end; there is {length_text(info.samples, info.tuning.sample_rate)}")
+        log.warning("--duration goes past the end; there is %s", length_text(info.samples, info.tuning.sample_rate))
     if "per_hz" in given and info.tuning.sample_rate is None and source.kind == "file":
         raise InputError("--per-hz needs the sample rate; give --rate")
     if "trigger" in given and not windowless and (info.tuning.sample_rate or source.kind == "file"):
@@ -78,7 +83,7 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
     if given.get("events", "-") != "-":
         paths.append(Path(given["events"]))
         _check_can_append(paths[-1])
-    inputs = [*source.files, *filter(None, [given.get("trigger.mask"), given.get("baseline")])]
+    inputs = [*source.files, *filter(None, map(given.get, ("trigger.mask", "baseline", "channels")))]
     annotated = Path(given["annotate"]) if "annotate" in given else None
     paths += [annotated] if annotated else []
     for number, path in enumerate(paths):
@@ -104,7 +109,7 @@ def _first_interval_paths(named: list[str]) -> list[Path]:
 def _is_unused(name: str, given: dict[str, Any], source: Source, windowless: bool) -> bool:
     if name in _GOES_WITH:
         return _GOES_WITH[name] not in given
-    if name == "size" or (GROUP_OF.get(name) == "view" and name != "level_offset_db"):
+    if name == "size" or (GROUP_OF.get(name) == "view" and name not in ("level_offset_db", "channels")):
         return windowless and "png" not in given
     for_window = GROUP_OF.get(name) in ("playback", "settings", "devices") and ROWS[name].widget_only
     return (for_window and windowless) or (name in ROWS and source.kind not in ROWS[name].inputs)

@@ -8,12 +8,15 @@ from typing import Any, NoReturn
 from ..core import __version__
 from ..core.errors import InputError
 from ..core.options import ROWS, Devices, Events, Input, Playback, Settings, View
+from ..core.peaks import MAX_PEAKS
 from ..core.table import Flag, rows_of
-from ..core.units import check_picture_size, parse_db, parse_hz, parse_samples, range_parser
+from ..core.units import check_picture_size, parse_db, parse_hz, parse_samples, parse_whole, range_parser
 from ..triggers.trigger import Trigger
 
-OUTPUTS = ("png", "export", "measure")
+TABLES = ("measure", "peaks", "channels")
+OUTPUTS = ("png", "export", *TABLES)
 _REPEATABLE = ("measure",)
+NO_INPUT = "no input; name a file, pipe samples in, or try --demo (see --help)"
 USUAL_SIZE = 1280, 800
 _EXAMPLES = """A real-time spectrum display for SDR.
 
@@ -25,10 +28,11 @@ examples:
   fosphorpy rtl_tcp://localhost --freq 433.92M --trigger-level -40 --record bursts
   fosphorpy capture.sigmf-meta --detect --merge-gap 10ms --no-window
   fosphorpy capture.cfile --rate 2M --png capture.png --measure -100k:100k
+  fosphorpy capture.sigmf-meta --peaks 10 --channels plan.csv
   fosphorpy rtl_tcp://localhost --freq 433.92M --every 10min --export band.npz --png band.png
   fosphorpy capture.cu8 --start 1.5s --duration 20ms --span 433.9M:434M --cut burst.sigmf-meta
 
-In the window, ? shows the keys."""
+In the window, Menu offers every action with its key."""
 
 
 class _Parser(argparse.ArgumentParser):
@@ -54,6 +58,12 @@ def _size(text: str) -> tuple[int, int]:
     return int(match[1]), int(match[2])
 
 
+def _peak_count(text: str) -> int:
+    if not 1 <= (count := parse_whole(text)) <= MAX_PEAKS:
+        raise InputError(f"takes a number from 1 to {MAX_PEAKS}, not {count}")
+    return count
+
+
 def _length(text: str) -> str:
     """It stays text until the sample rate is known."""
     parse_samples(text, 1.0)
@@ -74,14 +84,13 @@ _SECTIONS = {
         "png": Flag("--png FILE", "a picture of the whole input"),
         "export": Flag("--export FILE", "all totals as .npz, or the traces as .csv"),
         "measure": Flag(
-            "--measure LOW:HIGH",
-            "print a band's power, width, SNR and duty cycle; repeatable",
-            range_parser(parse_hz),
+            "--measure LOW:HIGH", "print a band's power, width, SNR, duty; repeatable", range_parser(parse_hz)
         ),
-        "duty_level_db": Flag("--duty-level DB", "the level for that duty cycle (halfway up)", parse_db),
-        "every": Flag("--every TIME", "write --png, --export and --measure for each interval", _length),
-        "cut": Flag("--cut FILE", "write --start, --duration and --span: .sigmf-meta, .cf32, .cs16, .cs8, .cu8, .wav"),
-        "annotate": Flag("--annotate FILE", "add a trigger's events to a .sigmf-meta, as annotations of the input"),
+        "peaks": Flag("--peaks N", "print the N strongest distinct peaks, with dBc", _peak_count),
+        "duty_level_db": Flag("--duty-level DB", "the level for a duty cycle (halfway up)", parse_db),
+        "every": Flag("--every TIME", "give all these outputs for each interval", _length),
+        "cut": Flag("--cut FILE", "save --start, --duration, --span as SigMF, WAV, raw"),
+        "annotate": Flag("--annotate FILE", "add the events to a .sigmf-meta, as annotations"),
         "no_window": Flag("--no-window", "only trigger and record"),
     },
     "triggers": _flags_of(Trigger, prefix="trigger.")
@@ -91,11 +100,9 @@ _SECTIONS = {
         "info": Flag("--info", "what the input is, and how that is known"),
         "list_devices": Flag("--list-devices", "every device and its score"),
         "benchmark": Flag("--benchmark", "measure the chosen device"),
-        "doctor": Flag("--doctor", "check OpenCL, OpenGL and the optional packages, for a bug report"),
-        "json": Flag("--json", "print those, or --measure, as JSON"),
-        "verbose": Flag(
-            "--verbose", "show a failed driver's own words; list traits; benchmark every size and large files"
-        ),
+        "doctor": Flag("--doctor", "check OpenCL, OpenGL and the optional packages"),
+        "json": Flag("--json", "print those, or any table, as JSON"),
+        "verbose": Flag("--verbose", "drivers' own words, traits, or a longer benchmark"),
     },
 }
 FLAG_OF = {name: flag.names[-1] for section in _SECTIONS.values() for name, flag in section.items()}
@@ -107,7 +114,7 @@ def make_parser() -> argparse.ArgumentParser:
         "fosphorpy",
         "%(prog)s [INPUT] [options]",
         _EXAMPLES,
-        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30),
+        formatter_class=lambda prog: argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=200),
         argument_default=argparse.SUPPRESS,
         add_help=False,
         allow_abbrev=False,
@@ -115,7 +122,7 @@ def make_parser() -> argparse.ArgumentParser:
     for title, flags in _SECTIONS.items():
         group = parser.add_argument_group(title)
         if title == "input":
-            kinds = "a file, - for stdin, or a rtl_tcp://, soapy://, zmq://, udp:// or tcp:// URL"
+            kinds = "a file, -, or a rtl_tcp, soapy, zmq, udp or tcp URL"
             group.add_argument("source", nargs="?", metavar="INPUT", help=kinds)
         for name, flag in flags.items():
             how: dict[str, Any] = {"type": _typed(flag.parse), "metavar": flag.usage.split()[-1]}

@@ -1,6 +1,8 @@
 """Running with no window: the whole input, as fast as it goes."""
 
+import logging
 import sys
+import time
 from collections import Counter
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -8,11 +10,13 @@ from typing import Any
 
 from ..core import export
 from ..core.block import Block, Clipping, Info
-from ..core.errors import InputError
-from ..core.options import FOR_CUT, Options, Settings
+from ..core.errors import InputError, first_line
+from ..core.logs import Warnings
+from ..core.options import FOR_CUT, Options
 from ..core.units import counted, format_si
 from ..display.gl import offscreen
 from ..display.view.review import open_review
+from ..display.view.scene import Report
 from ..engines.engine import too_short
 from ..pipeline.checks import check_on_tunings
 from ..pipeline.cutting import cut_source
@@ -20,25 +24,28 @@ from ..pipeline.intervals import interval_samples
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import MAX_TUNINGS
 from ..sources.base import Source
-from .arguments import FLAG_OF, OUTPUTS, USUAL_SIZE
+from .arguments import FLAG_OF, OUTPUTS, TABLES, USUAL_SIZE
 from .interval_log import IntervalLog
-from .measurements import check_bands
-from .outputs import losses, write_outputs
+from .measurements import check_bands, check_channels
+from .outputs import Outputs, losses
 from .terminal import Signals, print_message
 
+log = logging.getLogger(__name__)
 _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".csv")
 
 
-def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals) -> None:
+def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals, warned: Warnings) -> None:
     info, events, wanted = source.info, options.events, any(name in given for name in OUTPUTS)
-    _check_outputs(given, source, options.settings)
-    failure, clipping = None, Clipping()
+    _check_outputs(given, source, options)
+    failure, clipping, began = None, Clipping(), time.time()
     with closing(Pipeline(source, options)) as pipeline, ExitStack() as cleanup:
         print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
-        interval_log = cleanup.enter_context(IntervalLog(pipeline, given)) if "every" in given else None
+        outputs, interval_log = Outputs(pipeline, given, warned), None
+        if "every" in given:
+            interval_log = cleanup.enter_context(IntervalLog(pipeline, given, outputs, clipping))
         if events.record is not None and events.trigger is None:
             pipeline.toggle_recording()
-        with _progress(info, prints_lines="every" in given and "measure" in given) as bar:
+        with _progress(info, prints_lines="every" in given and any(name in given for name in TABLES)) as bar:
 
             def on_block(block: Block) -> None:
                 bar.update(block.counted)
@@ -51,12 +58,13 @@ def run_batch(source: Source, given: dict[str, Any], options: Options, signals: 
                 totals = pipeline.run(lambda number: wanted, on_block)
             except (OSError, InputError) as error:  # what was measured before the input failed is still worth having
                 failure, totals = error, pipeline.totals()
+                warned.add(f"the input failed: {first_line(error)}")
         counts = interval_log.finish(totals) if interval_log else totals.sum()
         _print_remarks(pipeline, counts, clipping)
         if not (counts["spectra"] or signals.received or failure):
             raise InputError(f"{info.name}: {too_short(counts['samples'], pipeline.axis)}")
         if not interval_log:
-            write_outputs(totals, given, pipeline)
+            outputs.write_all(totals, Report(clips=clipping.seen, arrived_at=None if source.kind == "file" else began))
     if failure:
         raise failure
 
@@ -69,7 +77,7 @@ def _print_remarks(pipeline: Pipeline, counts: Counter[str], clipping: Clipping)
     if clipping.seen:
         print_message("some samples reach full scale: the input clips, so levels may be wrong")
     if (overlap := pipeline.pump.least_overlap) is not None:
-        print_message(f"the input outran the analysis, so the overlap was cut, at worst to {overlap:.0%}")
+        log.warning("the input outran the analysis, so the overlap was cut, at worst to %s", f"{overlap:.0%}")
     for loss in losses(counts):
         print_message(loss)
 
@@ -88,8 +96,8 @@ def run_cut(source: Source, given: dict[str, Any], options: Options, signals: Si
     print_message(f"wrote {given['cut']}: {', '.join(words)}")
 
 
-def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) -> None:
-    info = source.info
+def _check_outputs(given: dict[str, Any], source: Source, options: Options) -> None:
+    info, settings = source.info, options.settings
     if "export" in given:
         export.check_suffix(Path(given["export"]))
     if "every" in given:
@@ -100,6 +108,8 @@ def _check_outputs(given: dict[str, Any], source: Source, settings: Settings) ->
         raise InputError(f"{info.name}: has more than {MAX_TUNINGS} tunings; take a part with --start and --duration")
     if "measure" in given:
         check_on_tunings(source, lambda info: check_bands(settings.axes(info), given["measure"]))
+    if "channels" in given:
+        check_on_tunings(source, lambda info: check_channels(settings.axes(info), options.view.channels))
     if "png" in given:
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")

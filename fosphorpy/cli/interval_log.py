@@ -2,20 +2,23 @@
 
 from collections import Counter
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ..core.axis import Tuning
+from ..core.block import Clipping
 from ..core.files import interval_path, last_interval
 from ..core.summary import Summary, axis_of
 from ..core.units import Range, counted, format_utc
+from ..display.view.scene import Report
 from ..pipeline.intervals import Interval, with_counts
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
 from .backlog import Backlog
-from .measurements import print_interval_line
-from .outputs import FILE_OUTPUTS, losses, measure_band, why_no_spectrum, write_files
+from .outputs import FILE_OUTPUTS, Outputs, losses, why_no_spectrum
+from .printed_answers import print_interval_line
 from .terminal import print_message
 
 SILENT_S = 5
@@ -27,15 +30,15 @@ class IntervalLog:
     An output that fails stops the run, and `finish` raises its error.
     """
 
-    def __init__(self, pipeline: Pipeline, given: dict[str, Any]) -> None:
-        self._pipeline, self._given = pipeline, given
+    def __init__(self, pipeline: Pipeline, given: dict[str, Any], outputs: Outputs, clipping: Clipping) -> None:
+        self._pipeline, self._given, self._outputs, self._clipping = pipeline, given, outputs, clipping
         self._named = {name: given[name] for name in FILE_OUTPUTS if name in given}
         self._first_number = max(map(last_interval, self._named.values()), default=0) + 1
         self._next_number = self._first_number
         self._counts: Counter[str] = Counter()
         self._last_exports: dict[Tuning, Path | None] = {}
         """For each tuning that has given a spectrum."""
-        self._unmeasured: list[Range] = list(given.get("measure", []))
+        self._unmeasured: dict[int, Range] = dict(enumerate(given.get("measure", [])))
         self._silent_in: int | None = None
         self._error: Exception | None = None
         if self._first_number > 1:
@@ -51,7 +54,7 @@ class IntervalLog:
         if self._error:
             raise self._error
         self._add_left_over()
-        for low, high in self._unmeasured if self._counts["spectra"] else []:
+        for low, high in self._unmeasured.values() if self._counts["spectra"] else []:
             print_message(f"--measure: no interval had a spectrum of the band {low:.12g} to {high:.12g}")
         return self._counts
 
@@ -67,36 +70,38 @@ class IntervalLog:
 
     def _take(self, interval: Interval) -> None:
         self._counts += interval.counts
+        report = Report(clips=self._clipping.since_last_asked(), arrived_at=interval.start_time)
         if self._backlog:
             held_bytes = sum(each.hits.nbytes + each.waterfall_db.nbytes for each in interval.summaries)
-            self._backlog.add(partial(self._write_or_stop, interval), held_bytes)
+            self._backlog.add(partial(self._write_or_stop, interval, report), held_bytes)
         else:
-            self._write_or_stop(interval)
+            self._write_or_stop(interval, report)
 
-    def _write_or_stop(self, interval: Interval) -> None:
+    def _write_or_stop(self, interval: Interval, report: Report) -> None:
         try:
             if not self._error:
-                self._write(interval)
+                self._write(interval, report)
         except Exception as error:
             self._error = error
             self._pipeline.pump.stop()
 
-    def _write(self, interval: Interval) -> None:
+    def _write(self, interval: Interval, report: Report) -> None:
         """Files come first, so that they are there for whoever acts on a line."""
         number, named = self._first_number + interval.index, dict(self._named)
         self._report_losses(interval, number)
         if "png" in named and self._pipeline.kind == "live" and self._backlog and self._backlog.nearly_full:
             del named["png"]
             print_message(f"interval {number:04}: its picture is left out to keep up; take a longer --every")
+        found = self._outputs.measure(interval.summaries)
         for place, summary in enumerate(interval.summaries, 1):
             paths = {name: interval_path(path, number, place) for name, path in named.items()}
-            write_files(summary, paths, self._given, self._pipeline, names_tuning=len(interval.summaries) > 1)
+            with_answers = replace(report, answers=found.of(summary))
+            self._outputs.write_files(summary, paths, with_answers, names_tuning=len(interval.summaries) > 1)
             self._last_exports[axis_of(summary).tuning] = paths.get("export")
-        for band in self._given.get("measure", []):
-            for summary, values in measure_band(band, interval.summaries, self._given):
-                in_hz = axis_of(summary).tuning.sample_rate is not None
-                print_interval_line(_place(interval, number, summary), values, in_hz, "json" in self._given)
-                self._unmeasured = [other for other in self._unmeasured if other != band]
+        for answer in (*found.bands, *found.channels, *(found.peaks or ())):
+            print_interval_line(_place(interval, number, answer.summary), answer, "json" in self._given)
+        for answer in found.bands:
+            self._unmeasured.pop(answer.number, None)
 
     def _report_losses(self, interval: Interval, number: int) -> None:
         paused = "the sweeps pause there" if self._pipeline.axis.tuning.is_swept else ""

@@ -11,17 +11,21 @@ from contextlib import ExitStack, closing
 from typing import TYPE_CHECKING, Any
 
 from ..core.errors import DeviceError, InputError, first_line, is_device_fault, printable
-from ..core.options import ROWS, Input, Options
-from .arguments import FLAG_OF, OUTPUTS, parse
-from .terminal import Signals, print_message, showing_log, spell_out_unprintable
+from ..core.logs import Warnings
+from ..core.options import GROUP_OF, ROWS, Input, Options
+from .arguments import FLAG_OF, NO_INPUT, OUTPUTS, TABLES, parse
+from .terminal import Signals, has_piped_input, print_message, printing_log, spell_out_unprintable
 
 if TYPE_CHECKING:
     from ..sources.base import Source
 
+log = logging.getLogger(__name__)
 _MODES = ("info", "list_devices", "benchmark", "doctor")
+_WINDOWLESS = ("png", "export", "measure", "peaks", "json", "every", "annotate", "no_window")
+"""--channels alone labels its bands in the window."""
 _NEEDS = {
-    "json": (*_MODES, "measure"),
-    "duty_level_db": ("measure",),
+    "json": (*_MODES, *TABLES),
+    "duty_level_db": ("measure", "channels"),
     "every": OUTPUTS,
     "annotate": ("trigger",),
     "pre_s": ("record",),
@@ -37,10 +41,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     spell_out_unprintable()
     signals, words = Signals(), sys.argv[1:] if argv is None else argv
     level = logging.DEBUG if "--verbose" in words else logging.INFO
-    with signals.installed(), showing_log(print_message, level), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *where, **more: print_message(message)
+    warned = Warnings()
+    with signals.installed(), printing_log(level), warned.collected(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *where, **more: log.warning("%s", message)
         try:
-            _run(parse(words), signals)
+            _run(parse(words), signals, warned)
             if sys.stdout:
                 sys.stdout.flush()
         except KeyboardInterrupt:
@@ -89,7 +94,7 @@ def _check_combination(given: dict[str, Any]) -> None:
             )
 
 
-def _run(given: dict[str, Any], signals: Signals) -> None:
+def _run(given: dict[str, Any], signals: Signals, warned: Warnings) -> None:
     _check_combination(given)
     options = Options().changed({name: value for name, value in given.items() if name in ROWS})
     spec, as_json, verbose = given.get("device"), "json" in given, "verbose" in given
@@ -107,16 +112,16 @@ def _run(given: dict[str, Any], signals: Signals) -> None:
 
         run_benchmark(spec, as_json, verbose)
     else:
-        _run_on_input(given, options, signals)
+        _run_on_input(given, options, signals, warned)
 
 
-def _run_on_input(given: dict[str, Any], options: Options, signals: Signals) -> None:
-    windowless = any(name in given for name in (*OUTPUTS, "annotate", "no_window"))
+def _run_on_input(given: dict[str, Any], options: Options, signals: Signals, warned: Warnings) -> None:
+    windowless = any(name in given for name in _WINDOWLESS)
     if "events" in given and windowless and "trigger" not in given:
         raise InputError("--events needs a trigger, such as --trigger-level")
     for name in ("sample_rate", "center_hz"):
         if 0 < given.get(name, 0) < 1000 and given[name] != 1:
-            print_message(f"{FLAG_OF[name]} {given[name]:g} is taken as Hz; for megahertz write {given[name]:g}M")
+            log.warning("%s %g is taken as Hz; for megahertz write %gM", FLAG_OF[name], given[name], given[name])
     if "info" in given:
         from .reports import print_info
 
@@ -128,13 +133,28 @@ def _run_on_input(given: dict[str, Any], options: Options, signals: Signals) -> 
 
         with closing(_open(given, options.input, windowless)) as source:
             run_cut(source, given, options, signals)
+    elif _offers_a_start(given):
+        from .head_start import head_start
+
+        with head_start(given.get("device"), windowless):
+            from .window import run_start_window
+
+            run_start_window(given, options, signals)
     else:
         from .head_start import head_start
 
         with head_start(given.get("device"), windowless), closing(_open(given, options.input, windowless)) as source:
             from .analysis import run_analysis
 
-            run_analysis(source, given, options, windowless, signals)
+            run_analysis(source, given, options, windowless, signals, warned)
+
+
+def _offers_a_start(given: dict[str, Any]) -> bool:
+    """Only where nothing says that an input has been forgotten."""
+    of_the_look = all(
+        GROUP_OF.get(name) in ("view", "settings", "devices") for name in given.keys() - {"size", "verbose"}
+    )
+    return of_the_look and "review" not in given and not has_piped_input()
 
 
 def _open(given: dict[str, Any], options: Input, windowless: bool) -> "Source":
@@ -151,7 +171,7 @@ def _open(given: dict[str, Any], options: Input, windowless: bool) -> "Source":
 
         return open_source(first_recording(given["review"]), options)
     if "input" not in given and (sys.stdin is None or sys.stdin.isatty()):
-        raise InputError("no input; name a file, pipe samples in, or try --demo (see --help)")
+        raise InputError(NO_INPUT)
     with ExitStack() as cleanup:
         source = cleanup.enter_context(closing(open_source(given.get("input", "-"), options)))
         if windowless:

@@ -1,107 +1,157 @@
-"""What --measure prints."""
+"""What --measure, --channels and --peaks find in a run's totals."""
 
-import json
-import math
-from typing import Any
+import logging
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..core import measure
-from ..core.axis import RELATIVE_UNIT, Axis
+from ..core.answers import Answers, Values, as_channel, band_values, covered, peak_values, ranked
+from ..core.axis import Axis
+from ..core.channels import Channel
 from ..core.errors import InputError
-from ..core.summary import Summary, axis_of
-from ..core.units import Range, format_si
-from .reports import print_table
-from .terminal import print_message
+from ..core.frame import Floats
+from ..core.occupancy import band_occupancy
+from ..core.summary import Summary, grid_of, hit_weights, occupancy_of, traces_of
+from ..core.units import Range, counted
+
+log = logging.getLogger(__name__)
+_SAME_PEAK_RBWS = 2
+_MOST_NAMED = 10
 
 
-def lies_on(axis: Axis, band: Range) -> bool:
-    return _complaint(axis, band) is None
+class Answer(NamedTuple):
+    summary: Summary
+    values: Values
+    number: int = 0
+    """Of its band or channel, from 0 in the order given."""
 
 
-def has_levels(summary: Summary, band: Range) -> bool:
-    """Its sweeps may all have a hole there."""
-    axis = axis_of(summary)
-    if (complaint := _complaint(axis, band, summary.mean_db)) and lies_on(axis, band):
-        print_message(f"--measure: {complaint}")
-    return complaint is None
+class Found(NamedTuple):
+    """Over all tunings, in the order in which they are printed."""
+
+    bands: list[Answer]
+    channels: list[Answer]
+    peaks: list[Answer] | None
+
+    def of(self, summary: Summary) -> Answers:
+        return Answers(
+            [{"name": f"Band {each.number + 1}"} | each.values for each in self.bands if each.summary is summary],
+            [each.values for each in self.channels if each.summary is summary],
+            None if self.peaks is None else [each.values for each in self.peaks if each.summary is summary],
+        )
 
 
-def check_bands(axes: list[Axis], bands: list[Range]) -> None:
-    """Each must lie on one of the axes."""
-    for band in bands:
-        if axes and not any(lies_on(axis, band) for axis in axes):
-            raise InputError(f"--measure: {_complaint(axes[0], band)}")
-
-
-def _complaint(axis: Axis, band: Range, mean_db: NDArray[Any] | None = None) -> InputError | None:
+def _complaint(axis: Axis, band: Range) -> InputError | None:
     try:
-        measure.Band.between(axis, np.zeros(axis.bins) if mean_db is None else mean_db, 1, *band)
+        measure.Band.between(axis, np.zeros(axis.bins), 1, *band)
     except InputError as error:
         return error
     return None
 
 
-def measurements(
-    summary: Summary, band: tuple[float, float], offset_db: float, duty_level_db: float | None
-) -> dict[str, Any]:
-    """The band is reported as far as the spectrum covers it."""
-    axis = axis_of(summary)
-    band = max(band[0], axis.hz(-0.5)), min(band[1], axis.hz(axis.bins - 0.5))
-    (peak_hz, peak_db), offset_db = summary.peak(*band), axis.offset_db(offset_db)
-    if duty_level_db is None:
-        index = axis.nearest_bin(summary.peak(*band, trace="mean")[0])
-        duty_level_db = round(measure.halfway_db(summary.mean_db, summary.max_db, index) + offset_db, 1)
-    snr = summary.snr(*band)
-    return {
-        "low_hz": band[0],
-        "high_hz": band[1],
-        "unit": axis.level_unit(offset_db),
-        "channel_power_db": summary.channel_power(*band) + offset_db,
-        "noise_density_db_hz": summary.noise_density(*band) + offset_db,
-        "occupied_bandwidth_hz": summary.occupied_bandwidth(*band),
-        "snr_db": None if math.isnan(snr) or snr < -100 else snr,
-        "duty_cycle": summary.duty_cycle(*band, duty_level_db - offset_db),
-        "duty_level_db": duty_level_db,
-        "peak_hz": peak_hz,
-        "peak_db": peak_db + offset_db,
-        "occupancy": summary.occupancy(*band),
-    }
+def check_bands(axes: list[Axis], bands: list[Range]) -> None:
+    """Each must lie on one of the axes."""
+    for band in bands:
+        if axes and all(_complaint(axis, band) for axis in axes):
+            raise InputError(f"--measure: {_complaint(axes[0], band)}")
 
 
-def print_measurements(found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(found))
-    else:
-        print_table(_rows(found, in_hz))
+def check_channels(axes: list[Axis], channels: Sequence[Channel]) -> None:
+    """A band plan may reach beyond the input, but must touch it."""
+    if axes and all(_complaint(axis, channel[:2]) for axis in axes for channel in channels):
+        raise InputError(f"--channels: every channel lies outside {axes[0].extent}")
 
 
-def print_interval_line(place: dict[str, Any], found: dict[str, Any], in_hz: bool, as_json: bool) -> None:
-    """`place` says which interval it is. The line is flushed, since a reader may wait long for the next."""
-    if as_json:
-        print(json.dumps(place | found), flush=True)
-        return
-    start = f"sample {place['start_sample']}" if place["time_s"] is None else f"{place['time_s']:.12g} s"
-    words = [f"{place['interval']:04}", *filter(None, [place["utc"]]), start]
-    words += [f"{name} {text}" for name, text in _rows(found, in_hz)]
-    words += [f"dropped {place['dropped_samples']}"] if place["dropped_samples"] else []
-    print("  ".join(words), flush=True)
+class _Measurer:
+    """Of one summary."""
+
+    def __init__(self, summary: Summary, given: dict[str, Any]) -> None:
+        self.summary, self.traces = summary, traces_of(summary)
+        self._offset_db = self.traces.axis.offset_db(given.get("level_offset_db", 0.0))
+        self._duty_level_db: float | None = given.get("duty_level_db")
+
+    @cached_property
+    def _occupancy(self) -> Floats:
+        summary = self.summary
+        return occupancy_of(hit_weights(summary), summary.spectra, grid_of(summary), self.traces.axis)
+
+    def band(self, wanted: Range, flag: str) -> Values | None:
+        """None if it lies elsewhere, or if all its sweeps have a hole there."""
+        summary, level_db = self.summary, self._duty_level_db
+        if _complaint(self.traces.axis, wanted):
+            return None
+        try:
+            band = self.traces.band(*wanted)
+        except InputError as error:
+            log.warning("%s: %s", flag, error)
+            return None
+        if level_db is None:
+            halfway_db = measure.halfway_db(summary.mean_db, summary.max_db, band.strongest(summary.mean_db))
+            level_db = round(halfway_db + self._offset_db, 1)
+        return band_values(self.traces, wanted, self._offset_db) | {
+            "duty_cycle": summary.duty_cycle(*wanted, level_db - self._offset_db),
+            "duty_level_db": level_db,
+            "occupancy": band_occupancy(self._occupancy[band.share > 0]),
+        }
+
+    def peaks(self, most: int) -> list[Answer]:
+        return [Answer(self.summary, values) for values in peak_values(self.traces, most, self._offset_db)]
 
 
-def _rows(found: dict[str, Any], in_hz: bool) -> list[tuple[str, str]]:
-    def frequency(key: str, digits: int) -> str:
-        return format_si(found[key], "Hz", digits) if in_hz else f"{found[key]:.6g} cycles/sample"
+def find_answers(summaries: list[Summary], given: dict[str, Any], channels: Sequence[Channel]) -> Found:
+    measurers = [_Measurer(summary, given) for summary in summaries]
 
-    unit, snr_db = found["unit"], found["snr_db"]
-    per_width = "" if unit == RELATIVE_UNIT else "/Hz" if in_hz else "/(cycle/sample)"
-    return [
-        ("band", f"{frequency('low_hz', 10)} to {frequency('high_hz', 10)}"),
-        ("channel power", f"{found['channel_power_db']:.2f} {unit}"),
-        ("density", f"{found['noise_density_db_hz']:.2f} {unit}{per_width}"),
-        ("99% bandwidth", frequency("occupied_bandwidth_hz", 4)),
-        ("SNR", "none above the noise outside the band, or no bins there" if snr_db is None else f"{snr_db:.2f} dB"),
-        ("duty cycle", f"{100 * found['duty_cycle']:.3g}% above {found['duty_level_db']:g} {unit}"),
-        ("occupancy", f"{100 * found['occupancy']:.3g}%"),
-        ("peak", f"{found['peak_db']:.2f} {unit} at {frequency('peak_hz', 9)}"),
-    ]
+    def measured(bands: list[Range], flag: str) -> list[Answer]:
+        return [
+            Answer(each.summary, values, number)
+            for number, band in enumerate(bands)
+            for each in measurers
+            if (values := each.band(band, flag))
+        ]
+
+    found = measured([channel[:2] for channel in channels], "--channels")
+    first = next((each.values for each in found if each.number == 0), None)
+    named = [each._replace(values=as_channel(channels[each.number][2], each.values, first)) for each in found]
+    peaks = _strongest(measurers, given["peaks"]) if "peaks" in given else None
+    return Found(measured(given.get("measure", []), "--measure"), named, peaks)
+
+
+def _strongest(measurers: list[_Measurer], most: int) -> list[Answer]:
+    """Tunings that overlap may each have the same signal."""
+    kept: list[Answer] = []
+    found = [peak for each in measurers for peak in each.peaks(most)]
+    for peak in sorted(found, key=lambda peak: -peak.values["peak_db"]):
+        hz, reach = peak.values["peak_hz"], _SAME_PEAK_RBWS * peak.summary.rbw_hz
+        if not any(other.summary is not peak.summary and abs(other.values["peak_hz"] - hz) < reach for other in kept):
+            kept.append(peak)
+    lines = ranked([peak.values for peak in kept[:most]])
+    return [peak._replace(values=values) for peak, values in zip(kept, lines, strict=False)]
+
+
+def channel_remarks(found: Found, channels: Sequence[Channel]) -> list[str]:
+    """On those that were not measured whole."""
+    measured, whole = set(), set()
+    for each in found.channels:
+        axis, (low, high, _) = traces_of(each.summary).axis, channels[each.number]
+        inside = covered(axis, (low, high))
+        measured.add(each.number)
+        if inside[0] - low <= axis.step_hz and high - inside[1] <= axis.step_hz:
+            whole.add(each.number)
+    outside = set(range(len(channels))) - measured
+    remarks = []
+    if outside:
+        remarks.append(f"--channels: left out, as outside the spectrum: {_names(channels, outside)}")
+    if 0 in outside:
+        remarks.append("--channels: the first is left out, so the others have no relative power")
+    if measured - whole:
+        remarks.append(f"--channels: measured only as far as the spectrum goes: {_names(channels, measured - whole)}")
+    return remarks
+
+
+def _names(channels: Sequence[Channel], numbers: set[int]) -> str:
+    names = [channels[number][2] or f"channel {number + 1}" for number in sorted(numbers)]
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + (f" and {counted(more, 'other')}" if more > 0 else "")

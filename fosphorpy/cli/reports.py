@@ -1,6 +1,7 @@
 """Tables, JSON, and what --info prints."""
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 
@@ -14,11 +15,13 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=1))
 
 
-def print_table(rows: Sequence[Sequence[object]]) -> None:
+def print_table(rows: Sequence[Sequence[object]], right_from: float = math.inf) -> None:
+    """The columns from `right_from` on are aligned on their right."""
     cells = [[printable(cell) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        padded = [cell.rjust(widths[n]) if n >= right_from else cell.ljust(widths[n]) for n, cell in enumerate(row)]
+        print("  ".join(padded).rstrip())
 
 
 def _print_sweeps(info: Info, as_json: bool) -> None:

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from ..core.errors import printable
+from ..core.logs import listening
 from ..triggers.trigger import Event, event_line
 
 _ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
@@ -20,6 +21,15 @@ def spell_out_unprintable() -> None:
     """A character that stdout's encoding lacks is then shown by its number, as on stderr."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def has_piped_input() -> bool:
+    """A program that is started from a desktop has the null device there, or nothing."""
+    if sys.stdin is None or sys.stdin.isatty():
+        return False
+    with suppress(OSError, ValueError):
+        return sys.platform == "win32" or not os.path.samestat(os.fstat(sys.stdin.fileno()), os.stat(os.devnull))
+    return True
 
 
 def _columns() -> int:
@@ -37,25 +47,15 @@ def print_message(message: object) -> None:
         sys.stderr.flush()
 
 
-class _Handler(logging.Handler):
-    def __init__(self, show: Callable[[str], None], level: int) -> None:
-        super().__init__(level)
-        self._show = show
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self._show(record.getMessage())
-
-
 @contextmanager
-def showing_log(show: Callable[[str], None], level: int) -> Iterator[None]:
-    logger, handler = logging.getLogger("fosphorpy"), _Handler(show, level)
+def printing_log(level: int) -> Iterator[None]:
+    logger = logging.getLogger("fosphorpy")
     before = logger.level
-    logger.addHandler(handler)
     logger.setLevel(min(level, before or logging.INFO))
     try:
-        yield
+        with listening(lambda record: print_message(record.getMessage()), level):
+            yield
     finally:
-        logger.removeHandler(handler)
         logger.setLevel(before)
 
 

@@ -1,3 +1,3 @@
 """Plain values and helpers that every layer shares."""
 
-__version__ = "1.0.0"
+__version__ = "1.1.0"

@@ -163,8 +163,13 @@ class Clipping:
     """Looks at all of an ordinary recording, and after that only at a part of each block, to keep up with a GPU."""
 
     def __init__(self) -> None:
-        self.seen, self._left = False, 64 << 20
+        self.seen, self._seen_lately, self._left = False, False, 64 << 20
 
     def look_at(self, block: Block) -> None:
         part = block.data[: max(self._left // 16 * 16, 1 << 18)]
-        self.seen, self._left = self.seen or block.encoding.clips(part), self._left - len(part)
+        self._seen_lately = self._seen_lately or block.encoding.clips(part)
+        self.seen, self._left = self.seen or self._seen_lately, self._left - len(part)
+
+    def since_last_asked(self) -> bool:
+        seen, self._seen_lately = self._seen_lately, False
+        return seen

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .axis import Axis
 from .block import Stretch
 from .levels import Grid, to_db
+from .measure import Traces
 
 TRACES = ("live", "average", "max", "min", "reference")
 """The traces of levels, which are the rows of an engine's array."""
@@ -103,6 +104,12 @@ class Frame:
     @property
     def rbw_hz(self) -> float:
         return self.rbw_bins * self.axis.step_hz
+
+    @property
+    def traces(self) -> Traces:
+        mean_db, max_db = self.traces_db[TRACES.index("average")], self.traces_db[TRACES.index("max")]
+        unshared = 1 if self.axis.tuning.is_swept else self.hop / self.axis.fft_size
+        return Traces(self.axis, mean_db, max_db, self.window, self.rbw_bins, self.spectra * unshared)
 
 
 class WholePicture(NamedTuple):

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,6 @@ from .levels import FLOOR_DB, FLOOR_POWER, to_power
 from .units import checked, checked_range
 from .windows import NO_WINDOW, window_values
 
-_PEAK_EXCURSION_DB = 6.0
 _NOISE_QUANTILE, _MEAN_OVER_QUANTILE_DB = 0.15, 7.9
 """Noise power is exponentially distributed, which puts its mean this far above that quantile."""
 
@@ -77,6 +76,26 @@ class Band:
         return int(np.where(self.share > 0, trace_db, -np.inf).argmax())
 
 
+class Traces(NamedTuple):
+    """What measurements are made from, be it a summary or a running picture."""
+
+    axis: Axis
+    mean_db: NDArray[Any]
+    max_db: NDArray[Any]
+    window: str
+    rbw_bins: float
+    independent_spectra: float
+    """How many they are made of, had those not overlapped."""
+
+    def band(self, low_hz: float, high_hz: float) -> Band:
+        return Band.between(self.axis, self.mean_db, self.rbw_bins, low_hz, high_hz)
+
+    def peak_in(self, band: Band) -> tuple[float, float]:
+        """The frequency and level of the max hold's highest point."""
+        place, level_db = refine_peak(self.max_db, band.strongest(self.max_db), self.window)
+        return self.axis.hz(place), level_db
+
+
 def _swept(levels_db: NDArray[Any], axis: Axis) -> NDArray[Any]:
     """Without the bins that every sweep has left out."""
     return levels_db[levels_db > FLOOR_DB] if axis.tuning.is_swept else levels_db
@@ -114,21 +133,6 @@ def _scallop_db(window: str) -> float:
         return 4.0  # a little more than a rectangle loses, which is the most that a useful window does
     values = window_values(window, 256)
     return max(0.0, -20 * math.log10(abs(values @ np.exp(1j * np.pi * np.arange(256) / 256)) / values.sum()))
-
-
-def find_peaks(trace_db: NDArray[Any]) -> list[int]:
-    """Bins that stand 6 dB over the valley before any higher bin on each side, strongest first."""
-    peaks, rising = [], True
-    levels = trace_db.tolist()
-    best = 0
-    for index, level in enumerate(levels):
-        if level > levels[best] if rising else level < levels[best]:
-            best = index
-        elif abs(level - levels[best]) >= _PEAK_EXCURSION_DB:
-            if rising:
-                peaks.append(best)
-            best, rising = index, not rising
-    return sorted([*peaks, best] if rising else peaks, key=lambda index: -levels[index])
 
 
 def halfway_db(mean_db: NDArray[Any], max_db: NDArray[Any], index: int) -> float:

@@ -17,6 +17,7 @@ from . import units
 from .axis import MAX_BIN_HZ, MAX_HZ, Axis, Tuning
 from .baseline import Baseline
 from .block import Info
+from .channels import Channel, channels_from
 from .encoding import Encoding
 from .errors import InputError
 from .files import PathLike
@@ -25,7 +26,7 @@ from .summary import baseline_from
 from .sweeps import SweepAxis, SweepTuning
 from .table import Flag, Group, callback, choice, number, option, pair, rows_of, sequence
 from .units import Range, parse_db, parse_hz, parse_number, parse_seconds, parse_share, parse_whole, range_parser
-from .windows import NO_WINDOW, WINDOWS, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
+from .windows import NO_WINDOW, Window, checked_window, noise_bandwidth_bins, parse_window, window_values
 
 FFT_SIZES = tuple(2**k for k in range(6, 17))
 THEMES = ("fosphor", "uniform", "grey", "print")
@@ -66,11 +67,6 @@ def _events_file(path: Any) -> Any:
     return os.fspath(path)
 
 
-def _labelled_band(given: Any) -> tuple[float, float, str]:
-    items = sequence("a channel", 3)(given)
-    return *units.checked_range("a channel", items[:2], MAX_HZ), str(items[2]) if items[2:] else ""
-
-
 @lru_cache(maxsize=32)
 def _rbw_bins(window: Window, size: int) -> float:
     return noise_bandwidth_bins(window_values(window, size))
@@ -90,7 +86,7 @@ class Input(Group):
     """What the user says about an input. It wins over anything that the input says."""
 
     format: str | None = fixed(None,
-        flag=Flag("--format TYPE", "cf32, cs16, cs8, cu8, rf32, cs16_be ..., or SigMF's names"))
+        flag=Flag("--format TYPE", "cf32, cs16, cs8, cu8, rf32 ..., or SigMF's names"))
     sample_rate: float | None = option(None, flag=Flag("--rate RATE", "sample rate, such as 2.4M", parse_hz))
     center_hz: float | None = option(None, flag=Flag("--freq HZ", "centre frequency, such as 433.92M", parse_hz))
     gain_db: float | None = option(None, number("the gain", -100, 200),
@@ -135,7 +131,7 @@ class Playback(Group):
     loop: bool = for_widget(True, bool, Flag("--no-loop", "play a file once"), inputs=("file",))
     paused: bool = for_widget(False, bool, inputs=("file",))
     look_back_s: float = for_widget(10.0, number("the look-back in seconds", 0, math.inf),
-        Flag("--look-back TIME", "how much of a stream to keep, within 256 MiB (10s)", parse_seconds),
+        Flag("--look-back TIME", "how much of a stream to keep, up to 256 MiB (10s)", parse_seconds),
         inputs=("pipe", "live", "pushed"))
 
 
@@ -149,7 +145,8 @@ class Settings(Group):
     span: Range | None = restarting(None, pair("the span", MAX_BIN_HZ),
         Flag("--span LOW:HIGH", "take only this band, down-converted", range_parser(parse_hz)))
     window: Window = restarting("blackman-harris", checked_window,
-        Flag("--window NAME", ", ".join(WINDOWS) + "[:BETA], or @FILE", parse_window), takes="str | ArrayLike")
+        Flag("--window NAME", "hann, flattop, kaiser ..., @FILE (blackman-harris)", parse_window),
+        takes="str | ArrayLike")
     overlap: float = option(0.75, number("the overlap", 0, 0.99),
         Flag("--overlap SHARE", "0 to 0.99 (0.75)", parse_share))
     waterfall_mode: str = restarting("max", choice("the waterfall mode", ("max", "mean")),
@@ -241,7 +238,7 @@ class SweepSettings(Settings):
 
 @dataclass(frozen=True)
 class Devices(Group):
-    device: str | None = fixed(None, flag=Flag("--device SPEC", "0:1, gpu, nvidia, fftw ...; wins over FOSPHOR_CL_DEV"))
+    device: str | None = fixed(None, flag=Flag("--device SPEC", "0:1, gpu, nvidia, fftw ... (FOSPHOR_CL_DEV)"))
     gl_sharing: str = for_widget("auto", choice("GL sharing", ("auto", "on", "off")),
         Flag("--gl-sharing MODE", "auto, on, off"), fixed=True)
 
@@ -272,8 +269,9 @@ class View(Group):
         takes="Iterable[str]")
     markers: tuple[float, ...] = for_widget((),
         sequence("markers", MAX_MARKERS, number("a marker", -MAX_BIN_HZ, MAX_BIN_HZ)), takes="Iterable[float]")
-    channels: tuple[tuple[float, float, str], ...] = for_widget((), sequence("channels", 1000, _labelled_band),
-        takes="Iterable[Range | tuple[float, float, str]]")
+    channels: tuple[Channel, ...] = for_widget((), channels_from,
+        Flag("--channels FILE.csv", "label and measure bands: name, low, high"),
+        takes="PathLike | Iterable[Range | tuple[float, float, str]]")
     review: PathLike | None = for_widget(None, _events_file,
         Flag("--review FILE.jsonl", "box and list the events that --events wrote"))
 

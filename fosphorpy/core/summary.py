@@ -184,8 +184,7 @@ class Summary:
         return band.axis.hz(place), level
 
     def _band(self, low_hz: float, high_hz: float) -> measure.Band:
-        axis = axis_of(self)
-        return measure.Band.between(axis, self.mean_db, self.rbw_hz / axis.step_hz, low_hz, high_hz)
+        return traces_of(self).band(low_hz, high_hz)
 
     def _repr_png_(self) -> bytes:
         return self._draw_png()
@@ -207,6 +206,13 @@ def _absolute_axis(summary: Summary) -> Axis:
     if (span := extras_of(summary).get("span_hz")) is not None:
         return Axis(tuning, summary.fft_size, False, (float(span[0]), float(span[1])))
     return Axis(tuning, summary.fft_size, real=len(summary.frequency_hz) != summary.fft_size)
+
+
+def traces_of(summary: Summary) -> measure.Traces:
+    axis = axis_of(summary)
+    unshared = int(row_weights(summary).sum()) / summary.fft_size
+    spectra = summary.spectra if _is_swept(summary) else min(summary.spectra, unshared)
+    return measure.Traces(axis, summary.mean_db, summary.max_db, summary.window, summary.rbw_hz / axis.step_hz, spectra)
 
 
 def sweep_extras(tuning: SweepTuning, stop_sample: int) -> dict[str, int]:

@@ -8,7 +8,8 @@ from ..engines.devices.device import FFTW, Device
 from ..engines.devices.drivers import survey
 from ..engines.devices.proofs import verdict_on
 from .gl import current
-from .view.compose import HeldReadouts, compose
+from .view.compose import compose
+from .view.held import HeldReadouts
 from .viewer import Viewer
 
 if TYPE_CHECKING:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core.answers import Answers
 from ..core.axis import Axis
-from ..core.block import Info
+from ..core.block import ENDLESS, Info, Stretch
 from ..core.encoding import Encoding
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays, still_layers
@@ -21,10 +22,16 @@ from ..core.summary import Summary, axis_of, extras_of, grid_of, hit_weights, oc
 from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
 from .view.autorange import AutoRange
+from .view.caption import caption_words
 from .view.compose import compose, lay_out
 from .view.known_events import KnownEvents
+from .view.panes.tables import rows_left_out
 from .view.review import open_review
-from .view.scene import Scene
+from .view.scene import Report, Scene
+from .view.table_drawing import row_height
+
+_TALLEST = 4096
+_PLAIN = Report()
 
 
 def _rows(summary: Summary, axis: Axis) -> Rows:
@@ -66,8 +73,22 @@ def _frame(summary: Summary) -> Frame:
     )
 
 
+def _stretch(summary: Summary, frame: Frame, info: Info) -> Stretch:
+    """From its first spectrum to its last sample, with any gaps."""
+    start, stop = int(summary.row_start_sample[0]), round(frame.rows.sample_at(frame.rows.stop_clock))
+    if frame.axis.tuning.is_swept:
+        return Stretch(start, stop)
+    end = ENDLESS if info.samples is None else info.first_sample + info.samples + info.lost_samples
+    return Stretch(start, max(stop, min(start + summary.samples + summary.dropped_samples, end)))
+
+
 def summary_scene(
-    summary: Summary, width: int, height: int, view: View | None = None, pipeline: Pipeline | None = None
+    summary: Summary,
+    width: int,
+    height: int,
+    view: View | None = None,
+    pipeline: Pipeline | None = None,
+    report: Report = _PLAIN,
 ) -> Scene:
     """With the `pipeline` that it came from, it has the input's name and annotations, the trigger and the events."""
     frame, view, auto_range = _frame(summary), view or View(), AutoRange()
@@ -78,7 +99,8 @@ def summary_scene(
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
-    scene = Scene(frame, view, replace(status, doubt=ran.doubt, skipped=ran.skipped))
+    scene = Scene(frame, view, replace(status, doubt=ran.doubt, skipped=ran.skipped, clipping=report.clips))
+    scene.report = replace(report, stretch=_stretch(summary, frame, ran.info), answers=report.answers or Answers())
     if view.shows_occupancy:
         scene.occupancy = occupancy_of(frame.hit_weights(), frame.spectra, frame.grid, frame.axis)
     if pipeline:
@@ -90,16 +112,27 @@ def summary_scene(
     return compose(lay_out(scene, (width, height, scale), auto_range))
 
 
-def encode_png(pixels: NDArray[np.uint8]) -> bytes:
-    from PIL import Image
+def fitting_scene(summary: Summary, width: int, height: int, view: View, pipeline: Pipeline, report: Report) -> Scene:
+    """As `summary_scene`, but taller if its tables need that."""
+    while rows_left_out(scene := summary_scene(summary, width, height, view, pipeline, report)) and height < _TALLEST:
+        height = min(_TALLEST, height + 2 * row_height(scene.layout) * rows_left_out(scene))
+    return scene
 
-    file = io.BytesIO()
-    Image.fromarray(pixels).save(file, "PNG")
+
+def encode_png(pixels: NDArray[np.uint8], description: str = "") -> bytes:
+    from PIL import Image, PngImagePlugin
+
+    file, notes = io.BytesIO(), PngImagePlugin.PngInfo()
+    if description:
+        notes.add_text("Description", description)
+    Image.fromarray(pixels).save(file, "PNG", pnginfo=notes)
     return file.getvalue()
 
 
 def scene_png(scene: Scene) -> bytes:
-    return encode_png(offscreen.render(scene))
+    """The file has the caption as text too, for a search or a screen reader."""
+    described, warnings = caption_words(scene, scene.report or _PLAIN)
+    return encode_png(offscreen.render(scene), "\n".join(text for text, _ in described + warnings))
 
 
 def save_png(path: PathLike, scene: Scene) -> None:

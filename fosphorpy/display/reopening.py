@@ -30,14 +30,16 @@ def reopened(
         kept.pop("fft_size", None)
     options = Options(devices=old.devices, events=old.events).changed(kept).changed(described, rows_of(Input))
     labels = {name: old[name] for name in _LABELS if old[name] is not None and name not in described}
-    if labels and target is not None and not is_stream(target):
+    if isinstance(target, Source):
+        labels = {}
+    elif labels and target is not None and not is_stream(target):
         with closing(open_source(target, replace(options.input, start=None, duration=None))) as source:
             stated = source.info.tuning
         labels = {name: labels[name] for name in labels if not stated.sample_rate and getattr(stated, name) is None}
         if unknown := " or ".join(_LABELS[name] for name in labels):
             log.warning("%s: states no %s, so the earlier one is used", source.info.name, unknown)
     options = options.changed(labels)
-    opened = None if target is None else open_source(target, options.input)
+    opened = target if target is None or isinstance(target, Source) else open_source(target, options.input)
     kind = opened.kind if opened else "pushed"
     dropped = {name for name in kept if kind not in ROWS[name].inputs}
     if opened and opened.info.tuning.is_swept:

@@ -37,7 +37,7 @@ def save(scene: Scene, what: str) -> Path:
         raise InputError("There is no mask to save; M draws one and L learns one")
     with write_new(Path.cwd(), stem, ".png" if what == "png" else ".csv") as path:
         if what == "png":
-            scene.ui = replace(scene.ui, pointer=None, menu=None, help=0, notice="")
+            scene.ui = replace(scene.ui, pointer=None, menu=None, typing=None, help=0, editing_mask=False, notice="")
             save_png(path, compose(scene))
         elif trigger and what == "mask":
             write_mask(path, trigger.mask)

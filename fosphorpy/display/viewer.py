@@ -1,32 +1,38 @@
 """One view of a pipeline, without its GL."""
 
+import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any, Unpack
 
 from ..core.axis import Axis
+from ..core.block import Stretch
 from ..core.errors import InputError, printable
 from ..core.frame import TRACES, Floats, Frame
 from ..core.levels import FLOOR_DB, LEVELS, Grid
+from ..core.logs import Warnings, listening
 from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
+from ..pipeline.checks import check_within
 from ..pipeline.keywords import ConfigureKeywords
 from ..pipeline.pipeline import Pipeline
+from ..sources.base import Source
 from ..triggers.trigger import Event
 from .saving import cut, save
 from .view.autorange import AutoRange
 from .view.compose import lay_out
 from .view.controlled import Host
+from .view.entries import ENTRIES
 from .view.examination import Examination
 from .view.known_events import KnownEvents
 from .view.layout import Size
 from .view.review import Review, moved_to, open_review, recording_of
-from .view.scene import Interaction, ListState, Scene
+from .view.scene import Interaction, ListState, Offers, Report, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
 _CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc", "baseline")
@@ -42,8 +48,8 @@ class Viewer:
     `configure`, `values` and `scene` work from any thread; the rest belongs to the one that draws.
     """
 
-    def __init__(self, pipeline: Pipeline, options: Options, open_file: Callable[[Path], object]) -> None:
-        """`open_file` makes a pipeline for another file, and attaches it."""
+    def __init__(self, pipeline: Pipeline, options: Options, open_file: Callable[..., object]) -> None:
+        """`open_file` is the widget's `open`: it makes a pipeline for another input, and attaches it."""
         self._open_file = open_file
         self._changing, self.host = threading.RLock(), Host()
         self.size: Size = 1280, 800, 1.0
@@ -61,11 +67,13 @@ class Viewer:
         elif pipeline.pump.playback.paused:  # the running picture is empty
             examination.show_what_is_in_view()
         self.pipeline, self._options, self.tap, self.examination = pipeline, options, tap, examination
-        self.events, self.auto_range = events, AutoRange()
+        self.events, self.auto_range, self.warnings = events, AutoRange(), Warnings()
         self.ui = Interaction(event_list=ListState(descending=pipeline.kind != "file"))  # a stream's newest come first
         self.last_scene: Scene | None = None
         self._running: Frame | None = None
         self._ranged_for: object = None
+        self._clipped_in: object = ()
+        """The epoch of the running picture in which the input was last seen to clip."""
         self._search_is_due = False
         self._reference: tuple[Axis, Floats] | None = None
         """One that was stored while examining."""
@@ -152,6 +160,47 @@ class Viewer:
             self.events.set_review(moved)
         self.ui.event_list, self.ui.pointer, self.ui.samples = ui.event_list, ui.pointer, ui.samples
 
+    @property
+    def takes_drops(self) -> bool:
+        typing = self.ui.typing
+        return _can_open(self.pipeline.status()) or bool(typing and ENTRIES[typing.entry].takes_file)
+
+    def open_by_hand(self, target: Source | str, described: Mapping[str, Any]) -> None:
+        """The tables stay open."""
+        self.pipeline.drain()
+        if not _can_open(self.pipeline.status()):
+            raise InputError("This display shows the samples of its program, and opens nothing else")
+        ui = self.ui
+        self._open_file(target, **described)
+        self.ui.shows_peaks, self.ui.shows_channels, self.ui.pointer = ui.shows_peaks, ui.shows_channels, ui.pointer
+
+    def seek(self, position: int) -> None:
+        self.pipeline.drain()
+        examination = self.examination
+        if self.pipeline.recording or self.pipeline.kind != "file":
+            check_within(
+                self.pipeline.info.name, Stretch(position, position), examination.extent_now(), examination.rate
+            )
+        examination.seek(position)
+
+    def warn(self, text: str) -> None:
+        """It is shown for a moment, and stays for the captions of saved pictures."""
+        self.warnings.add(text)
+        self.show_notice(text.removeprefix(f"{self.pipeline.info.name}: "))
+
+    @contextmanager
+    def showing_warnings(self, of_this_thread: bool = False) -> Iterator[None]:
+        """Those of one thread are shown at the end, by when another input may have been attached."""
+        if not of_this_thread:
+            with listening(lambda record: self.warn(record.getMessage()), logging.WARNING):
+                yield
+            return
+        raised = Warnings()
+        with raised.collected(threading.get_ident()):
+            yield
+        for text in raised.texts:
+            self.warn(text)
+
     def report_click(self, hz: float) -> None:
         for callback in filter(None, (self.host.clicked, self._options.viewing.on_click)):
             callback(hz)
@@ -169,6 +218,11 @@ class Viewer:
             self.examination.examiner.stretch.wait()
             scene = self.scene(self.size)
         scene.occupancy = self._occupancy(scene, waits=True)
+        if what == "png":
+            if self._clipped_in == scene.frame.epoch:  # the traces still hold it
+                scene.status = replace(scene.status, clipping=True)
+            scene.report = Report(self.warnings.texts, saved_at=None if self.pipeline.kind == "file" else time.time())
+            lay_out(scene, self.size, self.auto_range)
         self.show_notice(f"Saved {save(scene, what).name}")
 
     def cut(self) -> None:
@@ -244,7 +298,10 @@ class Viewer:
         settings, view = self.pipeline.options.settings, self._options.view.on(frame.axis)
         scene = Scene(frame, view, self._status(), settings, self.ui, trigger, self.tap.frozen, examined)
         (scene.events, scene.listed), scene.review = self.events.tables(), self.events.review
+        if scene.status.clipping:
+            self._clipped_in = running.epoch
         scene.occupancy = self._occupancy(scene)
+        scene.offers = Offers(_can_open(scene.status), bool(self.host.toggle_fullscreen), bool(self.host.quit))
         self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
 
@@ -270,6 +327,11 @@ class Viewer:
         self.last_scene = self._running = None
         self.tap.close()
         self.examination.close()
+
+
+def _can_open(status: Status) -> bool:
+    """A program that has been pushing samples would fail at its next push."""
+    return not (status.kind == "pushed" and status.samples)
 
 
 def _review(pipeline: Pipeline, options: Options) -> Review | None:

@@ -1,6 +1,7 @@
 """The whole display, with no toolkit."""
 
 import math
+import threading
 import weakref
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -9,12 +10,11 @@ from typing import Any, Self, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.block import Stretch
 from ..core.errors import DeviceError, InputError, first_line
+from ..core.logs import Warnings
 from ..core.options import Options, OptionsAreNoAttributes
 from ..core.summary import Summary
 from ..core.units import check_picture_size, checked, one_of
-from ..pipeline.checks import check_within
 from ..pipeline.keywords import ConfigureKeywords, InputKeywords, WidgetKeywords
 from ..pipeline.pipeline import Pipeline
 from .gl import offscreen
@@ -24,6 +24,7 @@ from .reopening import reopened
 from .view.actions import Actions
 from .view.compose import compose
 from .view.controls import Controls
+from .view.dialogs import with_text
 from .view.layout import Layout
 from .view.review import first_recording
 from .viewer import Viewer
@@ -59,10 +60,13 @@ class FosphorWidget(OptionsAreNoAttributes):
         given = Options().changed({"device": device, "gl_sharing": gl_sharing, **options})
         if source is None and given.view.review is not None:
             source = first_recording(given.view.review)
-        self._pipeline = Pipeline(source, given, display=True)
+        raised = Warnings()
+        with raised.collected(threading.get_ident()):
+            self._pipeline = Pipeline(source, given, display=True)
         widget = weakref.proxy(self)  # a cycle would keep an abandoned widget running
         with _closed_if_refused(self._pipeline):
-            self._viewer = Viewer(self._pipeline, given, lambda path: widget.open(path))
+            self._viewer = Viewer(self._pipeline, given, lambda *args, **described: widget.open(*args, **described))
+        self._viewer.warnings = raised
         self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
         self._painted: object = None
         self._events = 0
@@ -80,10 +84,13 @@ class FosphorWidget(OptionsAreNoAttributes):
         """Shows another source, with the same settings and look. If it cannot be opened, the old one stays."""
         old = self._pipeline
         old.check_open()
-        source, options = reopened(source, old.options, self._viewer.values(), described)
-        pipeline = Pipeline(source, options, display=True)
+        raised = Warnings()
+        with raised.collected(threading.get_ident()):
+            source, options = reopened(source, old.options, self._viewer.values(), described)
+            pipeline = Pipeline(source, options, display=True)
         with _closed_if_refused(pipeline):
             self._viewer.attach(pipeline, options)
+        self._viewer.warnings = raised
         self._abandon.detach()
         self._pipeline, self._controls = pipeline, Controls()
         self._close_when_abandoned()
@@ -94,14 +101,8 @@ class FosphorWidget(OptionsAreNoAttributes):
 
     def seek(self, seconds: float) -> None:
         """Goes to an input time. A file that is playing plays on from there; anything else is examined round it."""
-        self._pipeline.drain()
-        examination = self._running().examination
-        position = round(checked("the time", seconds, -1e15, 1e15) * examination.rate)
-        if self._pipeline.recording or self._pipeline.kind != "file":
-            check_within(
-                self._pipeline.info.name, Stretch(position, position), examination.extent_now(), examination.rate
-            )
-        examination.seek(position)
+        viewer = self._running()
+        viewer.seek(round(checked("the time", seconds, -1e15, 1e15) * viewer.examination.rate))
 
     @property
     def position_s(self) -> float:
@@ -214,6 +215,17 @@ class FosphorWidget(OptionsAreNoAttributes):
         except (InputError, DeviceError, OSError) as error:  # the user's doing, so the user is told
             viewer.show_notice(first_line(error))
             return True
+
+    def _type(self, text: str) -> None:
+        """Into the entry that is open."""
+        ui = self._running().ui
+        self._events += 1
+        ui.typing = ui.typing and with_text(ui.typing, text)
+
+    def _drop(self, paths: list[str]) -> None:
+        """Of several files, the first: a SigMF recording is two."""
+        self._events += 1
+        self._controls.drop(Actions(self._running()), paths[0])
 
     def _layout(self) -> Layout:
         return self._running().scene_now().layout

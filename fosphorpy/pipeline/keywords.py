@@ -60,7 +60,7 @@ class ConfigureKeywords(_Common, total=False):
     split: float
     hide: Iterable[str]
     markers: Iterable[float]
-    channels: Iterable[Range | tuple[float, float, str]]
+    channels: PathLike | Iterable[Range | tuple[float, float, str]]
     review: PathLike | None
     frozen: bool
     time_range: Range | None

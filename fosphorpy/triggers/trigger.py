@@ -39,7 +39,7 @@ def _mask(given: Any) -> Points:
 class Trigger(Group):
     """Give one of `level_db`, `mask`, `margin_db`, `density` and `detect`."""
 
-    detect: bool = option(False, bool, Flag("--detect", "find each signal above the noise, with no level to set"))
+    detect: bool = option(False, bool, Flag("--detect", "find each signal above the noise, with no level"))
     level_db: float | None = option(None, number("the trigger level", -_LEVEL_LIMIT_DB, _LEVEL_LIMIT_DB),
         Flag("--trigger-level DB", "fire above a level", parse_db))
     mask: Any = option(None, _mask, Flag("--trigger-mask FILE", "fire above a mask: a CSV of Hz and dB"))

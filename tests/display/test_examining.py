@@ -14,7 +14,7 @@ from support import assert_same_totals, assert_tone_is_drawn, quantised, until, 
 from fosphorpy import FosphorWidget, InputError, Trigger, analyze
 from fosphorpy.core.block import Stretch
 from fosphorpy.core.frame import Patch
-from fosphorpy.core.measure import find_peaks
+from fosphorpy.core.peaks import find_peaks
 from fosphorpy.display.view.compose import compose
 from fosphorpy.pipeline.examining import stretch, whole
 from fosphorpy.sources.file import FileRecording

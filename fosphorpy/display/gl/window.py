@@ -89,6 +89,12 @@ def check_display() -> None:
             raise failure()
 
 
+def clipboard_text() -> str:
+    """Empty if it holds anything else."""
+    with _glfw_errors():
+        return (load_glfw().get_clipboard_string(None) or b"").decode(errors="replace")
+
+
 def _set_hints(glfw: Any, version: tuple[int, int], visible: bool) -> None:
     has_profiles = version >= (3, 2)
     glfw.default_window_hints()

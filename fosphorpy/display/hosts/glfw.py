@@ -21,7 +21,7 @@ _IDLE_S = 0.25
 
 
 def _title(viewer: Viewer) -> str:
-    return f"{printable(viewer.pipeline.info.name, 200)} - fosphorpy"
+    return "fosphorpy" if viewer.ui.shows_start else f"{printable(viewer.pipeline.info.name, 200)} - fosphorpy"
 
 
 def run_window(widget: Any, viewer: Viewer, width: int, height: int) -> None:
@@ -75,6 +75,7 @@ class _Window:
         self._damaged = True
         self._windowed: tuple[int, ...] | None = None
         self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
+        self._names |= {glfw.KEY_ENTER: "enter", glfw.KEY_KP_ENTER: "enter"}
         self._pressed = "", False
         """What a US keyboard has on the key that is about to type a character, and whether Shift is held."""
         self._pointer = glfw.get_cursor_pos(handle)
@@ -84,6 +85,7 @@ class _Window:
         glfw.set_cursor_enter_callback(handle, lambda _, entered: None if entered else self._queue("leave"))
         glfw.set_mouse_button_callback(handle, self._on_button)
         glfw.set_scroll_callback(handle, self._on_scroll)
+        glfw.set_drop_callback(handle, lambda _, paths: self._queue("drop", paths=list(paths)))
         glfw.set_window_refresh_callback(handle, self._on_damage)
         glfw.set_framebuffer_size_callback(handle, self._on_damage)
         glfw.set_window_content_scale_callback(handle, self._on_damage)
@@ -111,9 +113,11 @@ class _Window:
         self._pressed = chr(key).lower() if 32 < key < 127 else "", bool(modifiers & self._glfw.MOD_SHIFT)
         if key in self._names:
             self._queue("key", key=self._names[key])
+        elif key == self._glfw.KEY_V and modifiers & (self._glfw.MOD_CONTROL | self._glfw.MOD_SUPER):
+            self._queue("paste")
 
     def _on_character(self, _: Any, code: int) -> None:
-        self._queue("key", key="space" if code == 32 else key_name(chr(code), *self._pressed))
+        self._queue("key", key="space" if code == 32 else key_name(chr(code), *self._pressed), typed=chr(code))
         self._pressed = "", False
 
     def _on_scroll(self, _: Any, sideways: float, upwards: float) -> None:
@@ -160,7 +164,7 @@ class _Window:
                 glfw.poll_events()
             events, self._events = self._events, []
             for event, place, details in events:
-                self._widget.handle(event, *place, **details)
+                self._handle(event, place, details)
             now = time.monotonic()
             if events or self._damaged or not pump.resting or viewer.examination.examiner.busy:
                 busy_until = now + 0.5
@@ -172,6 +176,18 @@ class _Window:
                 pump = viewer.pipeline.pump
                 glfw.set_window_title(handle, _title(viewer))
         pump.raise_error()
+
+    def _handle(self, event: str, place: tuple[float, float], details: dict[str, Any]) -> None:
+        """An entry takes characters as they were typed, and not by their keys' names."""
+        typed, is_typing = details.pop("typed", ""), self._viewer.ui.typing is not None
+        if event == "drop":
+            self._widget._drop(details["paths"])
+        elif event == "paste":
+            self._widget._type(window.clipboard_text() if is_typing else "")
+        elif typed and is_typing:
+            self._widget._type(typed)
+        else:
+            self._widget.handle(event, *place, **details)
 
     def _draw(self) -> None:
         glfw, handle = self._glfw, self._window

@@ -5,43 +5,29 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from ...core import measure
-from ...core.axis import Axis
 from ...core.baseline import Baseline
 from ...core.errors import InputError
 from ...core.frame import ALL_TRACES, TRACES
 from ...core.levels import FLOOR_DB
-from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, View
+from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, Input, View
+from ...core.peaks import MAX_PEAKS, find_peaks, without_leakage
+from ...core.summary import baseline_from
 from ...core.units import Range
 from ...pipeline.keywords import ConfigureKeywords
-from ...triggers.trigger import Trigger, thresholds_db
-from ...triggers.watch import learnt_mask
+from ...sources.demo import DemoRecording
+from ...sources.recording import Player
 from .autorange import AutoRange
 from .controlled import next_of
-from .event_actions import EventActions
-from .help import help_panel
+from .frequency_actions import FrequencyActions
+from .scene import Typing
+from .trigger_actions import TriggerActions, rebased
 
 DB_PER_DIV = (0.5, 1, 2, 3, 4, 5, 6, 8, 10, 12, 15, 20, 25, 30)
 _HOLD_DECAY_DB_S = 10.0
-_LEARNT_MARGIN_DB = 6.0
 
 
-def _of_kind(old: Trigger, **kind: Any) -> Trigger:
-    """A trigger with the old one's timing, that fires on something else."""
-    cleared: dict[str, Any] = dict.fromkeys(("level_db", "mask", "margin_db", "density", "levels_db"))
-    return replace(old, **{**cleared, "detect": False, **kind})
-
-
-def _rebased(trigger: Trigger, old: Axis, new: Axis, offset_db: float) -> Trigger | None:
-    """As a mask that the same signals meet under another baseline. A zone of levels cannot be bent so."""
-    old_zero, new_zero = (-offset_db if axis.baseline_db is None else axis.baseline_db for axis in (old, new))
-    levels = thresholds_db(trigger, old) + old_zero - new_zero
-    points = np.stack((old.frequency_hz, levels), axis=1)[np.isfinite(levels)]
-    return None if trigger.density or len(points) < 2 else _of_kind(trigger, mask=points)
-
-
-class Actions(EventActions):
-    """All of them: those about time and events, and these."""
+class Actions(FrequencyActions, TriggerActions):
+    """All of them: those about time, events, frequency and the trigger, and these."""
 
     def set_levels(self, top_db: float, db_per_div: float) -> None:
         self.set(ref_level_db=min(max(top_db, -LEVEL_LIMIT_DB), LEVEL_LIMIT_DB), db_per_div=db_per_div)
@@ -61,54 +47,6 @@ class Actions(EventActions):
         self.auto_range()
         self.set(frequency_range=None, zoom_range=None, split=View().split)
         self.viewer.examination.leave()
-
-    def set_range(self, column: int, wanted: Range) -> None:
-        limits = self.scene.limits
-        if column:
-            self.set(zoom_range=limits.within(wanted))
-        else:
-            whole = wanted[1] - wanted[0] >= (limits.high_hz - limits.low_hz) * (1 - 1e-6)
-            self.set(frequency_range=None if whole else limits.within(wanted))
-
-    def toggle_span(self) -> None:
-        """Makes the zoomed view the span. With nothing zoomed it goes back."""
-        self._require_samples()
-        view, zoomed, pipeline = self.view, self.scene.layout.columns[-1], self.viewer.pipeline
-        span = pipeline.options.settings.span
-        if view.zoom_range or view.frequency_range:
-            low, high = self.scene.frame.axis.tuning.band(pipeline.real)
-            self.change_settings(
-                span=(max(low, zoomed.low_hz), min(high, zoomed.high_hz)), frequency_range=None, zoom_range=None
-            )
-            self.ui.spans_before.append(span)
-        elif span:
-            self.change_settings(span=self.ui.spans_before.pop() if self.ui.spans_before else None)
-        else:
-            raise InputError("Zoom in first; Z then makes that the span")
-        if not self.scene.examined.stopped:
-            self.viewer.tap.refill(pipeline.recording)
-
-    def toggle_zoom(self) -> None:
-        if self.view.zoom_range:
-            self.set(zoom_range=None)
-            return
-        main = self.scene.layout.columns[0]
-        middle = self.view.markers[-1] if self.view.markers else (main.low_hz + main.high_hz) / 2
-        half = (main.high_hz - main.low_hz) / 10
-        self.set_range(1, (middle - half, middle + half))
-
-    def _change_zoom(self, move: float, stretch: float) -> None:
-        """Without a zoom pane, the main pane."""
-        columns = self.scene.layout.columns
-        low, high = columns[-1].low_hz, columns[-1].high_hz
-        middle, half = (low + high) / 2 + move * (high - low), stretch * (high - low) / 2
-        self.set_range(len(columns) - 1, (middle - half, middle + half))
-
-    def move_zoom(self, direction: int) -> None:
-        self._change_zoom(direction / 8, 1)
-
-    def widen_zoom(self, direction: int) -> None:
-        self._change_zoom(0, 2.0**direction)
 
     def set_split(self, split: float) -> None:
         self.set(split=min(max(split, 0.1), 0.9))
@@ -133,25 +71,45 @@ class Actions(EventActions):
         self.set(hold_decay_db_s=0 if decaying else _HOLD_DECAY_DB_S)
         self.viewer.show_notice("The max hold is infinite" if decaying else "The max hold decays")
 
-    def clear(self) -> None:
-        self.viewer.clear()
+    def toggle_dc(self) -> None:
+        self._require_samples()
+        self.change_settings(remove_dc=not self.viewer.pipeline.options.settings.remove_dc)
+
+    def relabel(self, **labels: Unpack[ConfigureKeywords]) -> None:
+        """With a corrected rate or centre, the frequencies that were chosen mean nothing."""
+        self._require_samples()
+        if self.scene.status.tunable:
+            raise InputError("A radio states its own rate and centre; Centre retunes it")
+        forgotten: ConfigureKeywords = {"span": None, "frequency_range": None, "zoom_range": None, "band": None}
+        self.change_settings(**(forgotten | labels))
 
     def toggle_baseline(self) -> None:
-        """Takes the average as it is shown. The level range starts again, as the totals do."""
-        frame, baseline = self.scene.frame, None
-        if self.viewer.pipeline.options.settings.baseline is None:
-            if not frame.spectra or frame.axis.baseline:
-                raise InputError("There is no average to take as the baseline yet")
-            if frame.axis.span != self.viewer.pipeline.options.settings.span:
-                raise InputError("Zoom out before taking a baseline, or press Z to make this view the span")
-            average = self.scene.trace_db("average").astype(np.float64)
-            baseline = Baseline.of("the average", frame.axis.frequency_hz, average, frame.rbw_hz)
+        """Takes the average as it is shown."""
+        frame, settings = self.scene.frame, self.viewer.pipeline.options.settings
+        if settings.baseline:
+            self._set_baseline(None, "Levels are absolute")
+            return
+        if not frame.spectra or frame.axis.baseline:
+            raise InputError("There is no average to take as the baseline yet")
+        if frame.axis.span != settings.span:
+            raise InputError("Zoom out before taking a baseline, or press Z to make this view the span")
+        average = self.scene.trace_db("average").astype(np.float64)
+        baseline = Baseline.of("the average", frame.axis.frequency_hz, average, frame.rbw_hz)
+        self._set_baseline(baseline, "Levels are relative to the average; U goes back")
+
+    def use_baseline(self, path: str) -> None:
+        baseline, frame = baseline_from(path), self.scene.frame
+        if misfit := baseline.misfit(frame.axis.frequency_hz, frame.rbw_hz):
+            raise InputError(f"{path}: does not fit this spectrum: {misfit}")
+        self._set_baseline(baseline, "Levels are relative to the export; U goes back")
+
+    def _set_baseline(self, baseline: Baseline | None, notice: str) -> None:
+        """The level range starts again, as the totals do."""
         changes: dict[str, Any] = {"baseline": baseline, "ref_level_db": None, "db_per_div": None}
-        notice = "Levels are relative to the average; U goes back" if baseline else "Levels are absolute"
-        trigger, axis = self.viewer.pipeline.options.events.trigger, frame.axis
+        options, axis = self.viewer.pipeline.options, self.scene.frame.axis
+        trigger = options.events.trigger
         if trigger and not trigger.detect and trigger.margin_db is None and axis.baseline is not baseline:
-            offset_db = self.viewer.pipeline.options.view.level_offset_db
-            changes["trigger"] = _rebased(trigger, axis, replace(axis, baseline=baseline), offset_db)
+            changes["trigger"] = rebased(trigger, axis, replace(axis, baseline=baseline), options.view.level_offset_db)
             notice += "" if changes["trigger"] else "; the trigger is off"
         self.change_settings(**changes)
         self.viewer.auto_range = AutoRange()
@@ -175,20 +133,27 @@ class Actions(EventActions):
     def place_marker(self, hz: float) -> None:
         """Moves the newest marker."""
         self.set(markers=(*self.view.markers[:-1], hz))
+        self.ui.has_new_marker = False
 
     def add_marker(self) -> None:
-        layout, pointer = self.scene.layout, self.ui.pointer
+        layout, pointer = self.scene.layout, self.ui.free_pointer
         column = pointer and layout.spectrum.y <= pointer[1] < layout.waterfall.bottom and layout.column_at(pointer[0])
         hz = column.hz(pointer[0]) if column and pointer else (layout.columns[0].low_hz + layout.columns[0].high_hz) / 2
         self.set(markers=(*self.view.markers[: MAX_MARKERS - 1], hz))
+        self.ui.has_new_marker = True
 
     def peak_search(self, onward: bool) -> None:
-        axis, main = self.scene.frame.axis, self.scene.layout.columns[0]
-        trace = self.scene.trace_db(self.scene.marker_trace)
-        peaks = [peak for peak in measure.find_peaks(trace) if main.low_hz <= axis.hz(peak) <= main.high_hz]
+        """Onward is to the next lower peak that no marker has; from anywhere but a peak, to the highest such."""
+        frame, main = self.scene.frame, self.scene.layout.columns[0]
+        axis, trace = frame.axis, self.scene.trace_db(self.scene.marker_trace)
+        peaks = [peak for peak in find_peaks(trace) if main.low_hz <= axis.hz(peak) <= main.high_hz]
+        peaks = without_leakage(peaks, trace, axis, frame.window, MAX_PEAKS)
         if onward and self.view.markers:
-            here = axis.nearest_bin(self.view.markers[-1])
-            peaks = peaks[peaks.index(here) + 1 :] if here in peaks else [p for p in peaks if trace[p] < trace[here]]
+            *others, here = map(axis.nearest_bin, self.view.markers)
+            place = next((place for place, peak in enumerate(peaks) if abs(peak - here) <= 1), None)
+            if place is not None and not self.ui.has_new_marker:
+                peaks = peaks[place + 1 :]
+            peaks = [peak for peak in peaks if all(abs(peak - other) > 1 for other in others)]
         if not peaks:
             raise InputError("No further peak")
         self.place_marker(axis.hz(peaks[0]))
@@ -206,74 +171,40 @@ class Actions(EventActions):
     def remove_marks(self) -> None:
         self.set(markers=(), band=None)
 
-    def save(self, what: str) -> None:
-        self.viewer.save(what)
+    def measure_band(self, band: Range) -> None:
+        self.scene.frame.traces.band(*band)  # raises if it lies outside
+        self.viewer.examination.set_box(None)
+        self.ui.duty_level_db = None
+        self.set(band=band)
+        self.viewer.report_band(*band)
 
-    def _set_radio(self, **options: Unpack[ConfigureKeywords]) -> None:
-        if not self.scene.status.tunable:
-            raise InputError(f"{self.scene.status.info.name} cannot be tuned from here")
-        self.set(**options)
+    def toggle_peaks(self) -> None:
+        self.ui.shows_peaks = not self.ui.shows_peaks
 
-    def tune(self, direction: int) -> None:
-        tuning = self.scene.status.info.tuning
-        self._set_radio(center_hz=(tuning.center_hz or 0) + direction * tuning.clock_rate / 4)
-
-    def tune_to_marker(self) -> None:
-        if not self.view.markers:
-            raise InputError("Click to place a marker first")
-        self._set_radio(center_hz=round(self.view.markers[-1]))
-
-    def change_gain(self, direction: int) -> None:
-        self.viewer.pipeline.step_gain(direction)
-
-    def set_mask(self, points: Any) -> None:
-        """Keeps the timing of the trigger that it replaces."""
-        old = self.scene.trigger or Trigger(level_db=0)
-        self.set(trigger=_of_kind(old, band=None, mask=points))
-
-    def toggle_detection(self) -> None:
-        """Keeps the band and the timing of the trigger that it replaces, and brings that one back."""
-        old, ui = self.scene.trigger, self.ui
-        if old and old.detect:
-            self.set(trigger=ui.trigger_before_detection)
-            ui.trigger_before_detection = None
+    def toggle_channels(self) -> None:
+        if self.view.channels:
+            self.ui.shows_channels = not self.ui.shows_channels
         else:
-            self.set(trigger=_of_kind(old, detect=True) if old else Trigger(detect=True))
-            ui.trigger_before_detection, ui.editing_mask = old, False
+            self.ask("channels")
 
-    def toggle_mask_editing(self) -> None:
-        self.ui.editing_mask = not self.ui.editing_mask
+    def ask(self, entry: str) -> None:
+        self.ui.typing, self.ui.menu, self.ui.help = Typing(entry), None, 0
 
-    def learn_mask(self) -> None:
-        if not self.scene.frame.spectra:
-            raise InputError("There is no max hold to learn from yet")
-        margin = _LEARNT_MARGIN_DB + self.view.level_offset_db
-        self.set_mask(learnt_mask(self.scene.frame.axis, self.scene.trace_db("max"), margin))
+    def open_menu(self, name: str) -> None:
+        self.ui.menu = name
 
-    def disarm(self) -> None:
-        self.set(trigger=None)
-        self.ui.editing_mask = False
-
-    def toggle_single(self) -> None:
-        trigger = self.scene.trigger
-        if trigger is None:
-            raise InputError("There is no trigger; M draws a mask and L learns one")
-        self.set(trigger=replace(trigger, single=not trigger.single))
-        self.viewer.show_notice("Single shot off" if trigger.single else "Single shot on")
-
-    def toggle_recording(self) -> None:
-        notice = self.viewer.show_notice
-        self.viewer.pipeline.toggle_recording(lambda on, folder: notice(f"Record{'ing' if on else 'ed'} to {folder}"))
+    def open_demo(self) -> None:
+        self.viewer.open_by_hand(Player(DemoRecording(Input())), {})
 
     def toggle_fullscreen(self) -> None:
-        self.viewer.host.toggle_fullscreen()
+        if self.viewer.host.toggle_fullscreen:
+            self.viewer.host.toggle_fullscreen()
 
     def toggle_help(self) -> None:
-        pages = help_panel(self.scene.layout, self.view.colormap, 1)[1]
-        self.ui.help = self.ui.help + 1 if self.ui.help < pages else 0
+        self.ui.help = self.ui.help + 1 if self.ui.help < self.ui.help_pages else 0
 
     def escape(self) -> None:
-        ui = self.ui
-        if not (ui.help or ui.menu or ui.editing_mask):
-            self.viewer.host.quit()
+        ui, host = self.ui, self.viewer.host
+        if host.quit and not (ui.help or ui.menu or ui.editing_mask):
+            host.quit()
         ui.help, ui.menu, ui.editing_mask = 0, None, False

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .font import Font
-from .theme import Color
+from .theme import Color, faded
 
 BOX, GLYPH, LINE, BAR = range(4)
 """The kinds of quad in display/gl/shaders/quad.frag."""
@@ -45,6 +45,7 @@ class Label(NamedTuple):
 class Button(NamedTuple):
     rect: Rect
     name: object
+    """None for a panel's background, which only keeps a click from going through."""
     press: Callable[[Any, bool], object]
     """Takes the `Actions`, and whether it was the secondary button."""
 
@@ -59,10 +60,32 @@ class Canvas:
         """More shapes, a row for each."""
         self.labels: list[Label] = []
         self.buttons: list[Button] = []
+        self.covers: list[Rect] = []
+        """Where it hides the text of the layers under it."""
 
     def box(self, rect: Rect, color: Color, radius: float = 0) -> None:
         x, y, width, height = rect
         self.shapes.append((round(x), round(y), round(x + width), round(y + height), BOX, radius, 0, 0, *color))
+
+    def panel(self, rect: Rect, ink: dict[str, Color], radius: float) -> None:
+        self.box(Rect(rect.x - 1, rect.y - 1, rect.width + 2, rect.height + 2), ink["frame"], radius + 1)
+        self.box(rect, faded(ink["panel"], 1), radius)
+        self.covers.append(rect)
+
+    def plate(self, rect: Rect, color: Color, radius: float = 0) -> None:
+        """Behind a few words, with the picture showing through."""
+        self.box(rect, color, radius)
+        self.covers.append(rect)
+
+    def lit_under(self, pointer: tuple[float, float] | None, ink: dict[str, Color]) -> "Canvas":
+        """A layer that lights the button that a click would press."""
+        lit, button = Canvas(self.font), pointer and self.button_at(*pointer)
+        if button and button.name is not None:
+            lit.box(button.rect, faded(ink["text"], 0.1), self.font.size / 4)
+        return lit
+
+    def button_at(self, x: float, y: float) -> Button | None:
+        return next((button for button in self.buttons if button.rect.holds(x, y)), None)
 
     def outline(self, rect: Rect, color: Color, thickness: int) -> None:
         """Just outside the rectangle."""

@@ -1,12 +1,14 @@
 """What the controls can reach: the viewer, and the toolkit that shows it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, Unpack
 
 from ...pipeline.keywords import ConfigureKeywords
 from ...pipeline.pipeline import Pipeline
 from ...pipeline.tap import Tap
+from ...sources.base import Source
 from ...triggers.trigger import Event
 from .autorange import AutoRange
 from .examination import Examination
@@ -21,8 +23,8 @@ class Host:
     clicked: Callable[[float], object] = lambda hz: None
     band_chosen: Callable[[float, float], object] = lambda low_hz, high_hz: None
     triggered: Callable[[Event], object] = lambda event: None
-    toggle_fullscreen: Callable[[], object] = lambda: None
-    quit: Callable[[], object] = lambda: None
+    toggle_fullscreen: Callable[[], object] | None = None
+    quit: Callable[[], object] | None = None
 
 
 class Controlled(Protocol):
@@ -49,6 +51,12 @@ class Controlled(Protocol):
     def report_band(self, low_hz: float, high_hz: float) -> None: ...
 
     def open_recording_of(self, event: Event) -> None: ...
+
+    def open_by_hand(self, target: Source | str, described: Mapping[str, Any]) -> None: ...
+
+    def showing_warnings(self, of_this_thread: bool = False) -> AbstractContextManager[None]: ...
+
+    def seek(self, position: int) -> None: ...
 
     def clear(self) -> None: ...
 

@@ -2,12 +2,7 @@
 
 from .layout import Layout
 from .scene import Scene
-
-ROW_HEIGHT = 17
-
-
-def row_height(layout: Layout) -> int:
-    return round(ROW_HEIGHT * layout.scale)
+from .table_drawing import row_height
 
 
 def rows_in(layout: Layout) -> int:

@@ -57,6 +57,15 @@ class Font:
                 return text[:count] + "…" if count else ""
         return text
 
+    def wrap(self, text: str, width: float, most_lines: int) -> list[str]:
+        """At spaces, or where a word is wider than a line, within it."""
+        lines: list[str] = []
+        while self.width(text) > width and len(lines) < most_lines - 1 and (start := self.fit(text, width)[:-1]):
+            end = text.rfind(" ", 0, len(start) + 1)
+            lines.append(text[:end] if end > 0 else start)
+            text = text[len(lines[-1]) :].lstrip()
+        return lines + [self.fit(text, width)] if text else lines
+
 
 @lru_cache(maxsize=16)
 def font(size: int) -> Font:

@@ -16,6 +16,16 @@ Size = tuple[int, int, float]
 """Width and height in pixels, and the display's scale."""
 
 
+def font_at(scale: float) -> Font:
+    return font(round(13 * scale))
+
+
+def fitted_size(size: Size, view: View) -> Size:
+    """With the scale that is used: the user's or the display's, as far as the picture is large enough for it."""
+    width, height, scale = size
+    return width, height, max(0.5, min(view.ui_scale or scale, width / 400, height / 300))
+
+
 class Levels(NamedTuple):
     top_db: float
     db_per_div: float
@@ -34,6 +44,8 @@ class Room(NamedTuple):
     """For labels beside it."""
     picture_share: float = 0
     """Its part of the whole picture's height, where that is more than `height`."""
+    shrinks: bool = False
+    """Whether it takes less than its height, where the plots would be left with too little."""
 
     def pixels(self, scale: float, picture_height: int) -> int:
         return max(round(scale * self.height), round(self.picture_share * picture_height))
@@ -89,7 +101,7 @@ class Layout:
 
     @property
     def font(self) -> Font:
-        return font(round(13 * self.scale))
+        return font_at(self.scale)
 
     @property
     def hairline(self) -> int:
@@ -134,18 +146,30 @@ class TimeScale:
         return self.top - (y - self.rect.y) / max(1, self.rect.height) * self.span
 
 
+def _heights(rooms: dict[str, Room], scale: float, height: int) -> dict[str, int]:
+    """Of the panes that take no share. Those that shrink divide up to half of what the others leave."""
+    heights = {name: room.pixels(scale, height) for name, room in rooms.items()}
+    shrinking = sorted((name for name, room in rooms.items() if room.shrinks), key=heights.__getitem__)
+    fixed = sum(heights[name] for name in rooms if name not in shrinking)
+    spare = max(0, height - fixed - round(scale * sum(room.below for room in rooms.values()))) // 2
+    for number, name in enumerate(shrinking):
+        heights[name] = min(heights[name], spare // (len(shrinking) - number))
+        spare -= heights[name]
+    return heights
+
+
 @lru_cache(maxsize=16)
 def arrange(size: Size, view: View, limits: Limits, levels: Levels, rooms: tuple[tuple[str, Room], ...]) -> Layout:
-    """Stacks the panes from the top."""
+    """Stacks the panes from the top. The size is a fitted one."""
     width, height, scale = size
-    scale = max(0.5, min(view.ui_scale or scale, width / 400, height / 300))
     left = round(scale * max(room.left for _, room in rooms))
     right = width - round(scale * (4 if "color_bars" in view.hide else 62))
-    free = max(2, height - sum(room.pixels(scale, height) + round(scale * room.below) for _, room in rooms))
+    heights = _heights(dict(rooms), scale, height)
+    free = max(2, height - sum(heights[name] + round(scale * room.below) for name, room in rooms))
     shares = [room.share for _, room in rooms if room.share is not None]
     rects, y = [], 0
     for name, room in rooms:
-        tall, below = room.pixels(scale, height), round(scale * room.below)
+        tall, below = heights[name], round(scale * room.below)
         if room.share is not None:
             tall = max(1, round(free * room.share / sum(shares))) if room.share else 0
             free, shares = free - tall, shares[1:]

@@ -5,9 +5,12 @@ from functools import lru_cache
 from itertools import pairwise
 
 from ...core.axis import Axis
+from ...core.channels import Channel
+from ...core.errors import printable
 from ...core.options import View
 from .canvas import Canvas, Rect
 from .layout import Column, Layout
+from .scene import Scene
 from .theme import Color, faded, theme
 from .ticks import decimals, fixed, frequency_unit, multiples, round_step
 
@@ -45,6 +48,23 @@ def framed(layout: Layout, view: View, rect: Rect, color_map: int, bar_labels: l
     return canvas
 
 
+def point_at(canvas: Canvas, scene: Scene, hz: float, level_db: float, text: str) -> None:
+    """A marker on the spectrum. Where there is no room above, it hangs from below with its name beside it."""
+    layout, scale, color = scene.layout, scene.layout.scale, scene.ink["accent"]
+    width, height = layout.font.width(text) + 4 * scale, 13 * scale
+    for column in layout.columns:
+        rect, x = column.of(layout.spectrum), column.x(hz)
+        if rect.height and rect.x <= x <= rect.right:
+            y = min(max(layout.y(level_db), rect.y + 2), rect.bottom) - 2 * scale
+            side = -1 if y - rect.y > 24 * scale else 1
+            for wing in (-4, 4):
+                canvas.line(x, y, x + wing * scale, y + side * 7 * scale, color, 1.6 * scale)
+            left, top = (x - width / 2, y - 22 * scale) if side < 0 else (x + 7 * scale, y + scale)
+            left = min(max(left, rect.x), rect.right - width)
+            canvas.box(Rect(left, top, width, height), faded(scene.ink["ground"], 0.7), 2 * scale)
+            canvas.text(left + width / 2, top + height / 2, text, color, 0.5)
+
+
 def shade_unswept(canvas: Canvas, layout: Layout, colormap: str, rect: Rect) -> None:
     """It must not look like a quiet band."""
     color, words = theme(colormap).ink["dim"], "not swept"
@@ -64,8 +84,10 @@ def unswept(layout: Layout, colormap: str, axis: Axis, plot: Rect) -> Canvas:
 
 
 @lru_cache(maxsize=16)
-def bands(layout: Layout, view: View, plot: Rect, with_names: bool, with_band: bool = True) -> Canvas:
-    """The zoomed range, the channels and the measured band."""
+def bands(
+    layout: Layout, view: View, plot: Rect, measured: tuple[Channel, ...], with_names: bool, with_band: bool = True
+) -> Canvas:
+    """The zoomed range, the channels, those of --measure, and the band that the user has dragged."""
     canvas, ink = Canvas(layout.font), theme(view.colormap).ink
 
     def shade(column: Column, low: float, high: float, color: Color, alpha: float) -> Rect | None:
@@ -78,12 +100,21 @@ def bands(layout: Layout, view: View, plot: Rect, with_names: bool, with_band: b
     for zoom in layout.columns[1:]:
         shade(layout.columns[0], zoom.low_hz, zoom.high_hz, ink["text"], 0.07)
     for column in layout.columns:
-        end = -math.inf
-        for low, high, name in sorted(view.channels):
-            rect = shade(column, low, high, ink["reference"], 0.12)
-            if with_names and rect and rect.x >= end and rect.height > 60 * layout.scale:
-                text = layout.font.fit(name, rect.width - 4)
-                end = canvas.text(rect.x + rect.width / 2, rect.y + 34 * layout.scale, text, ink["reference"], 0.5)
+        for named, role, down in ((view.channels, "reference", 34), (measured, "band", 50)):
+            end = -math.inf
+            for low, high, name in sorted(named):
+                rect = shade(column, low, high, ink[role], 0.12)
+                if with_names and rect and rect.height > (down + 26) * layout.scale:
+                    end = _name(canvas, column, rect._replace(y=rect.y + down * layout.scale), name, ink[role], end)
         if view.band and with_band:
             shade(column, *view.band, ink["band"], 0.13)
     return canvas
+
+
+def _name(canvas: Canvas, column: Column, band: Rect, name: str, color: Color, free_from: float) -> float:
+    """It may be wider than a narrow band, as far as the last one leaves room. Returns where the next may begin."""
+    font = canvas.font
+    text = font.fit(printable(name, 200), min(max(band.width - 4, 7 * font.size), column.width))
+    width = font.width(text)
+    left = min(max(band.x + (band.width - width) / 2, column.left), column.left + column.width - width)
+    return canvas.text(left, band.y, text, color) + font.size / 2 if left >= free_from else free_from

@@ -5,10 +5,10 @@ from collections.abc import Callable, Mapping
 
 from ...core import measure
 from ...core.errors import InputError
-from ...core.frame import TRACES
 from ...core.occupancy import band_occupancy
 from ...core.units import format_si
 from ...pipeline.checks import length_text
+from . import marks
 from .canvas import Canvas, Rect
 from .examined import Outline
 from .scene import Scene
@@ -29,28 +29,29 @@ def marker_reading(scene: Scene, hz: float) -> tuple[float, float] | None:
     return axis.hz(place), level + scene.shift_db
 
 
+def _noise_against_carrier(scene: Scene, carrier_hz: float, hz: float) -> float:
+    """In dBc/Hz. Both are averages, since a max hold lifts noise and not a carrier."""
+    frame, average = scene.frame, scene.trace_db("average")
+    carrier_db = measure.refine_peak(average, frame.axis.nearest_bin(carrier_hz), frame.window)[1]
+    return float(average[frame.axis.nearest_bin(hz)]) - 10 * math.log10(frame.rbw_hz) - carrier_db
+
+
 def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
-    layout, axis, lines = scene.layout, scene.frame.axis, []
-    scale, color = layout.scale, scene.ink["accent"]
+    axis, color, lines = scene.frame.axis, scene.ink["accent"], []
     readings = [marker_reading(scene, hz) for hz in scene.view.markers]
     for number, reading in enumerate(readings, 1):
         if reading is None:
             lines.append((f"{number}", "out of range" if scene.frame.spectra else "no spectrum yet", color))
             continue
         hz, level = reading
-        for column in layout.columns:
-            rect, x = column.of(layout.spectrum), column.x(hz)
-            if rect.height and rect.x <= x <= rect.right:
-                y = min(max(layout.y(level), rect.y + 2), rect.bottom) - 2 * scale
-                side = -1 if y - rect.y > 24 * scale else 1
-                for wing in (-4, 4):
-                    canvas.line(x, y, x + wing * scale, y + side * 7 * scale, color, 1.6 * scale)
-                canvas.text(x, y + side * 15 * scale, str(number), color, 0.5)
+        marks.point_at(canvas, scene, hz, level, str(number))
         if scene.ui.delta and number > 1 and readings[0]:
+            name, difference = f"{number}\N{MINUS SIGN}1", f"{fixed(level - readings[0][1], 2, signed=True)} dB"
+            if scene.view.per_hz:
+                density = _noise_against_carrier(scene, scene.view.markers[0], scene.view.markers[number - 1])
+                name, difference = f"{name}  average", f"{fixed(density, 2, signed=True)} dBc/Hz"
             apart = frequency_text(axis, hz - readings[0][0], axis.step_hz / 100, signed=True)
-            lines.append(
-                (f"{number}\N{MINUS SIGN}1", f"{apart}   {fixed(level - readings[0][1], 2, signed=True)} dB", color)
-            )
+            lines.append((name, f"{apart}   {difference}", color))
         else:
             text = f"{frequency_text(axis, hz, axis.step_hz / 100)}   {fixed(level, 2)} {scene.unit}"
             lines.append((f"{number}  {scene.marker_trace}", text, color))
@@ -77,7 +78,7 @@ def _band(canvas: Canvas, scene: Scene, low: float, high: float) -> list[Line]:
     if not frame.spectra:
         return [("Band", "no spectrum yet", color)]
     try:
-        band = measure.Band.between(axis, average, frame.rbw_bins, low, high)
+        band = frame.traces.band(low, high)
     except InputError:
         return []
     if axis.span and (axis.bin(low) < -1.5 or axis.bin(high) > axis.bins + 0.5):
@@ -103,16 +104,15 @@ def _box(scene: Scene, box: Outline) -> list[Line]:
     if not (reading and reading.frame and reading.frame.spectra):
         return [("Box", "too short for a spectrum" if reading and reading.frame else "measuring…", color)]
     frame, axis = reading.frame, reading.frame.axis
-    average, highest = frame.traces_db[[TRACES.index("average"), TRACES.index("max")]]
     try:
-        band = measure.Band.between(axis, average, frame.rbw_bins, *box.band)
+        band = frame.traces.band(*box.band)
     except InputError:
         return [("Box", "not swept", color)]
     # The samples have their DC still, and know no baseline.
     samples = None if reading.box.question.settings.remove_dc or axis.baseline else reading.values
     found = _band_values(scene, band, *box.band, samples.power_db if samples else band.power_db())
-    place, peak_db = measure.refine_peak(highest, band.strongest(highest), frame.window)
-    peak_hz = frequency_text(axis, axis.hz(place), axis.step_hz / 10)
+    hz, peak_db = frame.traces.peak_in(band)
+    peak_hz = frequency_text(axis, hz, axis.step_hz / 10)
     peak = f"{fixed(peak_db + view.shift_db(frame.rbw_hz), 2)} {view.unit(axis)} at {peak_hz}"
     values = {
         "Box": found["Band"],
@@ -146,16 +146,17 @@ def measurements(scene: Scene) -> list[Canvas]:
     table = Canvas(font)
     names = max(font.width(name) for name, _, _ in lines) + pad * 1.5
     width = math.ceil((names + max(font.width(text) for _, text, _ in lines) + 2 * pad) / row) * row
-    left = home.x + pad
+    width = min(width, layout.width)
+    left = min(home.x + pad, layout.width - width)
     if box and layout.columns[0].x(box.band[0]) < left + width:  # beside the box if there is room, or else above it
         left = max(left, home.right - pad - width)
         if layout.columns[0].x(box.band[1]) > left and layout.spectrum.height > row * len(lines) + 2 * pad:
             left, top = home.x + pad, layout.spectrum.y + pad
-    table.box(Rect(left, top, width, row * len(lines) + pad), scene.ink["panel"], 4 * scale)
+    table.plate(Rect(left, top, width, row * len(lines) + pad), scene.ink["panel"], 4 * scale)
     for number, (name, text, color) in enumerate(lines):
         y = top + pad / 2 + (number + 0.5) * row
         table.text(left + pad, y, name, color)
-        table.text(left + pad + names, y, text, scene.ink["text"])
+        table.text(left + pad + names, y, font.fit(text, width - names - pad), scene.ink["text"])
     return [canvas, table]
 
 
@@ -178,8 +179,9 @@ def pointer(scene: Scene, plots: Mapping[Rect, Reading], x: float, y: float) -> 
 def tag(canvas: Canvas, scene: Scene, x: float, y: float, text: str) -> None:
     """Text on a plate beside a place."""
     layout, scale = scene.layout, scene.layout.scale
+    text = layout.font.fit(text, layout.width - 14 * scale)
     width, height = layout.font.width(text) + 14 * scale, 21 * scale
     left = x + 12 * scale if x + 12 * scale + width < layout.width else max(0, x - 12 * scale - width)
     top = y - height - 8 * scale if y - height - 8 * scale > layout.spectrum.y else y + 18 * scale
-    canvas.box(Rect(left, top, width, height), scene.ink["panel"], 4 * scale)
+    canvas.plate(Rect(left, top, width, height), scene.ink["panel"], 4 * scale)
     canvas.text(left + 7 * scale, top + height / 2, text, scene.ink["text"])

@@ -1,13 +1,17 @@
 """One picture in plain values: all that the parts which draw it need to know, and all that a renderer gets."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.answers import Answers
 from ...core.block import Annotation, Stretch
+from ...core.channels import Channel
 from ...core.frame import TRACES, Floats, Frame
 from ...core.levels import FLOOR_DB
 from ...core.options import Settings, View
@@ -17,11 +21,13 @@ from ...triggers.trigger import Event, Trigger
 from .canvas import Canvas
 from .event_table import NO_EVENTS, EventTable
 from .examined import Examined, Limits, Outline
-from .layout import Layout, TimeScale
+from .held import HeldReadouts
+from .layout import Layout, Size, TimeScale
 from .patches import Curves, Image
 from .review import Review
 from .theme import Color, trace_inks
 
+T = TypeVar("T")
 _MOST_STRETCHES = 32
 
 
@@ -47,18 +53,60 @@ class ListState:
     """One that was chosen, but whose own recording could not be opened."""
 
 
+@dataclass(frozen=True)
+class Typing:
+    entry: str
+    """Its name in the table of entries."""
+    text: str = ""
+    error: str = ""
+
+
+class Offers(NamedTuple):
+    """What the program round the picture can do."""
+
+    opening: bool = False
+    fullscreen: bool = False
+    quitting: bool = False
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a saved picture has besides the spectrum, so that it stands by itself."""
+
+    warnings: tuple[str, ...] = ()
+    answers: Answers | None = None
+    """None leaves the tables as the window has them."""
+    clips: bool = False
+    stretch: Stretch | None = None
+    """None is the one in view."""
+    arrived_at: float | None = None
+    saved_at: float | None = None
+    """Unix times, for a stream that has no clock of its own."""
+
+
 @dataclass
 class Interaction:
     """What the user is in the middle of. Unlike the view, a program has no say in it."""
 
     pointer: tuple[float, float] | None = None
     menu: str | None = None
+    """The name of the button whose menu is open."""
+    menu_section: str = ""
+    typing: Typing | None = None
+    shows_start: bool = False
+    shows_peaks: bool = False
+    shows_channels: bool = False
+    table_tops: dict[str, int] = field(default_factory=dict)
+    """The first row in view of each table that has been scrolled."""
     help: int = 0
     """The page of the help that is open, from 1."""
+    help_pages: int = 1
     editing_mask: bool = False
     dragging: bool = False
     delta: bool = False
     marker_trace: str = "max"
+    has_new_marker: bool = False
+    """Whether the last marker is still where it was added."""
     duty_level_db: float | None = None
     """In dBFS."""
     dragged_box: Outline | None = None
@@ -73,6 +121,11 @@ class Interaction:
     """To go back to, after the view has been made the span."""
     notice: str = ""
     notice_until: float = 0.0
+
+    @property
+    def free_pointer(self) -> tuple[float, float] | None:
+        """None while anything is open over the panes."""
+        return None if self.menu or self.typing or self.help or self.shows_start else self.pointer
 
 
 @dataclass
@@ -94,12 +147,36 @@ class Scene:
     review: Review | None = None
     occupancy: Floats | None = None
     """Of each bin, if the view shows it and it has been worked out."""
+    offers: Offers = Offers()
+    report: Report | None = None
+    size: Size = field(init=False)
     layout: Layout = field(init=False)
+    held: HeldReadouts = field(init=False)
     images: list[Image] = field(init=False, default_factory=list)
     under: list[Canvas] = field(init=False, default_factory=list)
     curves: list[Curves] = field(init=False, default_factory=list)
     over: list[Canvas] = field(init=False, default_factory=list)
     """These four are drawn in turn."""
+
+    def hold(self, name: str, key: object, make: Callable[[], T]) -> T:
+        """What was made for an earlier picture, while it is only a moment behind the traces."""
+        return self.held.get(name, (key, self.layout, self.view, self.frame.epoch), self.frame.version, make)
+
+    @property
+    def answers(self) -> Answers | None:
+        return self.report.answers if self.report else None
+
+    @property
+    def measured_bands(self) -> tuple[Channel, ...]:
+        return tuple((band["low_hz"], band["high_hz"], band["name"]) for band in (self.answers or Answers()).bands)
+
+    @property
+    def band_in_view(self) -> Range:
+        """The main pane's. Unzoomed it is the span or the input's band, and not the edges of their bins."""
+        axis, main = self.frame.axis, self.layout.columns[0]
+        if self.view.frequency_range:
+            return main.low_hz, main.high_hz
+        return axis.span or axis.tuning.band(axis.real)
 
     @cached_property
     def time(self) -> TimeScale:

@@ -45,6 +45,12 @@ def frequency_text(axis: Axis, hz: float, resolution_hz: float, signed: bool = F
     return f"{fixed(hz / scale, decimals(resolution_hz / scale), signed)} {unit}"
 
 
+def plain_frequency_text(axis: Axis, hz: float, resolution_hz: float) -> str:
+    """Without the zeros at its end."""
+    number, unit = frequency_text(axis, hz, resolution_hz).split()
+    return f"{number.rstrip('0').rstrip('.') if '.' in number else number} {unit}"
+
+
 def duration_text(seconds: float, step_s: float) -> str:
     """In the unit that suits the step between labels."""
     size, unit = next(

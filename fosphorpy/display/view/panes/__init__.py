@@ -5,8 +5,9 @@ from .frequency_axis import FrequencyAxis
 from .samples import Samples
 from .spectrum import Spectrum
 from .status_line import StatusLine
+from .tables import TABLES
 from .timeline import Timeline
 from .toolbar import Toolbar
 from .waterfall import Waterfall
 
-PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Events(), Timeline(), StatusLine())
+PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Events(), *TABLES, Timeline(), StatusLine())

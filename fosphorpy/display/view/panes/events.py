@@ -12,11 +12,12 @@ from ....pipeline.checks import length_text
 from ....triggers.trigger import Event
 from ..actions import Actions
 from ..canvas import Button, Canvas, Rect
-from ..event_list import ROW_HEIGHT, first_place, listed_choice, row_height, rows_in
+from ..event_list import first_place, listed_choice, rows_in
 from ..event_table import COLUMNS, EventTable, frequency_hz, power_dbfs
 from ..layout import Layout, Room
 from ..scene import Scene
-from ..theme import Color, faded, theme
+from ..table_drawing import ROW_HEIGHT, row_height, scroll_thumb, table_area
+from ..theme import Color, theme
 from ..ticks import fixed, frequency_text
 from .pane import Drag, Pane, Wheel
 
@@ -57,11 +58,7 @@ class Events(Pane):
         run_rate = scene.review.run_rate if scene.review else None
         page = _Page(scene.listed, *place, scene.frame.axis, has_clock, scene.spans_days, run_rate)
         listing = _listing(scene.layout, scene.view, page)
-        lit, pointer = Canvas(scene.layout.font), scene.ui.pointer
-        for button in listing.buttons if pointer and not scene.ui.menu else ():
-            if pointer and button.rect.holds(*pointer):
-                lit.box(button.rect, faded(scene.ink["text"], 0.1))
-        scene.over += [listing, lit]
+        scene.over += [listing, listing.lit_under(scene.ui.free_pointer, scene.ink)]
         return []
 
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> Drag | None:
@@ -85,9 +82,7 @@ class Events(Pane):
 
 
 def _area(layout: Layout) -> Rect:
-    """As wide as the plots, or in a narrow picture as wide as that."""
-    rect, margin = dict(layout.rects)["events"], round(3 * layout.scale)
-    return rect if rect.width >= 520 * layout.scale else rect._replace(x=margin, width=layout.width - 2 * margin)
+    return table_area(layout, dict(layout.rects)["events"])
 
 
 def _track(layout: Layout) -> Rect:
@@ -179,9 +174,7 @@ def _listing(layout: Layout, view: View, page: _Page) -> Canvas:
             canvas.text(right, rect.y + height / 2, layout.font.fit(cells[name], right - left - 2), color, 1)
         canvas.buttons.append(Button(rect, ("row", number), partial(_choose, table.event(index))))
     if len(rows) < len(table):
-        length = min(track.height, max(10 * scale, track.height * len(rows) / len(table)))
-        top = track.y + (track.height - length) * page.first / (len(table) - len(rows))
-        canvas.box(Rect(track.x + 2 * scale, top, 5 * scale, length), ink["dim"], 2 * scale)
+        scroll_thumb(canvas, track, range(page.first, page.first + len(rows)), len(table), ink["dim"], scale)
     return canvas
 
 

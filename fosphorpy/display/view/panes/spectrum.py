@@ -52,12 +52,17 @@ class Spectrum(Plot):
                 scene.curves.append(occupancy.curve(scene, scene.occupancy_trace, part))
         if "occupancy" in view.traces:
             scene.over.append(occupancy.scale_labels(layout, view.colormap))
-        scene.under += [_axes(layout, view, frame.axis), marks.bands(layout, view, rect, with_names=True)]
+        scene.under += [
+            _axes(layout, view, frame.axis),
+            marks.bands(layout, view, rect, scene.measured_bands, with_names=True),
+        ]
         scene.under.append(marks.unswept(layout, view.colormap, frame.axis, rect))
         if scene.trigger and not scene.trigger.detect:
             armed = ByIdentity(scene.trigger)
             scene.under.append(_trigger_outline(layout, view, frame.axis, armed, shift_db - view.level_offset_db))
-        return [] if "legend" in view.hide else [_legend(layout, view, scene.settings is not None)]
+        return (
+            [] if "legend" in view.hide else [_legend(layout, view, scene.settings is not None, scene.report is None)]
+        )
 
     def reading(self, scene: Scene, hz: float, y: float) -> list[str]:
         frame, level = scene.frame, scene.layout.level_db(y)
@@ -120,8 +125,8 @@ def _axes(layout: Layout, view: View, axis: Axis) -> Canvas:
 
 
 @lru_cache(maxsize=8)
-def _legend(layout: Layout, view: View, clickable: bool) -> Canvas:
-    canvas, ink, scale = Canvas(layout.font), trace_inks(view.colormap, clickable), layout.scale
+def _legend(layout: Layout, view: View, running: bool, clickable: bool) -> Canvas:
+    canvas, ink, scale = Canvas(layout.font), trace_inks(view.colormap, running), layout.scale
     x, y = layout.spectrum.right - 10 * scale, layout.spectrum.y + 12 * scale
     spare = x - layout.spectrum.x - sum(map(layout.font.width, ALL_TRACES))
     gap = max(4 * scale, min(12 * scale, spare // len(ALL_TRACES)))

@@ -128,7 +128,7 @@ def _describe(canvas: Canvas, scene: Scene, plot: Rect, extent: Stretch, exact: 
         canvas.box(rough, faded(scene.ink["ground"], 0.45))
         text = f"rough: {math.floor(100 * exact)}% exact"
         width = font.width(text) + 8 * scale
-        canvas.box(Rect(plot.right - width, plot.bottom - 16 * scale, width, 16 * scale), scene.ink["panel"])
+        canvas.plate(Rect(plot.right - width, plot.bottom - 16 * scale, width, 16 * scale), scene.ink["panel"])
         canvas.text(plot.right - 4 * scale, plot.bottom - 8 * scale, text, scene.ink["alert"], 1)
 
 
@@ -165,7 +165,7 @@ def _event_ticks(layout: Layout, colormap: str, events: EventTable, plot: Rect, 
 
 
 def _pointer(scene: Scene, plot: Rect, extent: Stretch) -> list[Canvas]:
-    place, rate = scene.ui.pointer, scene.frame.axis.tuning.sample_rate
+    place, rate = scene.ui.free_pointer, scene.frame.axis.tuning.sample_rate
     if not (place and plot.holds(*place)):
         return []
     canvas, position = Canvas(scene.layout.font), _position(plot, extent, place[0])

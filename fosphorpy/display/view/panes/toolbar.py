@@ -1,4 +1,4 @@
-"""The strip of settings at the top, and their menus."""
+"""The strip at the top: the menu, the values that are typed in, and the settings that are chosen from a list."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,9 +11,11 @@ from ....core.windows import WINDOWS
 from ....pipeline.sweep_options import NOT_FOR_SWEEPS
 from ..actions import Actions
 from ..canvas import Button, Canvas, Rect
+from ..entries import ENTRIES
 from ..layout import Layout, Room
+from ..menu import MENU, menu_panel
 from ..scene import Scene
-from ..theme import faded, theme
+from ..theme import theme
 from .pane import Pane, Wheel
 
 
@@ -34,26 +36,32 @@ CHIPS = {
     "colormap": Chip("Colours", THEMES, str),
 }
 """Each is named by the widget's keyword that it sets."""
+_TYPED = {"center": "Centre", "span": "Span", "rbw": "RBW", "ref_level": "Ref", "gain": "Gain"}
+_TITLES = _TYPED | {name: chip.title for name, chip in CHIPS.items()}
+_CLEAR_WITHOUT_TITLE = ("colormap", "window")
+_DROPPED_FIRST = ("colormap", "overlap", "window", "fft_size", "persistence_s", "waterfall_span_s", *reversed(_TYPED))
+"""The menu has them all."""
 _Texts = tuple[tuple[str, str], ...]
-"""The name and the value of each that is shown."""
+"""The name and the value of each that applies."""
 
 
 class Toolbar(Pane):
     name = "toolbar"
 
     def room(self, scene: Scene) -> Room:
-        return Room(32, below=3) if scene.settings and self.name not in scene.view.hide else Room(below=10)
+        is_shown = scene.settings and not scene.report and self.name not in scene.view.hide
+        return Room(32, below=3) if is_shown else Room(below=10)
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
-        strip = partial(_strip, scene.layout, scene.view.colormap, _texts(scene))
-        places, pointer = {button.name: button.rect for button in strip(None).buttons}, scene.ui.pointer or (-1, -1)
-        layers = [strip(next((name for name, place in places.items() if place.holds(*pointer)), None))]
-        if scene.ui.menu and scene.ui.menu in places:
-            layers.append(_menu(scene, scene.ui.menu, places[scene.ui.menu]))
-        return layers
+        strip, menu = _strip(scene.layout, scene.view.colormap, _texts(scene)), scene.ui.menu
+        places = {button.name: button.rect for button in strip.buttons}
+        layers = [strip, strip.lit_under(scene.ui.pointer, scene.ink)]
+        if menu == MENU:
+            return layers + menu_panel(scene, places[MENU])
+        return layers + (_choices(scene, menu, places.get(menu, places[MENU])) if menu else [])
 
     def wheel(self, do: Actions, wheel: Wheel) -> bool:
-        buttons = _strip(do.scene.layout, do.view.colormap, _texts(do.scene), None).buttons
+        buttons = _strip(do.scene.layout, do.view.colormap, _texts(do.scene)).buttons
         name = next((str(button.name) for button in buttons if button.rect.holds(wheel.x, wheel.y)), "")
         if name in CHIPS and wheel.direction:
             values, current = list(CHIPS[name].values), _value(do.scene, name)
@@ -67,61 +75,72 @@ def _value(scene: Scene, name: str) -> Any:
 
 
 def _texts(scene: Scene) -> _Texts:
-    absent = NOT_FOR_SWEEPS if scene.status.info.tuning.is_swept else {}
-    return tuple((name, chip.text(_value(scene, name))) for name, chip in CHIPS.items() if name not in absent)
+    absent = {*NOT_FOR_SWEEPS, "rbw"} - {"span"} if scene.status.info.tuning.is_swept else set()
+    if not scene.status.tunable:
+        absent.add("gain")
+    typed = [(name, ENTRIES[name].now(scene)) for name in _TYPED if name not in absent]
+    return (*typed, *((name, chip.text(_value(scene, name))) for name, chip in CHIPS.items() if name not in absent))
 
 
 def _choose(name: str, value: Any, do: Actions, secondary: bool = False) -> None:
     do.change_settings(**{name: value})
 
 
-def _open_menu(name: str, do: Actions, secondary: bool) -> None:
-    do.ui.menu = name
+def _press(name: str, do: Actions, secondary: bool) -> None:
+    if name in _TYPED:
+        do.ask(name)
+    else:
+        do.open_menu(name)
+
+
+def _fitting(layout: Layout, texts: _Texts, room: float, each: float) -> dict[str, tuple[str, str]]:
+    """The title and the value of those that there is room for. `each` is the width round one's text."""
+    chips = {name: (_TITLES[name] + "  ", text) for name, text in texts}
+
+    def is_too_wide() -> bool:
+        return sum(layout.font.width(title + text) + each for title, text in chips.values()) > room
+
+    for name in _CLEAR_WITHOUT_TITLE:
+        if name in chips and is_too_wide():
+            chips[name] = "", chips[name][1]
+    for name in _DROPPED_FIRST:
+        if is_too_wide():
+            chips.pop(name, None)
+    return chips
 
 
 @lru_cache(maxsize=8)
-def _strip(layout: Layout, colormap: str, chips: _Texts, lit: object) -> Canvas:
-    """`lit` names the button under the pointer."""
+def _strip(layout: Layout, colormap: str, texts: _Texts) -> Canvas:
     canvas, ink, scale, font = Canvas(layout.font), theme(colormap).ink, layout.scale, layout.font
-    pad, gap, y, height = round(9 * scale), round(5 * scale), round(5 * scale), round(22 * scale)
+    pad, gap, y, height = round(7 * scale), round(4 * scale), round(5 * scale), round(22 * scale)
 
-    def button(rect: Rect, name: str, press: Callable[[Actions, bool], None]) -> None:
-        canvas.box(rect, ink["hover" if name == lit else "panel"], 5 * scale)
-        canvas.buttons.append(Button(rect, name, press))
-
-    help_rect = Rect(layout.width - height - gap, y, height, height)
-    button(help_rect, "help", lambda do, secondary: do.toggle_help())
-    canvas.text(help_rect.x + height / 2, y + height / 2, "?", ink["text"], 0.5)
-    names, texts = zip(*chips, strict=True)
-    titles = [CHIPS[name].title + "  " for name in names]
-    needed = sum(map(font.width, [*titles, *texts])) + len(texts) * (2 * pad + gap)
-    x = layout.spectrum.x if layout.spectrum.x + needed < help_rect.x else gap
-    if x + needed > help_rect.x:
-        titles, pad, gap = [""] * len(titles), round(5 * scale), round(3 * scale)
-    for name, title, text in zip(names, titles, texts, strict=True):
+    def button(x: float, name: str, title: str, text: str, press: Callable[[Actions, bool], None]) -> float:
         rect = Rect(x, y, font.width(title + text) + 2 * pad, height)
-        if rect.right > help_rect.x - 2:
-            break
-        button(rect, name, partial(_open_menu, name))
+        canvas.box(rect, ink["hover" if name == MENU else "panel"], 5 * scale)
         canvas.text(canvas.text(x + pad, y + height / 2, title, ink["dim"]), y + height / 2, text, ink["text"])
-        x = rect.right + gap
+        canvas.buttons.append(Button(rect, name, press))
+        return rect.right + gap
+
+    help_x = layout.width - font.width("?") - 2 * pad - gap
+    button(help_x, "help", "", "?", lambda do, secondary: do.toggle_help())
+    x = button(gap, MENU, "", "Menu", partial(_press, MENU))
+    for name, (title, text) in _fitting(layout, texts, help_x - x, 2 * pad + gap).items():
+        x = button(x, name, title, text, partial(_press, name))
     return canvas
 
 
-def _menu(scene: Scene, name: str, under: Rect) -> Canvas:
-    layout, chip, pointer = scene.layout, CHIPS[name], scene.ui.pointer or (-1, -1)
+def _choices(scene: Scene, name: str, under: Rect) -> list[Canvas]:
+    layout, chip = scene.layout, CHIPS[name]
     canvas, scale = Canvas(layout.font), layout.scale
     row = min(round(22 * scale), int(layout.height - under.bottom - 10 * scale) // len(chip.values))
     width = max(under.width, max(layout.font.width(chip.text(value)) for value in chip.values) + 20 * scale)
     panel = Rect(
         min(under.x, layout.width - width), under.bottom + 3 * scale, width, row * len(chip.values) + 6 * scale
     )
-    canvas.box(panel, faded(scene.ink["panel"], 1), 5 * scale)
+    canvas.panel(panel, scene.ink, 5 * scale)
     for number, value in enumerate(chip.values):
         rect = Rect(panel.x, panel.y + 3 * scale + number * row, width, row)
-        if rect.holds(*pointer):
-            canvas.box(rect, scene.ink["hover"])
         color = scene.ink["accent" if value == _value(scene, name) else "text"]
         canvas.text(rect.x + 10 * scale, rect.y + row / 2, chip.text(value), color)
         canvas.buttons.append(Button(rect, (name, value), partial(_choose, name, value)))
-    return canvas
+    return [canvas, canvas.lit_under(scene.ui.pointer, scene.ink)]
