@@ -1,5 +1,6 @@
 """Working a widget as a user would, without drawing it."""
 
+import itertools
 import re
 
 from fosphorpy.display.view.compose import compose
@@ -23,9 +24,39 @@ def drag(widget, start, stop, **details):
     widget.handle("release", *stop)
 
 
-def click_on(widget, target, **details):
-    rect = next(rect for layer in composed(widget).over for rect, name, _ in layer.buttons if name == target)
-    drag(widget, *[(rect.x + 3, rect.y + 3)] * 2, **details)
+def place_of(widget, target, size=(1280, 800, 1.0)):
+    rect = next(rect for layer in composed(widget, *size).over for rect, name, _ in layer.buttons if name == target)
+    return rect.x + 5, rect.y + 5
+
+
+def click_on(widget, target, size=(1280, 800, 1.0), **details):
+    drag(widget, *[place_of(widget, target, size)] * 2, **details)
+
+
+def choose(widget, section, words, typed="", size=(1280, 800, 1.0)):
+    """From the menu."""
+    for target in ("menu", ("section", section), ("action", words)):
+        click_on(widget, target, size)
+    if typed:
+        keys(widget, *typed)
+        click_on(widget, "OK", size)
+
+
+def enter(widget, chip, typed):
+    click_on(widget, chip)
+    keys(widget, *typed)
+    click_on(widget, "OK")
+
+
+def assert_no_overprint(scene):
+    """No label meets another, lies under a later panel, or leaves the picture."""
+    boxes = []
+    for layer in scene.under + scene.over:
+        assert [text for box, text in boxes if any(map(box.meets, layer.covers))] == []
+        boxes += [(layer.bounds(label), label.text) for label in layer.labels]
+    assert [(a, b) for (one, a), (other, b) in itertools.combinations(boxes, 2) if one.meets(other)] == []
+    width, height = scene.layout.width, scene.layout.height
+    assert [text for box, text in boxes if box.x < 0 or box.y < 0 or box.right > width or box.bottom > height] == []
 
 
 def keys(widget, *names):

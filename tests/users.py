@@ -32,6 +32,15 @@ class _XUser:
     def drag(self, start, stop, button=1):
         self._do("mousemove", *map(int, start), "mousedown", button, "mousemove", *map(int, stop), "mouseup", button)
 
+    def type(self, text):
+        self._do("type", text)
+
+    def carry(self, start, stop):
+        """Slowly, as a file is dragged from one program to another."""
+        places = np.linspace(start, stop, 8).astype(int).tolist()
+        moves = [word for place in places for word in ("mousemove", *place, "sleep", 0.2)]
+        self._do(*moves[:5], "mousedown", 1, *moves[5:], "sleep", 1, "mouseup", 1)
+
     def wheel(self, place, steps=1):
         self._do("mousemove", *map(int, place), "click", "--repeat", steps, "--delay", 30, 4)
 

@@ -17,6 +17,8 @@ Channel = tuple[float, float, str]
 """Low and high in Hz, and the name."""
 MAX_CHANNELS = 1000
 _WRONG_COUNT = f"a file of channels needs from 1 to {MAX_CHANNELS} lines, each with a name, a low and a high frequency"
+_UNIT = re.compile(r"\W*(?:[kmg]?hz)?\W*", re.IGNORECASE)
+"""A cell of a row of units, or of a rule, under the header."""
 _HEADINGS = {
     # The first that a heading has a word of counts, so that "channel low" is a low and "start frequency" no centre.
     "low": {"low", "lower", "lowest", "lo", "start", "begin", "from", "min", "minimum", "flow", "fmin", "fstart"},
@@ -100,11 +102,14 @@ def _is_header(row: Row) -> bool:
 
 
 def _first_data(rows: list[Row]) -> int:
-    """A damaged first channel must not pass for a title, so one number is enough where no header follows."""
+    """A damaged first channel must not pass for a title: all after the header is data, and with none a number is."""
     whole = next((index for index, row in enumerate(rows) if len(row.numbers) > 1), len(rows))
-    after_header = max((index + 1 for index in range(whole) if _is_header(rows[index])), default=0)
-    damaged = (index for index in range(after_header, whole) if rows[index].numbers and len(rows[index].filled) > 1)
-    return next(damaged, whole)
+    header = max((index for index in range(whole) if _is_header(rows[index])), default=None)
+    if header is None:
+        return next((index for index in range(whole) if rows[index].numbers and len(rows[index].filled) > 1), whole)
+    return next(
+        (index for index in range(header + 1, whole) if not all(map(_UNIT.fullmatch, rows[index].filled))), whole
+    )
 
 
 def _columns(path: Path, above: list[Row], data: list[Row]) -> _Columns:

@@ -28,6 +28,9 @@ _RARE_SIGMAS, _LOW_SIGMAS, _LOW_SHARE = 4.8, -1.64, 0.05
 _QUARTILE_SIGMAS = -0.67
 _UNEVEN_DB = 3.0
 """Real noise comes and goes, so its max hold is of fewer spectra, and rougher, than their count says."""
+_MAX_OVER_MEAN = 4.0
+"""For a noise-like signal, over a few dozen spectra in which it is on."""
+_RARE_SHARE, _DEEPEST_RIPPLE_DB = 0.03, 15.0
 _STEADY_DB = 0.02
 _OVER_USUAL_DB = 10.0
 """What lies further over the usual level is a wide signal, and not noise."""
@@ -96,6 +99,8 @@ def distinct_peaks(traces: Traces, most: int) -> list[Peak]:
     if axis.tuning.is_swept:
         scatters_db = min(scatters_db[0], _seen_scatter_db(max_db)), min(scatters_db[1], _seen_scatter_db(mean_db))
     in_max = _standing_out(max_db, _lower_quartile(max_db), scatters_db[0], axis)
+    if not axis.tuning.is_swept:
+        in_max = _without_ripples(in_max, mean_db, max_db, spectra)
     in_mean = _standing_out(mean_db, round_mean_db, scatters_db[1], axis)
     found = [_top_near(mean_db, index) if is_steady[index] else index for index in in_max]
     found += _not_part_of(found, in_mean, mean_db)
@@ -136,6 +141,20 @@ def _standing_out(trace_db: NDArray[Any], round_db: NDArray[Any], scatter_db: fl
     return found
 
 
+def _without_ripples(peaks: list[int], mean_db: NDArray[Any], max_db: NDArray[Any], spectra: float) -> list[int]:
+    """The max hold of a rare, wide burst is of few spectra, so a dip in it must be deeper to part two peaks."""
+    kept: list[int] = []
+    for index in sorted(peaks):
+        if kept:
+            dip = kept[-1] + int(max_db[kept[-1] : index].argmin())
+            share = min(1, _MAX_OVER_MEAN * 10 ** ((mean_db[dip] - max_db[dip]) / 10))
+            needed_db = min(_scatter_of_max_db(max(1, share * spectra)) + _UNEVEN_DB, _DEEPEST_RIPPLE_DB)
+            if share < _RARE_SHARE and min(max_db[kept[-1]], max_db[index]) - max_db[dip] < needed_db:
+                index = max(kept.pop(), index, key=max_db.__getitem__)
+        kept.append(index)
+    return kept
+
+
 def _scatter_of_max_db(spectra: float) -> float:
     """From a low bin of noise to a rare high one. Its power in one spectrum is exponentially distributed."""
     return 10 * math.log10((math.log(spectra) + _RARE_NOISE) / -math.log(1 - _LOW_SHARE ** (1 / spectra)))
@@ -158,7 +177,9 @@ def _noise_in_mean_db(spectra: float, sigmas: float) -> float:
 
 def _is_steady(mean_db: NDArray[Any], max_db: NDArray[Any], round_db: NDArray[Any], spectra: float) -> NDArray[Any]:
     """Whether noise alone can have lifted each bin's max hold as far over its mean as it is."""
-    noise_db = np.minimum(round_db, np.median(round_db) + _OVER_USUAL_DB) - _noise_in_mean_db(spectra, _QUARTILE_SIGMAS)
+    is_on_a_skirt = mean_db > round_db + _LEAST_RISE_DB
+    noise_db = np.where(is_on_a_skirt, round_db, np.minimum(round_db, np.median(round_db) + _OVER_USUAL_DB))
+    noise_db -= _noise_in_mean_db(spectra, _QUARTILE_SIGMAS)
     most = 10 ** (mean_db / 20) + 10 ** (noise_db / 20) * math.sqrt(math.log(spectra) + _RARE_NOISE / 2)
     return max_db <= 20 * np.log10(most) + _STEADY_DB
 

@@ -65,7 +65,7 @@ def read_sheet(path: Path, most_rows: int, too_many: str) -> Sheet:
         return [row for number, line in numbered if (row := _row(path, number, line, delimiter)).filled]
 
     def fit(delimiter: str) -> tuple[int, int]:
-        rows = rows_of([(number, line[:1000]) for number, line in lines[-50:]], delimiter)
+        rows = rows_of([(number, line[:1000]) for number, line in (lines or comments)[-50:]], delimiter)
         return sum(len(row.numbers) > 1 for row in rows), sum(len(row.cells) > 1 for row in rows) > len(rows) / 2
 
     delimiter = max(_DELIMITERS, key=fit)

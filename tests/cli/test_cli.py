@@ -187,6 +187,8 @@ def test_memory_does_not_grow_with_the_input(tmp_path, device):
 def test_help_and_version():
     text = cli("--help").stdout
     assert text.index("examples:") < text.index("input:") < text.index("triggers:")
+    flags = [line for line in text[text.index("input:") :].splitlines() if line.startswith(" ")]
+    assert [line for line in flags if len(line) > 80 or not re.match(r"  (-|INPUT)\S.*  +\S|  INPUT ", line)] == []
     assert cli("--version").stdout == f"fosphorpy {__version__}\n"
 
 

@@ -115,7 +115,7 @@ def test_a_seek_and_a_new_fft_while_paused_show_the_stretch(widget):
 
 
 def test_no_number_is_made_from_no_data():
-    with FosphorWidget(band=(0.1, 0.2), markers=(0.1,), device="fftw") as widget:
+    with FosphorWidget(band=(0.1, 0.2), markers=(0.1,), hide=("toolbar",), device="fftw") as widget:
         assert "dBFS" not in shown(widget).replace("dBFS", "", 1)
 
 

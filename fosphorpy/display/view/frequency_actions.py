@@ -49,14 +49,11 @@ class FrequencyActions(EventActions):
         if scene.status.tunable:
             self._retune(hz)
         elif low < hz < high:
-            half = min(half, hz - low, high - hz)
-            if (
-                scene.settings
-                and scene.settings.span
-                and not scene.limits.low_hz <= hz - half < hz + half <= scene.limits.high_hz
-            ):
+            half, limits = min(half, hz - low, high - hz), scene.limits
+            if scene.settings and scene.settings.span and not limits.low_hz <= hz - half < hz + half <= limits.high_hz:
                 self._set_span((hz - half, hz + half))
             else:
+                half = min(half, hz - limits.low_hz, limits.high_hz - hz)
                 self.set_range(0, (hz - half, hz + half))
         elif tuning.sample_rate and tuning.center_hz is None:
             self.change_settings(center_hz=hz, span=None, frequency_range=None, zoom_range=None)

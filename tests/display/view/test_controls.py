@@ -1,13 +1,12 @@
 """Labels, readouts and gestures, without drawing."""
 
-import itertools
 import math
 import re
 
 import numpy as np
 import oracle
 import pytest
-from gestures import click_on, composed, drag, texts
+from gestures import assert_no_overprint, click_on, composed, drag, texts
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import write_visits
@@ -27,20 +26,15 @@ def widget():
 
 @pytest.mark.parametrize("scale", [1, 1.5, 2])
 @pytest.mark.parametrize("size", [(400, 300), (640, 480), (1280, 800), (3840, 2160), (500, 1500), (2000, 320)])
-def test_no_labels_collide(size, scale):
+def test_no_labels_collide(size, scale, monkeypatch):
+    """By where they are put, with none having to be left out."""
+    monkeypatch.setattr("fosphorpy.display.view.compose.without_overprint", list)
     for tuning in ({"sample_rate": 2e3, "center_hz": 10489.75e6}, {"sample_rate": 20e6}, {}):
         with FosphorWidget(device="fftw", **tuning) as widget:
             widget.push(oracle.scene(5000))
             for key in ("", "z", "u", "right", "q", "q", "q"):
                 widget.handle("key", key=key)
-                scene = composed(widget, *size, scale)
-                boxes = [
-                    (layer.bounds(label), label.text) for layer in scene.under + scene.over for label in layer.labels
-                ]
-                assert not [(a, b) for (one, a), (other, b) in itertools.combinations(boxes, 2) if one.meets(other)]
-                assert all(
-                    box.x >= 0 and box.y >= 0 and box.right <= size[0] and box.bottom <= size[1] for box, _ in boxes
-                )
+                assert_no_overprint(composed(widget, *size, scale))
 
 
 def test_labels_are_exact_at_ten_gigahertz():

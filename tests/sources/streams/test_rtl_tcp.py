@@ -16,13 +16,14 @@ from itertools import count
 import numpy as np
 import oracle
 import pytest
+from gestures import enter, shown
 from peers import blocks_of, serving, visits
 from support import free_port, quantised, require, until
 
 from fosphorpy import FosphorWidget, InputError, analyze
 from fosphorpy.core.options import Input
 from fosphorpy.display.picture import summary_scene
-from fosphorpy.display.view.panes import status_line
+from fosphorpy.display.view.status_items import status_items
 from fosphorpy.sources.opening import open_source
 
 GREETING = struct.pack(">4sII", b"RTL0", 5, 29)
@@ -70,6 +71,23 @@ def peak_once_on(widget, center_hz):
             return summary.center_hz == center_hz and summary.spectra > 50 and summary.peak()
 
     return until(found)
+
+
+def test_a_typed_centre_retunes_and_takes_the_span_along_and_a_typed_gain_is_sent():
+    url = f"rtl_tcp://127.0.0.1:{(port := free_port())}"
+    with closing(RtlTcpServer(port)) as server, FosphorWidget(url, center_hz=100e6, device="fftw") as widget:
+        peak_once_on(widget, 100e6)
+        enter(widget, "span", "200k")
+        enter(widget, "center", "100.3")
+        assert "for megahertz write 100.3M" in shown(widget)
+        widget.handle("key", key="escape")
+        enter(widget, "center", "100.3 MHz")
+        assert peak_once_on(widget, 100.3e6)[0] == pytest.approx(100.25e6, abs=50)
+        assert widget.options["span"] == (100.2e6, 100.4e6)
+        enter(widget, "gain", "28 dB")
+        until(lambda: (4, 280) in server.commands)
+        enter(widget, "gain", "auto")
+        until(lambda: widget.options["gain_db"] is None)
 
 
 def test_rtl_tcp_waits_tunes_and_reconnects():
@@ -128,7 +146,7 @@ def test_a_rate_that_the_dongle_refuses_is_measured_and_shown(fake_dongle, caplo
     with real_server(fake_dongle) as (url, _), FosphorWidget(url, sample_rate=5e6, device="fftw") as widget:
         doubt = until(lambda: "arrive" in (doubt := widget._pipeline.status().doubt) and doubt)
         assert float(doubt.split()[-2]) == pytest.approx(2.048, rel=0.2)
-        shown = [text for _, text, _ in status_line._items(widget._viewer.scene((800, 600, 1)))]
+        shown = [text for _, text, _ in status_items(widget._viewer.scene((800, 600, 1)))]
         assert any(text.startswith("Axis may be wrong: samples arrive") for text in shown)
     assert "an RTL-SDR cannot run at 5 MS/s" in caplog.text
     assert caplog.text.count("samples arrive at about") == 1
@@ -165,7 +183,7 @@ def test_beyond_the_tuners_reach_the_axis_says_so(caplog):
         assert until(lambda: widget._pipeline.status().doubt) == "the R820T tunes 24 to 1766 MHz"
         until(lambda: widget.options["gain_db"] == 49.6 and widget._pipeline.status().samples > 9000)
         saved = summary_scene(widget.summary(), 800, 600, pipeline=widget._pipeline)
-        assert "Axis may be wrong: the R820T tunes 24 to 1766 MHz" in [item[1] for item in status_line._items(saved)]
+        assert "Axis may be wrong: the R820T tunes 24 to 1766 MHz" in [item[1] for item in status_items(saved)]
         widget.configure(center_hz=1e9)
         until(lambda: not widget._pipeline.status().doubt)
     assert "R820T's gain goes from 0 to 49.6 dB" in caplog.text
