@@ -13,10 +13,10 @@ from typing import Any
 
 from ..core.axis import Axis, Tuning
 from ..core.block import Block, Info
-from ..core.encoding import Bytes, Encoding
+from ..core.encoding import CF32, Bytes
 from ..core.errors import InputError
 from ..core.files import PathLike
-from ..core.options import CHANGEABLE, GROUP_OF, ROWS, Input, Options
+from ..core.options import GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..core.summary import Summary
 from ..engines.devices.device import Device
@@ -30,7 +30,6 @@ from ..triggers.watch import check_reach
 from . import lifetime
 from .checks import (
     baseline_trouble,
-    check_baseline,
     check_input,
     check_on_tunings,
     check_options,
@@ -38,19 +37,19 @@ from .checks import (
     check_span,
     warn_of_unused,
 )
+from .configuration import Configuration
 from .examining.examiner import Examiner
 from .inlet import Inlet
 from .intervals import Interval, Intervals, interval_samples
 from .processor import Processor
 from .pump import Pump
 from .recorder import Recorder
-from .sweep_options import check_for_sweeps, suited
+from .sweep_options import suited
 from .tap import Tap
 from .totals import Keeps, Totals
 
 log = logging.getLogger(__name__)
 _PUSHED_BYTES = 64 << 20
-_RADIO = ("sample_rate", "center_hz", "gain_db")
 
 
 class Pipeline:
@@ -65,6 +64,7 @@ class Pipeline:
         """As last asked for. On a pushed stream, some may still be waiting behind samples."""
         self._changing = threading.RLock()
         self._labels: dict[str, Any] = {}
+        """Corrections to the source's rate and centre."""
         self._closing = False
         self._bad_samples, self._bad_samples_due = 0, 0.0
         self._examiners: list[Examiner] = []
@@ -108,7 +108,7 @@ class Pipeline:
                 tuning = axis.tuning if axis.tuning.is_swept else source.info.tuning
                 self.options, self._labels = suited(self.options, source, tuning), {}
                 processor.drop_recorder()
-                processor.use(partial(processor.configure, self.options, {}, False, self._keeps_settings))
+                processor.use(partial(processor.configure, self.options, {}, later=self._keeps_settings))
         trouble = baseline_trouble(processor.engine.settings, [axis]) if processor.last_block else ""
         if trouble and trouble != self._baseline_trouble:
             log.warning("%s; the levels are absolute here", trouble)
@@ -138,7 +138,7 @@ class Pipeline:
 
     @property
     def axis(self) -> Axis:
-        return self._processor.engine.axis
+        return self._processor.axis
 
     @property
     def real(self) -> bool:
@@ -194,7 +194,7 @@ class Pipeline:
 
     def _check_real(self) -> None:
         if span := self.options.settings.span:
-            check_span(span, [self._tuning()], real=True)
+            check_span(span, [self._configuration().tuning], real=True)
 
     def cut_every(self, every: str, on_interval: Callable[[Interval], None]) -> Intervals:
         """Before `run`, which then returns only the totals of the interval that is still open."""
@@ -258,34 +258,14 @@ class Pipeline:
         Examining leaves the totals alone, so settings that would start them again wait for `end_examining`.
         On a file that is paused or has ended, they wait until it plays.
         """
-        source, info = self._source, self._source.info
         with self._changing:
             self.check_running()
-            options, now = self._changed(keywords), self.values()
-            if info.tuning.is_swept:
-                check_for_sweeps(info.name, options, as_given=False)
-            changed = {name: options[name] for name in keywords if name in _RADIO and options[name] != now[name]}
-            if source.tunable and options["sample_rate"] == self.options["sample_rate"]:
-                changed.pop("sample_rate", None)  # asked for again, of a radio that runs at another
-            name, words = ("sample_rate", "sample rate") if source.tunable else ("gain_db", "gain")
-            if name in changed:
-                raise InputError(f"{info.name}: its {words} cannot be changed from here")
-            labels = {} if source.tunable else {**self._labels, **changed}
-            tunings = [info.relabelled(tuning, labels) for tuning in info.tunings or [info.tuning]]
-            if source.kind != "file":
-                tunings = [replace(self._tuning(), **{name: changed[name] for name in changed if name != "gain_db"})]
-            if any(options[name] != now[name] for name in ("span", "rbw_hz", "fft_size", "window") if name in keywords):
-                check_settings(options.settings, source, tunings, identified=False)
-            options = replace(options, settings=options.settings.sized_for(tunings[0]))
-            check_options(options, tunings, info.encoding)
-            if options.settings.baseline is not self.options.settings.baseline:
-                check_baseline(options.settings, [options.settings.axis(each, self.real) for each in tunings])
+            options, labels, tuning, radio_request = self._configuration().changed(keywords)
             if not options.settings.same_spectra(self.options.settings):
-                self._processor.try_out(options.settings, tunings[0])
-            warn_of_unused(source, options, keywords, stacklevel=5)
-            if source.tunable and changed:
-                center_hz = now["center_hz"] if changed.get("center_hz") is None else changed["center_hz"]
-                source.tune(replace(info.tuning, center_hz=center_hz), (now | changed)["gain_db"])
+                self._processor.try_out(options.settings, tuning)
+            warn_of_unused(self._source, options, keywords, stacklevel=5)
+            if radio_request:
+                self._source.tune(*radio_request)
             if self.whole_recording and labels != self._labels:
                 self._relabelled = Relabelled(self.whole_recording, labels)
             self.options, self._labels = options, labels
@@ -293,7 +273,9 @@ class Pipeline:
             later = examining or (self.recording is not None and self.pump.resting)
             if examining:
                 self._keep_settings(True)
-            self._in_order(partial(self._processor.configure, options, labels, "trigger" in keywords, later))
+            self._in_order(
+                partial(self._processor.configure, options, labels, rearms="trigger" in keywords, later=later)
+            )
 
     def step_gain(self, direction: int) -> None:
         self.check_running()
@@ -308,28 +290,12 @@ class Pipeline:
                 self._keeps_settings = keeps
                 self._in_order(lambda engine: setattr(self._processor, "keeps_settings", keeps))
 
-    def _changed(self, keywords: Mapping[str, Any]) -> Options:
-        """`values` has both an RBW and the size that it chose, and may be given back."""
-        if keywords.get("rbw_hz") is not None and "fft_size" in keywords:
-            options = self.options.changed(
-                {name: keywords[name] for name in keywords if name != "fft_size"}, CHANGEABLE
-            )
-            if options.settings.sized_for(self._tuning()).fft_size == keywords["fft_size"]:
-                return options
-        return self.options.changed(keywords, CHANGEABLE)
-
-    def _tuning(self) -> Tuning:
-        """A file's first; for a network stream and for sweeps, the one last seen."""
-        source = self._source
-        if (source.kind == "live" and not source.tunable) or self.axis.tuning.is_swept:
-            return self._processor.engine.axis.tuning
-        return replace(source.info.first_tuning or source.info.tuning, **self._labels)
+    def _configuration(self) -> Configuration:
+        return Configuration(self._source, self.options, self._labels, self.pump.playback, self.axis.tuning, self.real)
 
     def values(self) -> dict[str, Any]:
         """Every option that `configure` takes."""
-        values, tuning = {name: self.options[name] for name in CHANGEABLE}, self._tuning()
-        values |= {"fft_size": self.options.settings.sized_for(tuning).fft_size, "gain_db": self._source.gain_db}
-        return values | vars(self.pump.playback) | vars(Tuning() if tuning.is_swept else tuning)
+        return self._configuration().values()
 
     def clear(self) -> None:
         def change(engine: Engine) -> None:
@@ -442,5 +408,5 @@ class Pipeline:
 
 def _open(source: Source | PathLike | None, given: Input) -> Source:
     if source is None:
-        return BlockQueue(Info("pushed samples", given.encoding(Encoding.named("cf32")), given.tuning()), _PUSHED_BYTES)
+        return BlockQueue(Info("pushed samples", given.encoding(CF32), given.tuning()), _PUSHED_BYTES)
     return source if isinstance(source, Source) else open_source(source, given)

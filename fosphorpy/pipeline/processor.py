@@ -10,7 +10,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from ..core.axis import Tuning
+from ..core.axis import Axis, Tuning
 from ..core.block import Block, Stretch
 from ..core.encoding import Bytes, Encoding
 from ..core.errors import DeviceError, InputError, SelfTestError, first_line, is_device_fault
@@ -70,7 +70,12 @@ class Processor:
         self.callbacks = Callbacks()
         self._labels: Mapping[str, Any] = {}
         self._source_tuning, self._encoding = source.info.tuning, source.info.encoding
-        self._gap_in_input, self._watched_to, self._reread_to = False, 0, 0
+        self._gap_in_input = False
+        """Whether there has been one since the recorder's last block."""
+        self._watched_to = 0
+        """Where the last block that the watch has had stops."""
+        self._reread_to = 0
+        """Samples before this place are being read again, and only the engine takes them."""
         self._checkpoint_due = time.monotonic() + _CHECKPOINT_S
         self.watch.arm(options.events.trigger, options.view.level_offset_db)
         self.failover = failover or Failover(options.devices.device)
@@ -79,7 +84,8 @@ class Processor:
         self._install(options.settings, source.info.tuning, Totals(source.info.tunings), running=False)
 
     def _build(self, settings: Settings, tuning: Tuning) -> Engine:
-        encoding, kind = staged_encoding(settings, self._encoding), SweepEngine if tuning.is_swept else Engine
+        kind = SweepEngine if tuning.is_swept else Engine
+        encoding = staged_encoding(settings, self._encoding)
         return kind(settings.for_engine(tuning), tuning, encoding, self.failover.make_backend, self._display)
 
     def _install(
@@ -106,6 +112,11 @@ class Processor:
         self._stages: Stages = stages
         self.ledger.start_from(totals, self.position)
 
+    @property
+    def axis(self) -> Axis:
+        """The engine's. It needs no lock."""
+        return self.engine.axis
+
     def check_open(self) -> None:
         stop_daemon_at_exit()
         if self.closed:
@@ -121,7 +132,7 @@ class Processor:
         if self._source.kind == "file" and not self._display:
             self.position = self._unbroken_from = resume_at
             self._install(old.settings, old.axis.tuning, totals)
-            self.watch.read_again_from(self.engine.next_sample + self.engine.axis.reach)
+            self.watch.read_again_from(self.engine.next_sample + self.axis.reach)
             self.rewind_to, self._reread_to = resume_at, self._watched_to
             return
         lost = old.samples + old.dropped_samples - counted
@@ -205,7 +216,7 @@ class Processor:
         """Only inside `use`. Starts again from this many samples ago; triggers and recordings do not see them twice."""
         self._apply_later_settings()
         self.clear(self.engine)
-        tuning, stop = self.engine.axis.tuning, self.position
+        tuning, stop = self.axis.tuning, self.position
         stretch, self._reread_to = Stretch(stop - samples, stop).overlap(recording.extent), stop
         try:
             for block in recording.blocks(stretch, lambda count: self.buffer(count, self._encoding)):
@@ -233,13 +244,14 @@ class Processor:
         if block.gap or block.dropped or block.position != self.position:
             self._break(block.position)
         if block.encoding != self._encoding:
-            was_real, self._encoding, engine = self._encoding.real, block.encoding, self.engine
+            was_real, engine = self._encoding.real, self.engine
+            self._encoding = block.encoding
             if not engine.samples or block.encoding.real != was_real:
                 self._rebuild(engine.settings, block.tuning if block.tuning.is_swept else engine.axis.tuning)
         self._retune(block.tuning)
         if block.dropped:
             self.engine.gap(block.position, block.dropped)
-        limits = [block.samples, self.watch.samples_to_learn(self.engine.axis) or block.samples]
+        limits = [block.samples, self.watch.samples_to_learn(self.axis) or block.samples]
         limits.append(self._stages.most_samples)
         if block.position < self._reread_to:
             limits.append(self._reread_to - block.position)
@@ -251,7 +263,8 @@ class Processor:
             self.ledger.begin_visit(block, self._resume_at(engine))
         is_new = block.position >= self._reread_to  # the watch and the recorder have had what is read again
         timed = self._pass_to_watch(block, engine) if is_new else block
-        engine.zone, counted, self.position = watch.zone, engine.samples + block.counted, block.stop
+        engine.zone, self.position = watch.zone, block.stop
+        counted = engine.samples + block.counted
         try:
             staged, bad_samples = self._stages.apply(timed)
             engine.add_bad_samples(bad_samples)
@@ -303,7 +316,7 @@ class Processor:
         """No spectrum, stage or event carries on past here. A recording does, unless the break is in the input."""
         self.engine.gap(position)
         self.position = self._unbroken_from = position
-        records_span = self.engine.axis.span and self.recorder and (self.recorder.recording or self.recorder.busy)
+        records_span = self.axis.span and self.recorder and (self.recorder.recording or self.recorder.busy)
         if in_input or not records_span:
             self._stages.reset()
         if position >= self._reread_to:
@@ -312,7 +325,7 @@ class Processor:
 
     def _rebuild(self, settings: Settings, tuning: Tuning) -> None:
         old = self.engine.settings
-        self._break(self.position, in_input=tuning != self.engine.axis.tuning)
+        self._break(self.position, in_input=tuning != self.axis.tuning)
         same_stages = (settings.span, settings.remove_dc) == (old.span, old.remove_dc)
         self._install(settings, tuning, Totals(self._source.info.tunings), self._stages if same_stages else None)
 
@@ -396,10 +409,12 @@ class Processor:
 
     def _apply_later_settings(self) -> None:
         if self._later_settings and not self.keeps_settings:
-            self._change_settings(self._later_settings, self.engine.axis.tuning)
+            self._change_settings(self._later_settings, self.axis.tuning)
             self._later_settings = None
 
-    def configure(self, options: Options, labels: Mapping[str, Any], rearms: bool, later: bool, engine: Engine) -> None:
+    def configure(
+        self, options: Options, labels: Mapping[str, Any], engine: Engine, *, rearms: bool = False, later: bool = False
+    ) -> None:
         """`labels` correct the source's tuning. With `rearms`, a single shot that has fired is armed again.
 
         With `later`, settings that would start the totals again wait for the next block.
@@ -439,12 +454,13 @@ class Processor:
     def _raised(self, event: Event) -> None:
         callbacks = filter(None, [*self.listeners, self._on_event])
         self.callbacks.add(partial(callback, event) for callback in callbacks)
-        for freeze in self.on_single_shot if self.watch.spent else ():
-            freeze(self.engine, event)
+        if self.watch.spent:
+            for freeze in self.on_single_shot:
+                freeze(self.engine, event)
 
     @property
     def outside_span(self) -> bool:
-        axis = self.engine.axis
+        axis = self.axis
         return axis.span is not None and not axis.tuning.holds(axis.span, self._encoding.real)
 
     def finish(self) -> None:

@@ -49,9 +49,10 @@ class Reader:
             source = _Given(Info("", encoding, tuning))
             self._processor = Processor(source, options, None, display=False, failover=failover)
             self._processor.ledger.keeps = lambda number: False
-        processor, processor.rewind_to = self._processor, None
+        processor = self._processor
+        processor.rewind_to = None
         processor.use(processor.clear)
-        processor.use(partial(processor.configure, options, vars(tuning), False, False))
+        processor.use(partial(processor.configure, options, vars(tuning)))
         return processor
 
     def run(self, settings: Settings, tuning: Tuning, encoding: Encoding, blocks: Blocks) -> Iterator[Block]:
@@ -60,9 +61,7 @@ class Reader:
             processor = self._prepared(settings, tuning, encoding)
             points = _GPU_POINTS if processor.failover.device.type == "gpu" else _CPU_POINTS
             spectra = max(1, points // settings.fft_size)
-            most = min(
-                spectra * settings.hop * processor.engine.axis.stride, points, _BLOCK_BYTES // encoding.sample_bytes
-            )
+            most = min(spectra * settings.hop * processor.axis.stride, points, _BLOCK_BYTES // encoding.sample_bytes)
             for block in blocks(lambda left: processor.buffer(min(left, most), encoding)):  # noqa: B023 (used at once)
                 processor.relieve_stand_in()
                 processor.process(block, flush=False)
