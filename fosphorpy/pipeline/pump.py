@@ -23,6 +23,7 @@ from ..engines.engine import too_short
 from ..sources.base import Source
 from ..sources.streams.queue import BlockQueue
 from .intervals import Intervals
+from .meter import Meter
 from .pacing import PIPE_HEADROOM, TICK_S, FilePace, Shedding, StreamPace
 from .processor import Processor
 
@@ -31,7 +32,7 @@ _STREAM_BYTES, _SHOWN_BYTES = 16 << 20, 128 << 20
 _QUEUE_S = 2.0
 _QUEUE_BYTES = (16 << 20, 512 << 20)
 _CLIP_BYTES = 4 << 20
-_METER_S, _GROWTH_S = 0.5, 0.25
+_GROWTH_S = 0.25
 _GATHER_S = TICK_S / 2
 """Pushed samples that come sooner than this after the last block wait for more."""
 _LIVE_POINTS, _LIVE_S = 1 << 21, 0.2
@@ -65,9 +66,7 @@ class Pump:
         self._starts_afresh = False
         self._step = 0
         self._threads: list[threading.Thread] = []
-        self._arrived, self._clipped = time.monotonic(), -math.inf
-        self._samples = self._dropped = self._spectra = 0
-        self._readings: deque[tuple[float, int, int, int]] = deque([(self._arrived, 0, 0, 0)], maxlen=4)
+        self._meter = Meter(time.monotonic())
         self._frames = deque([-math.inf], maxlen=8)
 
     def _read_from(self, queue: BlockQueue) -> None:
@@ -91,16 +90,17 @@ class Pump:
                     with self._changed:
                         self.ended = self._seek_to is None
                         self._changed.notify_all()
-                info, axis = self._source.info, self._processor.engine.axis
-                if (
-                    not (self.stopping or axis.tuning.is_swept)
-                    and info.samples is None
-                    and self._samples < axis.fft_size
-                ):
-                    raise InputError(f"{info.name}: {too_short(self._samples, axis)}")
+                if not self.stopping:
+                    self._check_length()
                 self._wait_at_the_end()
         except BaseException as error:
             self.fail(error)
+
+    def _check_length(self) -> None:
+        """At the end of an input whose length was not known in advance."""
+        info, axis, samples = self._source.info, self._processor.axis, self._meter.samples
+        if info.samples is None and not axis.tuning.is_swept and samples < axis.fft_size:
+            raise InputError(f"{info.name}: {too_short(samples, axis)}")
 
     def _wait_at_the_end(self) -> None:
         """A file that has ended can still be rewound, and a log may grow."""
@@ -171,7 +171,7 @@ class Pump:
         longest = math.ceil(_LIVE_S * engine.axis.tuning.clock_rate)
         per_hop = _LIVE_POINTS // size * engine.axis.stride
         behind = min(wanted, queued) > min(longest, per_hop * engine.hop)
-        self._shedding.observe(time.monotonic(), self._samples, queued, behind, fill)
+        self._shedding.observe(time.monotonic(), self._meter.samples, queued, behind, fill)
         if (hop := self._shedding.hop(engine.settings.hop, size)) != engine.hop:
             self._processor.use(lambda present: present.set_hop(hop) if present is engine else None)
         if hop > engine.settings.hop and (self.least_overlap is None or 1 - hop / size < self.least_overlap):
@@ -231,7 +231,7 @@ class Pump:
         if not self.paced or self._source.kind == "pushed" or math.isinf(self.playback.speed):
             self._file_pace.restart()  # or a slower speed would first wait out all that was played
             return None
-        tuning = self._processor.engine.axis.tuning
+        tuning = self._processor.axis.tuning
         if self._source.kind == "file":
             return max(0, self._file_pace.allowance(now, tuning.clock_rate * self.playback.speed))
         if self._queue is None or tuning.sample_rate is None or self._queue.has_only_end_or_loss:
@@ -242,18 +242,17 @@ class Pump:
     def _process(self, block: Block, flush: bool) -> None:
         now = time.monotonic()
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
-            self._clipped = now
+            self._meter.clipped_at = now
         self._processor.process(block, flush, looks_back=self.paced and self._source.kind != "file")
         engine = self._processor.engine
         if engine.axis is not self._axis:
             self._axis = engine.axis
             self.on_input()
-        self._spectra += block.counted * 1024 // (1 if block.tuning.is_swept else engine.hop * engine.axis.stride)
-        (self._file_pace if self._queue is None else self._stream_pace).took(block.samples)
+        pace = self._file_pace if self._queue is None else self._stream_pace
+        pace.took(block.samples)
         self._step = max(0, self._step - block.samples)
-        self._samples, self._dropped = self._samples + block.samples, self._dropped + block.dropped
+        self._meter.note(now, block, engine.hop * engine.axis.stride)
         self._position = block.stop
-        self._arrived = now if block.counted else self._arrived
 
     def _read_stream(self, queue: BlockQueue) -> None:
         source, began, read = self._source, None, 0
@@ -339,27 +338,24 @@ class Pump:
             self._changed.wait_for(lambda: over() or self.on_own_thread)
 
     def status(self, **more: Any) -> Status:
-        now, source = time.monotonic(), self._source
-        if now - self._readings[-1][0] >= _METER_S:
-            self._readings.append((now, self._samples, self._dropped, self._spectra))
-        seconds, samples, dropped, spectra = (b - a for a, b in zip(self._readings[0], self._readings[-1], strict=True))
-        running = not (self.playback.paused or self.ended)
-        is_stream, axis = source.kind in ("pipe", "live") or source.is_following, self._processor.engine.axis
+        now, source, meter = time.monotonic(), self._source, self._meter
+        recent, running = meter.recent(now), not self.resting
+        is_stream, axis = source.kind in ("pipe", "live") or source.is_following, self._processor.axis
         is_waiting = running and is_stream and not (self._queue and self._queue.queued_bytes)
         if axis.tuning.is_swept:
-            is_waiting &= is_pause((now - self._arrived) * TICKS_PER_S, axis.window_samples)
+            is_waiting &= is_pause((now - meter.arrived_at) * TICKS_PER_S, axis.window_samples)
         return Status(
             source.info,
             source.kind,
             self.position,
             self.playback,
             self.ended,
-            self._samples,
-            spectra_per_s=spectra / 1024 / seconds if seconds and running else 0,
-            processed=samples / (samples + dropped) if samples + dropped else 1,
-            dropped=self._dropped,
-            silent_s=int(now - self._arrived) if is_waiting else 0,
-            clipping=running and now - self._clipped < 1,
+            meter.samples,
+            spectra_per_s=recent.spectra_per_s if running else 0,
+            processed=recent.processed,
+            dropped=meter.dropped,
+            silent_s=int(now - meter.arrived_at) if is_waiting else 0,
+            clipping=running and now - meter.clipped_at < 1,
             trouble=source.trouble,
             doubt=source.doubt,
             skipped=source.skipped,
