@@ -27,6 +27,11 @@ class Grid:
         return self.bottom_db + self.step_db * LEVELS
 
 
+def nearest_code(level_db: float) -> int:
+    """As the kernels code a level."""
+    return round((level_db - FLOOR_DB) * CODES_PER_DB)
+
+
 def to_db(power: NDArray[np.floating]) -> NDArray[np.floating]:
     return np.maximum(10 * np.log10(np.maximum(power, FLOOR_POWER)), FLOOR_DB)
 

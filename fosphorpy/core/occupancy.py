@@ -13,6 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .levels import Grid
+from .sliding import without_humps
 
 _MOST_GROUPS = 1024
 """The floor is found for at most this many groups of neighbouring bins."""
@@ -27,9 +28,9 @@ _NARROW_SHARE, _WIDE_SHARE, _WIDE_RISE_DB = 1 / 16, 1 / 3, 4.0
 
 _CELL_EDGES_DB = np.array([-6, -3, 0, 2, 4, 6, 8, 10, 12, 14, 17, 20])
 """Over the floor. A bin's hits are gathered into the cells between these, and one beyond each end."""
-_NOISE_DB = (-3, -1, 0, 1)
+NOISE_DB = (-3, -1, 0, 1)
 """The floor is not known exactly, so noise may lie this far from it."""
-_SIGNAL_DB = (7, 10, 13, 16, 19, 25)
+SIGNAL_DB = (7, 10, 13, 16, 19, 25)
 _FIT_STEPS = 150
 _RARE_DB, _RARE_SHARE = 8, 0.007
 """Noise 1 dB over the floor passes this level for this share of the time."""
@@ -55,7 +56,7 @@ def bin_occupancy(weights: NDArray[Any], spectra: int, grid: Grid) -> NDArray[np
     under = np.take_along_axis(below, np.clip(edges, 0, len(below) - 1), axis=0)
     cells = np.diff(under, axis=0, prepend=0, append=below[-1:]) / np.maximum(total, 1)
     busy = _exceeds_noise(cells, spectra)
-    shares[busy] = _signal_share(cells[:, busy])
+    shares[busy] = signal_share(cells[:, busy], _patterns())
     return shares
 
 
@@ -79,8 +80,8 @@ def _inner_floor_rows(below: NDArray[np.float64], step_db: float) -> NDArray[np.
     usual = _smoothed(_by_quantile(grouped, step_db))
     quiet = np.minimum(usual, _smoothed(_by_knee(grouped, step_db)))
     # A passband may ripple or be domed, so a wide hump is a signal only if it stands well clear.
-    rise_db = step_db * (_without_humps(usual, _NARROW_SHARE) - _without_humps(usual, _WIDE_SHARE))
-    floor = np.where(rise_db > _WIDE_RISE_DB, _without_humps(quiet, _WIDE_SHARE), _without_humps(quiet, _NARROW_SHARE))
+    rise_db = step_db * (_floor_under(usual, _NARROW_SHARE) - _floor_under(usual, _WIDE_SHARE))
+    floor = np.where(rise_db > _WIDE_RISE_DB, _floor_under(quiet, _WIDE_SHARE), _floor_under(quiet, _NARROW_SHARE))
     return np.repeat(floor, size)[:bins]
 
 
@@ -105,12 +106,10 @@ def _by_knee(below: NDArray[np.float64], step_db: float) -> NDArray[np.float64]:
     return np.where(is_past.any(axis=0), is_past.argmax(axis=0) - 0.5 + _MEAN_OVER_KNEE_DB / step_db, np.inf)
 
 
-def _without_humps(values: NDArray[Any], share: float) -> NDArray[Any]:
+def _floor_under(values: NDArray[Any], share: float) -> NDArray[Any]:
     """Cuts off whatever is narrower than that share of the values. Slopes, steps and dips stay as they are."""
     width = max(2 * _SMOOTHED_GROUPS, round(share * len(values)))
-    lowest = sliding_window_view(np.pad(values, width - 1, "edge"), width).min(axis=1)
-    highest: NDArray[Any] = sliding_window_view(lowest, width).max(axis=1)
-    return highest
+    return without_humps(np.pad(values, width - 1, "edge"), width)
 
 
 def _exceeds_noise(cells: NDArray[np.float64], spectra: int) -> NDArray[np.bool_]:
@@ -121,21 +120,20 @@ def _exceeds_noise(cells: NDArray[np.float64], spectra: int) -> NDArray[np.bool_
     return found
 
 
-def _signal_share(cells: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Finds the likeliest mixture of `_patterns` for each bin, by expectation-maximisation."""
-    patterns = _patterns()
+def signal_share(cells: NDArray[np.float64], patterns: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Finds each bin's likeliest mixture by expectation-maximisation. The first patterns are those of NOISE_DB."""
     mixture = np.ones((patterns.shape[1], cells.shape[1]))
     for _ in range(_FIT_STEPS):
         mixture *= patterns.T @ (cells / (patterns @ mixture + 1e-30))
-    share: NDArray[np.float64] = mixture[len(_NOISE_DB) :].sum(axis=0)
+    share: NDArray[np.float64] = mixture[len(NOISE_DB) :].sum(axis=0)
     return share
 
 
 @cache
 def _patterns() -> NDArray[np.float64]:
     """Cells by patterns: how noise's hits spread, and then those of noise-like signals and of carriers, in noise."""
-    edges, signals = 10 ** (_CELL_EDGES_DB / 10), [10 ** (level_db / 10) for level_db in _SIGNAL_DB]
-    means = [10 ** (level_db / 10) for level_db in _NOISE_DB] + [1 + signal for signal in signals]
+    edges, signals = 10 ** (_CELL_EDGES_DB / 10), [10 ** (level_db / 10) for level_db in SIGNAL_DB]
+    means = [10 ** (level_db / 10) for level_db in NOISE_DB] + [1 + signal for signal in signals]
     under = [1 - np.exp(-edges / mean) for mean in means]
     step = 0.01
     powers = np.arange(step / 2, edges[-1], step)

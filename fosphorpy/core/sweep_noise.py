@@ -56,6 +56,11 @@ def score_at(share: Any) -> Any:
     return 4.91 * (share**0.14 - (1 - share) ** 0.14)
 
 
+def share_at_rank(rank: Any, count: Any) -> Any:
+    """The share of a distribution that usually lies under the value of that rank, from 0, among so many."""
+    return (rank + 0.7) / (count + 0.4)
+
+
 def floor_under(
     level_db: NDArray[Any], bins: Bins, noise: SweepNoise, sweeps: int, hump_db: float = HUMP_DB
 ) -> NDArray[np.float32]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .levels import Grid
+from .occupancy import NOISE_DB, SIGNAL_DB, signal_share
 from .sweep_noise import (
     HUMP_DB,
     LEAST_SCATTER_DB,
@@ -16,19 +17,17 @@ from .sweep_noise import (
     SweepNoise,
     floor_under,
     score_at,
+    share_at_rank,
 )
 from .sweeps import Bins, SweepAxis
 
 _QUANTILE = 0.2
 _CELL_EDGES_DB = np.array([-6, -3, 0, 2, 3.5, 5, 6.5, 8, 10, 12, 14, 17, 20])
 """Over the floor. A bin's hits are gathered into the cells between these, and one beyond each end."""
-_NOISE_DB = (-3, -1, 0, 1)
-"""The floor is not known exactly, so noise may lie this far from it."""
-_SIGNAL_DB = (7, 10, 13, 16, 19, 25)
 _USUAL_SIGNAL_DB = 10.4
 _SURPRISE = 8.0
 """A log-likelihood ratio against noise, by the Poisson distribution."""
-_FLOOR_PASSES, _FIT_STEPS = 3, 150
+_FLOOR_PASSES = 3
 
 
 def sweep_occupancy(weights: NDArray[Any], spectra: int, grid: Grid, axis: SweepAxis) -> NDArray[np.float32]:
@@ -52,11 +51,8 @@ def sweep_occupancy(weights: NDArray[Any], spectra: int, grid: Grid, axis: Sweep
         floor_db = np.minimum(floor_db, np.nan_to_num(floor_under(level_db, bins, noise, sweeps)))
         busy = _exceeds_noise(hits, floor_db, noise)
         cells = np.diff(hits.share_under(floor_db + _CELL_EDGES_DB[:, None])[:, busy], axis=0, prepend=0, append=1)
-        mixture = np.ones((patterns.shape[1], cells.shape[1]))
-        for _ in range(_FIT_STEPS):  # expectation-maximisation
-            mixture *= patterns.T @ (cells / (patterns @ mixture + 1e-30))
         share[:] = 0
-        share[busy] = np.minimum(mixture[len(_NOISE_DB) :].sum(axis=0), 1)
+        share[busy] = np.minimum(signal_share(cells, patterns), 1)
     return shares
 
 
@@ -92,7 +88,7 @@ def _noise_of(hits: _Hits, bins: Bins, spectra: int) -> SweepNoise:
         return RAW_NOISE if scatter_db > 4 else SweepNoise(max(scatter_db, LEAST_SCATTER_DB), NO_EXPONENT)
     ranks = spectra // 25, max(2, spectra // 5)
     low, high = (hits.level_at((rank + 0.5) / spectra) for rank in ranks)
-    scores = score_at((np.array(ranks) + 0.7) / (spectra + 0.4))
+    scores = score_at(share_at_rank(np.array(ranks), spectra))
     quiet = high < floor_under(high, bins, RAW_NOISE, spectra) + HUMP_DB
     spread_db = float(np.median((high - low)[quiet]))
     under, over = (np.median(np.abs(hits.level_at(share) - median)[quiet]) for share in (0.1, 0.9))
@@ -107,7 +103,7 @@ def _noise_of(hits: _Hits, bins: Bins, spectra: int) -> SweepNoise:
 def _exceeds_noise(hits: _Hits, floor_db: NDArray[Any], noise: SweepNoise) -> NDArray[np.bool_]:
     """The bins with more high hits than noise gives by chance, were it a little over the floor."""
     rare_share = 0.02
-    edges_db = np.maximum(max(_NOISE_DB) + noise.over_db(np.array([[score_at(1 - rare_share)], [5.5]])), HUMP_DB)
+    edges_db = np.maximum(max(NOISE_DB) + noise.over_db(np.array([[score_at(1 - rare_share)], [5.5]])), HUMP_DB)
     rare, sure = hits.count * (1 - hits.share_under(floor_db + edges_db))
     surprise = rare * (np.log(np.maximum(rare, 1e-9) / (rare_share * hits.count + 1e-9)) - 1) + rare_share * hits.count
     return ((rare > rare_share * hits.count) & (surprise > _SURPRISE)) | (sure > 0)
@@ -115,8 +111,8 @@ def _exceeds_noise(hits: _Hits, floor_db: NDArray[Any], noise: SweepNoise) -> ND
 
 def _patterns(noise: SweepNoise) -> NDArray[np.float64]:
     """Cells by patterns: how noise's hits spread, and then those of noise-like signals and of carriers, in noise."""
-    under = [noise.share_under(_CELL_EDGES_DB - level_db) for level_db in _NOISE_DB]
-    for signal in (10 ** (level_db / 10) for level_db in _SIGNAL_DB):
+    under = [noise.share_under(_CELL_EDGES_DB - level_db) for level_db in NOISE_DB]
+    for signal in (10 ** (level_db / 10) for level_db in SIGNAL_DB):
         edges_db = _CELL_EDGES_DB - 10 * math.log10(1 + signal)
         carrier = SweepNoise(noise.scatter_db * math.sqrt(1 + 2 * signal) / (1 + signal), 0.5)
         under += [noise.share_under(edges_db), carrier.share_under(edges_db - noise.mean_db)]

@@ -25,6 +25,10 @@ class Run:
     power_db: float | None = None
     snr_db: float | None = None
 
+    @property
+    def samples(self) -> int:
+        return self.stop_sample - self.start_sample
+
 
 @dataclass(frozen=True)
 class Rules:
@@ -39,6 +43,10 @@ class Rules:
     dwell_samples: int = 0
     density_hits: float | None = None
     """For a density trigger: the hits in the box that an average spectrum must have."""
+
+    def quiet_after(self, run: Run, quiet_until: float) -> float:
+        """For the detectors, whose events overlap: where the hold-off ends once this one is raised."""
+        return max(quiet_until, run.stop_sample + self.holdoff_samples) if self.holdoff_samples else quiet_until
 
 
 class RunFinder:
@@ -62,7 +70,7 @@ class RunFinder:
     def under_way(self) -> list[Run]:
         """The open run, once it is long enough to be an event."""
         run = self._open
-        is_event = run and (self._is_continued or run.stop_sample - run.start_sample >= self._rules.min_samples)
+        is_event = run and (self._is_continued or run.samples >= self._rules.min_samples)
         return [run] if run and is_event else []
 
     def take(self, scanned: Scanned) -> None:

@@ -16,6 +16,7 @@ from ..core.block import Block
 from ..core.errors import InputError
 from ..core.levels import CODES_PER_DB, FLOOR_DB
 from ..core.options import FFT_SIZES
+from ..core.sliding import sliding
 from ..core.sweep_block import SweepBlock
 from ..core.sweeps import SweepAxis
 from ..core.units import Range, format_utc
@@ -39,7 +40,7 @@ def learnt_mask(axis: Axis, max_db: np.ndarray, margin_db: float) -> Points:
     if axis.tuning.is_swept and (is_known := max_db > FLOOR_DB).any():  # or a hole would fire once it is filled
         max_db = np.interp(axis.frequency_hz, axis.frequency_hz[is_known], max_db[is_known])
     padded = np.pad(max_db, _LEARNT_SPREAD_BINS, mode="edge")
-    levels = np.lib.stride_tricks.sliding_window_view(padded, 2 * _LEARNT_SPREAD_BINS + 1).max(axis=1) + margin_db
+    levels = sliding(np.maximum, padded, 2 * _LEARNT_SPREAD_BINS + 1) + margin_db
     points = tuple(zip(axis.frequency_hz.tolist(), levels.tolist(), strict=True))
     return points if len(points) > 1 else tuple((hz, points[0][1]) for hz in axis.edges)
 

@@ -90,7 +90,7 @@ class JoinedEvents:
 
     def _raise(self, run: Run, axis: Axis) -> None:
         trigger, on_event = self._options.events.trigger, self._on_event
-        if on_event is None or run.stop_sample - run.start_sample < trigger.min_duration_s * axis.tuning.clock_rate:
+        if on_event is None or run.samples < trigger.min_duration_s * axis.tuning.clock_rate:
             return
         if trigger.single:
             self._on_event = None

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.axis import Axis
-from ...core.levels import CODES_PER_DB, FLOOR_DB, FLOOR_POWER
+from ...core.levels import FLOOR_POWER, nearest_code
 from ...engines.tiles import PERIOD_ROWS, TILE_BINS, TileStore
 from ...engines.tiling import Tiling
 from ..runs import Rules, Run
@@ -25,8 +25,8 @@ from .noise import noise_of
 from .signal import NEVER, Signal
 from .tracker import Tracker
 
-_SEARCHED_TILES = 1 << 19, 1 << 23
-"""At once: on a busy band, and on a quiet one. All of them may turn out to be loud."""
+_BUSY_TILES, _QUIET_TILES = 1 << 19, 1 << 23
+"""Searched at once: on a busy band, and on a quiet one. All of them may turn out to be loud."""
 
 
 class Detector:
@@ -45,7 +45,7 @@ class Detector:
         joined = rules.most_samples and rules.most_samples + 2 * TOGETHER_ROWS * row_samples
         self._grouping = Grouping(self._columns.stop if wraps else 0, joined)
         self._merging = Merging(rules.gap_samples, most, row_samples)
-        self._searched_tiles = _SEARCHED_TILES[0]
+        self._searched_tiles = _BUSY_TILES
         self._finished: deque[Signal] = deque()
         """They are raised on the engine's thread."""
         self._passages: deque[Passage] = deque()
@@ -113,7 +113,7 @@ class Detector:
             rows = min(stop_row - first, self._searched_tiles // len(weights))
             gains = passage.gains[first // PERIOD_ROWS - passage.first_period :][: -(-rows // PERIOD_ROWS)]
             loud = store.loud(first, rows, last_row, weights, gains * np.float32(9 * noise.gate))
-            self._searched_tiles = _SEARCHED_TILES[0 if 32 * len(loud.row) > rows * len(weights) else 1]
+            self._searched_tiles = _BUSY_TILES if 32 * len(loud.row) > rows * len(weights) else _QUIET_TILES
             loud = loud._replace(column=loud.column - self._columns.start)
             if self._axis.bins < size:
                 loud = loud.taken((loud.column >= 0) & (loud.column < len(passage.backdrop.floor)))
@@ -135,8 +135,7 @@ class Detector:
     def _deliver(self) -> None:
         while self._finished:
             if run := self._wanted_run(self._finished.popleft()):
-                if self._rules.holdoff_samples:
-                    self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
+                self.quiet_until = self._rules.quiet_after(run, self.quiet_until)
                 self._on_run(run)
 
     def _wanted_run(self, signal: Signal) -> Run | None:
@@ -163,7 +162,7 @@ class Detector:
         return Run(
             start,
             stop,
-            round((peak_db - FLOOR_DB) * CODES_PER_DB) << 16 | bin_of(column, bits & 3),
+            nearest_code(peak_db) << 16 | bin_of(column, bits & 3),
             bin_of(signal.low, 0),
             bin_of(signal.high, TILE_BINS - 1),
             power_db=10 * math.log10(power),

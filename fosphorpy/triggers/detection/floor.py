@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
+from ...core.sliding import sliding, without_humps
 from ...engines.tiles import MEAN, QUIET
 
 LASTING_PERIODS = 16
@@ -23,20 +24,6 @@ _SWELL = 3.0
 """A rise of the whole band by less than this is never a signal."""
 _FALLEN = 0.6
 _STOP_BAND = 300.0
-
-
-def _windows(values: Floats, length: int, reduce: np.ufunc) -> Floats:
-    """The lowest or highest of every `length` neighbours."""
-    covered = 1
-    while covered < length:
-        step = min(covered, length - covered)
-        values, covered = reduce(values[:-step], values[step:]), covered + step
-    return values
-
-
-def _without_humps(values: Floats, length: int) -> Floats:
-    """Cuts off what is narrower than `length`, and keeps slopes and steps. It has `length - 1` fewer at each end."""
-    return _windows(_windows(values, length, np.minimum), length, np.maximum)
 
 
 def smoothed(levels: Floats, wraps: bool) -> Floats:
@@ -60,7 +47,7 @@ def quietest(periods: Floats) -> tuple[Floats, NDArray[np.bool_]]:
 
 def floor_under(levels: Floats, wraps: bool) -> Floats:
     fine, width = smoothed(levels, wraps), max(1, round(_WIDEST_SHARE * len(levels)))
-    broad = _without_humps(np.pad(fine, width - 1, mode="edge"), width)
+    broad = without_humps(np.pad(fine, width - 1, mode="edge"), width)
     is_raised = fine > _FOOT * broad
     stretch = np.cumsum(~is_raised)
     in_hump = is_raised & np.isin(stretch, stretch[fine > _HUMP * broad])
@@ -111,12 +98,12 @@ class Gains:
         """The gain of each period or of a neighbour, since a step may lie anywhere within one."""
         if self.has_changed.any():
             beyond = _beyond(measured, ends.start, 1), _beyond(measured[::-1], ends.stop, 3)
-            lasting = _without_humps(np.pad(measured, LASTING_PERIODS - 1, constant_values=beyond), LASTING_PERIODS)
+            lasting = without_humps(np.pad(measured, LASTING_PERIODS - 1, constant_values=beyond), LASTING_PERIODS)
             followed = np.maximum(lasting, np.where(measured < _SWELL, measured, 1))
             # The rest of a period with a brief dropout is as loud as ever.
             of_all_rows = np.minimum(1, whole_band_gains(periods[:, MEAN, probes] / expected[probes], spread)[0])
-            self.highest = _windows(np.pad(np.maximum(followed, of_all_rows), 1, mode="edge"), 3, np.maximum)
-            self.lowest = _windows(np.pad(followed, 1, mode="edge"), 3, np.minimum)
+            self.highest = sliding(np.maximum, np.pad(np.maximum(followed, of_all_rows), 1, mode="edge"), 3)
+            self.lowest = sliding(np.minimum, np.pad(followed, 1, mode="edge"), 3)
 
 
 def lasts(flags: NDArray[np.bool_]) -> NDArray[np.bool_]:

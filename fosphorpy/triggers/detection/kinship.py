@@ -6,7 +6,8 @@ from .signal import NEVER, Signal
 
 TOGETHER_ROWS = 3
 _HANDOVER_ROWS = 2
-_LIKE_POWER = 4.0
+LIKE_POWER = 4.0
+"""Two signals within this ratio are about as strong."""
 _LEAST_SHARED_ROWS = 8
 _SIDEBAND, _IMAGE = 8.0, 100.0
 """How much weaker than their signal these are at least."""
@@ -36,7 +37,7 @@ def _are_alike(first: Signal, second: Signal) -> bool:
     """As two tones of one signal are."""
     if not (first.tones or second.tones or _are_as_wide(first, second)):
         return False
-    return 0 < first.on_power < _LIKE_POWER * second.on_power < _LIKE_POWER**2 * first.on_power
+    return 0 < first.on_power < LIKE_POWER * second.on_power < LIKE_POWER**2 * first.on_power
 
 
 def alternate(first: Signal, second: Signal) -> bool:
@@ -69,8 +70,8 @@ def hands_over(first: Signal, second: Signal) -> bool:
 def carries_on(first: Signal, second: Signal) -> bool:
     """Whether the second starts in the first one's band just as that stops, as when FSK has close tones."""
     is_next = 0 <= first.last_row + 1 - second.first_row <= TOGETHER_ROWS and first.first_row < second.first_row
-    is_alike = first.power < _LIKE_POWER * second.power < _LIKE_POWER**2 * first.power
-    return is_next and is_alike and -2 * first.columns_from(second) >= min(first.width, second.width)
+    is_alike = first.power < LIKE_POWER * second.power < LIKE_POWER**2 * first.power
+    return is_next and is_alike and first.shares_band(second)
 
 
 def is_same_tone(first: Signal, second: Signal) -> bool:
@@ -83,7 +84,7 @@ def is_tone_of(tone: Signal, keyed: Signal) -> bool:
         return False
     slack = 1 + min(tone.width, abs(keyed.tones[0] - keyed.tones[-1])) // 4
     has_place = all(any(abs(own - known) <= slack for known in keyed.tones) for own in tone.tones or [tone.top])
-    return has_place and tone.on_power < _LIKE_POWER * keyed.on_power < 4 * _LIKE_POWER**2 * tone.on_power
+    return has_place and tone.on_power < LIKE_POWER * keyed.on_power < 4 * LIKE_POWER**2 * tone.on_power
 
 
 def may_be_sideband_of(side: Signal, main: Signal) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from .kinship import TOGETHER_ROWS
 from .signal import Signal
 
-_LIKE_POWER = 100.0
+_MOST_POWER_RATIO = 100.0
 
 
 class Merging:
@@ -20,15 +20,20 @@ class Merging:
         row, low, high, power = later.onset
         is_soon = row >= earlier.last_row - TOGETHER_ROWS and row > earlier.first_row
         is_soon = is_soon and later.start_sample <= earlier.stop_sample + self._gap_samples
-        return is_soon and power < _LIKE_POWER * earlier.power and low <= earlier.high + 1 and high >= earlier.low - 1
+        return (
+            is_soon
+            and power < _MOST_POWER_RATIO * earlier.power
+            and low <= earlier.high + 1
+            and high >= earlier.low - 1
+        )
 
     def add(self, signal: Signal) -> None:
         before = [each for each in reversed(self.held) if self._may_follow(each, signal)] if self._gap_samples else []
         for earlier in before:
             earlier.due_row = max(earlier.due_row, signal.due_row)
         for earlier in before:
-            shares_band = -2 * earlier.columns_from(signal) >= min(earlier.width, signal.width)
-            if not (shares_band and earlier.power / _LIKE_POWER < signal.power < _LIKE_POWER * earlier.power):
+            is_comparable = earlier.power / _MOST_POWER_RATIO < signal.power < _MOST_POWER_RATIO * earlier.power
+            if not (is_comparable and earlier.shares_band(signal)):
                 continue
             if signal.stop_sample - earlier.start_sample > self._most_samples:
                 earlier.is_continued = signal.is_continued = True

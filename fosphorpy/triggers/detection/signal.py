@@ -140,7 +140,7 @@ class Signal:
         """Whether the rules let its run be an event."""
         is_in_band = run.high_bin >= rules.bins.start and run.low_bin < rules.bins.stop
         is_held_off = quiet_until - rules.holdoff_samples <= run.start_sample < quiet_until
-        is_due = self.is_continued or (run.stop_sample - run.start_sample >= rules.min_samples and not is_held_off)
+        is_due = self.is_continued or (run.samples >= rules.min_samples and not is_held_off)
         return is_due and is_in_band and self.power > _NOTHING * self.noise
 
     @property
@@ -150,6 +150,10 @@ class Signal:
     def columns_from(self, other: "Signal") -> int:
         """Those between their bands, or less than none by as many as they share."""
         return max(self.low, other.low) - min(self.high, other.high) - 1
+
+    def shares_band(self, other: "Signal") -> bool:
+        """At least half of the narrower one's."""
+        return -2 * self.columns_from(other) >= min(self.width, other.width)
 
     def rows_from(self, other: "Signal") -> int:
         return max(self.first_row, other.first_row) - min(self.last_row, other.last_row) - 1

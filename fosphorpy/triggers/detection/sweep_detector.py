@@ -92,8 +92,7 @@ class SweepDetector:
             self._merging.add(signal)
         for signal in self._merging.release(settled, pending):
             if run := self._wanted_run(signal):
-                if self._rules.holdoff_samples:
-                    self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
+                self.quiet_until = self._rules.quiet_after(run, self.quiet_until)
                 self._on_run(run)
 
     def _wanted_run(self, signal: Signal) -> Run | None:

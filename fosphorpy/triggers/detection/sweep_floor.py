@@ -15,6 +15,7 @@ from ...core.sweep_noise import (
     SweepNoise,
     floor_under,
     score_at,
+    share_at_rank,
     smoothing_of,
 )
 from ...core.sweeps import Bins
@@ -107,9 +108,8 @@ class SweepFloor:
         """The floor, and the margin over it."""
         widths = [each.stop - each.start for each in self._bins.ranges]
         doubts_db = np.array([smoothing_of(each, self.noise, sweeps)[1] for each in widths], np.float32)
-        return floor_under(level_db, self._bins, self.noise, sweeps, hump_db), np.repeat(
-            _MARGIN_DB + 1.5 * doubts_db, widths
-        )
+        margin_db = np.repeat(_MARGIN_DB + 1.5 * doubts_db, widths)
+        return floor_under(level_db, self._bins, self.noise, sweeps, hump_db), margin_db
 
 
 def _quiet_level(sweeps: Levels, noise: SweepNoise) -> tuple[Levels, NDArray[Any]]:
@@ -119,7 +119,7 @@ def _quiet_level(sweeps: Levels, noise: SweepNoise) -> tuple[Levels, NDArray[Any
     level_db = np.take_along_axis(np.sort(sweeps, axis=0), ranks[None], axis=0)[0]
     if noise.scatter_db <= LEAST_SCATTER_DB:  # the true scatter is less, and may be none
         return level_db, counts
-    shares = (ranks + 0.7) / (np.maximum(counts, 1) + 0.4)
+    shares = share_at_rank(ranks, np.maximum(counts, 1))
     return level_db - noise.over_db(score_at(shares.astype(np.float32))), counts
 
 

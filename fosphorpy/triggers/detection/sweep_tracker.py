@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.levels import CODES_PER_DB, FLOOR_DB, to_power
+from ...core.levels import nearest_code, to_power
 from ...core.sweeps import Bins
-from .signal import NEVER, Signal, Strip
+from .signal import NEVER, TILES, Signal, Strip
 from .sweep_floor import Levels, SweepFloor
 
 _GATE, _STEADY_GATE = 2.7, 1.7
@@ -253,12 +253,12 @@ class SweepTracker:
 
     def _measured(self, track: _Track) -> Signal:
         signal, bins = track.signal, self._bins_of(track)
-        bins = bins[self._profile[2, bins] > 0]
+        bins = bins[self._profile[TILES, bins] > 0]
         # Holes, and the bins of other signals, are taken to be like those beside them.
-        means = self._profile[:, bins] / self._profile[2, bins]
+        means = self._profile[:, bins] / self._profile[TILES, bins]
         span = np.arange(bins[0], bins[-1] + 1)
         signal.profile = Strip(int(bins[0]), np.stack([np.interp(span, bins, row) for row in means]) * signal.on_rows)
         top = int(bins[self._peak_db[bins].argmax()])
-        signal.peak = round((self._peak_db[top] - FLOOR_DB) * CODES_PER_DB), top
+        signal.peak = nearest_code(self._peak_db[top]), top
         signal.measure()
         return signal

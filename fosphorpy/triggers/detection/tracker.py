@@ -8,6 +8,7 @@ import numpy as np
 from ...engines.tiles import PERIOD_ROWS, Loud
 from .backdrop import Steady
 from .background import Change, Passage
+from .kinship import LIKE_POWER
 from .leakage import Places
 from .linking import LEAK, LINK_ROWS, NO_MARKS, Marks, flickering, roots_of
 from .noise import Noise
@@ -17,7 +18,6 @@ from .steady_parts import assumed_part, measured_part
 
 _MOST_TILES = 1 << 17
 """At once, so that they fit the cache. No row has so many."""
-_LIKE_POWER = 4.0
 _WEAK_STEADY = 8.0
 """Under this multiple of the floor, single rows may miss a signal, so only its periods tell when it began."""
 
@@ -178,7 +178,7 @@ class Tracker:
         own, own_power = slice(*np.searchsorted(runs.row, (last_row, last_row + 3))), signal.on_power
         signal.has_company = any(
             (row > last_row or high < signal.low or low > signal.high)
-            and power / _LIKE_POWER < own_power < power * _LIKE_POWER
+            and power / LIKE_POWER < own_power < power * LIKE_POWER
             for row, low, high, power in zip(*(values[own].tolist() for values in runs), strict=True)
         )
         return signal
