@@ -4,7 +4,6 @@ import math
 import struct
 from collections import deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -13,9 +12,10 @@ from numpy.typing import NDArray
 
 from ...core.encoding import Bytes
 from ...core.frame import DENSITY_DECADES, GLOW_BRIGHTNESS, TRACES, Floats, Patch
-from ...core.levels import CODES_PER_DB, FLOOR_DB, LEVELS, Grid
+from ...core.levels import CODES_PER_DB, LEVELS, Grid, nearest_code
 from ..backend import CELL_ARRAYS, Batch, Job, Matches, Step, Zone, array_type, floor_power_of_two
 from ..tiles import Pooling
+from . import buffers
 from .program import Program
 from .runtime import cl
 from .shape import STRIPE, Limits, choose_shape
@@ -28,7 +28,7 @@ _CURSOR = struct.Struct("5q")
 
 def _grid_codes(grid: Grid) -> tuple[int, int]:
     """The level code at which the first row starts, and the shift that takes codes to rows."""
-    return round((grid.bottom_db - FLOOR_DB) * CODES_PER_DB), int(math.log2(grid.step_db * CODES_PER_DB))
+    return nearest_code(grid.bottom_db), int(math.log2(grid.step_db * CODES_PER_DB))
 
 
 class OpenClBackend:
@@ -56,13 +56,16 @@ class OpenClBackend:
         self.memory, self._slot = self._transfer.memory, Slot()
         self._arrays = {name: self._allocate(4 * rows * size) for name, (rows, _) in self._rows.items()}
         self._bad = self._allocate(4)
-        self._window, self._twiddles = self._constant(job.window()), self._constant(shape.twiddles())
+        self._window, self._twiddles = (
+            buffers.constant(self._queue, job.window()),
+            buffers.constant(self._queue, shape.twiddles()),
+        )
         self._codes = self._allocate(2 * (self.batch_spectra + 1) * size, zeroed=False)
         self._slices = self._allocate(12 * self.batch_slices * size, zeroed=False)
         self._batch_peak = self._allocate(4 * size)
         self._gains: Any = None
         if defines["SPLIT"] > 1 and not job.encoding.is_levels:
-            self._split_twiddles = self._constant(shape.split_twiddles())
+            self._split_twiddles = buffers.constant(self._queue, shape.split_twiddles())
             self._scratch = self._allocate(8 * shape.batch_points, zeroed=False)
         else:
             self._scratch = self._allocate(8 if shape.gpu_form else 24 * size * shape.slices_wanted)
@@ -91,17 +94,7 @@ class OpenClBackend:
         return self._program.group(kernel, self._usual_group)
 
     def _allocate(self, size: int, zeroed: bool = True) -> Any:
-        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
-        if zeroed:
-            self._zero(buffer)
-        return buffer
-
-    def _zero(self, buffer: Any) -> None:
-        cl.enqueue_fill_buffer(self._queue, buffer, np.uint32(0), 0, buffer.size)
-
-    def _constant(self, values: NDArray[Any]) -> Any:
-        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-        return cl.Buffer(self._context, flags, hostbuf=np.ascontiguousarray(values))
+        return buffers.zeroed(self._queue, size) if zeroed else buffers.allocate(self._queue, size)
 
     def _borrow(self, size: int) -> Any:
         spare = self._spare_buffers.pop() if self._spare_buffers else None
@@ -123,7 +116,7 @@ class OpenClBackend:
         self.grids[cells] = grid
 
     def set_gains(self, gains: Floats | None) -> None:
-        self._gains = None if gains is None else self._constant(gains)
+        self._gains = None if gains is None else buffers.constant(self._queue, gains)
 
     def slice_length(self, spectra: int) -> int:
         return self._shape.slice_length(spectra)
@@ -153,7 +146,10 @@ class OpenClBackend:
         tallies = [
             (self._codes, spectra, arrays["hits" + cells], *_grid_codes(grid)) for cells, grid in self.grids.items()
         ]
-        (self._take_levels if self.job.encoding.is_levels else self._transform)(batch, tallies)
+        if self.job.encoding.is_levels:
+            self._take_levels(batch, tallies)
+        else:
+            self._transform(batch, tallies)
         kept = (arrays["totals"], arrays["recent"], self._batch_peak, arrays["overview"], arrays.get("history"))
         cursors = _CURSOR.pack(*batch.overview), _CURSOR.pack(*batch.history)
         args = self._slices, spectra, batch.length, batch.phase, self._mean, *kept, *cursors
@@ -199,7 +195,7 @@ class OpenClBackend:
 
     def _scan(self, spectra: int, zone: Zone) -> Callable[[], Matches]:
         if self._zone is None or self._zone[0] is not zone:
-            self._zone = zone, self._constant(zone.lower[self._shape.column_bins()])
+            self._zone = zone, buffers.constant(self._queue, zone.lower[self._shape.column_bins()])
         if len(self._match_buffers) < 4:
             self._match_buffers.append((self._allocate(4), self._allocate(16 * self.batch_spectra, zeroed=False)))
         else:
@@ -217,9 +213,7 @@ class OpenClBackend:
 
     def _fetch(self, buffer: Any, into: NDArray[Any], after: Any, offset: int = 0) -> NDArray[Any]:
         after.wait()
-        if into.size:
-            cl.enqueue_copy(self._side_queue, into, buffer, src_offset=offset)
-        return into
+        return buffers.fetch(self._side_queue, buffer, into, offset)
 
     def _marker(self) -> Any:
         event = cl.enqueue_marker(self._queue)
@@ -242,9 +236,8 @@ class OpenClBackend:
     def present(self, patches: Sequence[Patch], shared: SharedBuffer | None = None) -> Callable[[], Floats | None]:
         table = np.concatenate([part for p in patches for part in (p.columns, p.spans.ravel())], dtype=np.int32)
         tables, count = self._borrow(table.nbytes), sum(patch.size for patch in patches)
-        copied = cl.enqueue_copy(
-            self._side_queue, tables, table
-        )  # it returns once `table` is free, maybe sooner than done
+        # This returns once `table` is free, which may be before the copy is done.
+        copied = cl.enqueue_copy(self._side_queue, tables, table)
         if shared and shared.context != self._context:
             shared = None
         out = shared.acquire(self._queue) if shared else self._borrow(4 * count)
@@ -298,17 +291,16 @@ class OpenClBackend:
         cl.enqueue_copy(self._queue, self._arrays[name], np.ascontiguousarray(values), dst_offset=offset)
 
     def clear(self, name: str) -> None:
-        self._zero(self._arrays[name])
+        buffers.zero(self._queue, self._arrays[name])
 
     def take_bad_samples(self) -> int:
         count = int(self._fetch(self._bad, np.empty(1, np.uint32), self._marker())[0])
         if count:
-            self._zero(self._bad)
+            buffers.zero(self._queue, self._bad)
         return count
 
     def close(self) -> None:
-        with suppress(cl.Error):  # a device that has failed has nothing left to wait for
-            self._queue.finish()
+        buffers.finish(self._queue)
         self._transfer.close()
         # Now, not when the collector gets to whoever still holds this backend.
         self._arrays, self._spare_buffers, self._slot = {}, [], Slot()

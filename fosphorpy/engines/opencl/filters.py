@@ -1,7 +1,6 @@
 """The down-converter's sums in OpenCL: owns the buffers of kernels/down_convert.cl and launches it."""
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -12,6 +11,7 @@ from ...core.encoding import Bytes, Encoding
 from ...core.span import Filter
 from ..backend import floor_power_of_two
 from ..down_converter import TURN, Mixing, Pass, rotation
+from . import buffers
 from .program import Program
 from .recipe import Recipe
 from .runtime import cl
@@ -39,7 +39,7 @@ class OpenClFilters:
     ) -> None:
         """`readable` says what the kernels can be trusted with: a sample format itself, or its floats."""
         self._limits, self._readable = limits, cache(readable)
-        self._context, self._queue, self._filters = context, cl.CommandQueue(context), filters
+        self._queue, self._filters = cl.CommandQueue(context), filters
         self._form = _form(limits)
         self._cpu_form = self._form is _CPU_FORM
         self._group = 1 if self._cpu_form else min(128, floor_power_of_two(limits.work_group))
@@ -49,12 +49,12 @@ class OpenClFilters:
         self._transfer = Transfer(self._queue, in_place=limits.vector_unit)
         self._slot = Slot()
         self._programs: dict[Encoding, Program] = {}
-        self._taps = [self._constant(self._laid_out(each)) for each in filters]
+        self._taps = [buffers.constant(self._queue, self._laid_out(each)) for each in filters]
         self._spare = 4 * max(each.factor for each in filters) + 2 * self._form["LANES"]
         """Samples that `decimate` may read or write beyond those that count."""
         self._buffers: list[Any] = [None] * (len(filters) + 1)
-        self._tail = self._zeroed(_SAMPLE_BYTES * max(len(each.taps) + each.factor for each in filters))
-        self._bad = self._zeroed(4)
+        self._tail = buffers.zeroed(self._queue, _SAMPLE_BYTES * max(len(each.taps) + each.factor for each in filters))
+        self._bad = buffers.zeroed(self._queue, 4)
         self._turn: tuple[object, Any] = None, None
         self._out: Bytes = np.empty(0, np.uint8)
 
@@ -76,14 +76,6 @@ class OpenClFilters:
         rows = min(factor, _TILE_BYTES // row_bytes)
         program.launch("decimate", (step.outputs,), (group,), *args, cl.LocalMemory(rows * row_bytes), rows)
 
-    def _constant(self, values: NDArray[Any]) -> Any:
-        return cl.Buffer(self._context, cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR, hostbuf=values)
-
-    def _zeroed(self, size: int) -> Any:
-        buffer = cl.Buffer(self._context, cl.mem_flags.READ_WRITE, size)
-        cl.enqueue_fill_buffer(self._queue, buffer, np.uint32(0), 0, size)
-        return buffer
-
     def _copy(self, target: Any, source: Any, first: int, count: int) -> None:
         if count:
             size, offset = _SAMPLE_BYTES * count, _SAMPLE_BYTES * first
@@ -92,7 +84,7 @@ class OpenClFilters:
     def _with_room(self, number: int, held: int, count: int) -> Any:
         old, size = self._buffers[number], _SAMPLE_BYTES * (held + count + self._spare)
         if old is None or old.size < size:
-            self._buffers[number] = self._zeroed(size + size // 32 * _SAMPLE_BYTES)
+            self._buffers[number] = buffers.zeroed(self._queue, size + size // 32 * _SAMPLE_BYTES)
             self._copy(self._buffers[number], old, 0, held)
         return self._buffers[number]
 
@@ -119,7 +111,7 @@ class OpenClFilters:
         group = (program.group("mix_down", self._group),)
         if self._turn[0] != (mixing.step, mixing.gain):
             turn = mixing.gain * rotation(np.arange(run, dtype=np.uint64) * np.uint64(mixing.step))
-            self._turn = (mixing.step, mixing.gain), self._constant(turn.astype(np.complex64))
+            self._turn = (mixing.step, mixing.gain), buffers.constant(self._queue, turn.astype(np.complex64))
         skip, source = mixing.position % run, self._with_room(0, passes[0].held, count)
         phases = np.uint64((mixing.position - skip) * mixing.step % TURN), np.uint64(mixing.step)
         args = slot.device, count, skip, float(encoding.zero), *phases, self._turn[1], source, passes[0].held, self._bad
@@ -144,11 +136,10 @@ class OpenClFilters:
         reads = [cl.enqueue_copy(self._queue, self._out[:size], self._buffers[-1], is_blocking=False)] if size else []
         cl.wait_for_events([*reads, cl.enqueue_copy(self._queue, bad, self._bad, is_blocking=False)])
         if bad[0]:
-            cl.enqueue_fill_buffer(self._queue, self._bad, np.uint32(0), 0, 4)
+            buffers.zero(self._queue, self._bad)
         return self._out[:size], int(bad[0])
 
     def close(self) -> None:
-        with suppress(cl.Error):  # a device that has failed has nothing left to wait for
-            self._queue.finish()
+        buffers.finish(self._queue)
         self._transfer.close()
         self._buffers, self._slot = [], Slot()

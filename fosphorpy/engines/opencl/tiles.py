@@ -10,6 +10,7 @@ from ...core.encoding import CF32
 from ...core.frame import Floats
 from ..backend import Batch
 from ..tiles import MARGIN, PERIOD_ROWS, TILE_BINS, Loud, Pooling, ring_parts, ring_rows
+from . import buffers
 from .program import Program
 from .recipe import Recipe
 from .runtime import cl
@@ -42,7 +43,7 @@ class OpenClTiles:
         self._pitch = self._columns + MARGIN
         self._tiles, self._peaks = (self._allocate(4 * (self.ring_rows * self._pitch + MARGIN)) for _ in range(2))
         for ring in (self._tiles, self._peaks):
-            cl.enqueue_fill_buffer(self._queue, ring, np.uint32(0), 0, ring.size).wait()
+            buffers.zero(self._queue, ring).wait()
         periods = self.ring_rows // PERIOD_ROWS
         self._sifted_rows = min(self.ring_rows, _MOST_SIFTED // self._columns)
         self._levels = self._allocate(12 * periods * self._columns)
@@ -53,7 +54,7 @@ class OpenClTiles:
         """The first row and the event of each batch that nobody has waited for."""
 
     def _allocate(self, size: int) -> Any:
-        return cl.Buffer(self._queue.context, cl.mem_flags.READ_WRITE, size)
+        return buffers.allocate(self._queue, size)
 
     def _launch(self, kernel: str, lines: int, *args: Any, queue: Any = None) -> Any:
         across = self._columns // self._width
@@ -70,16 +71,11 @@ class OpenClTiles:
         while self._pooled and self._pooled[0][0] < stop_row:
             self._pooled.popleft()[1].wait()
 
-    def _fetch(self, buffer: Any, into: NDArray[Any], offset: int = 0) -> NDArray[Any]:
-        if into.size:
-            cl.enqueue_copy(self._queue, into, buffer, src_offset=offset)
-        return into
-
     def levels(self, first_row: int, rows: int) -> Floats:
         self._wait_for(first_row + rows)
         periods, place = -(-rows // PERIOD_ROWS), first_row % self.ring_rows
         self._launch("settle", periods, self._tiles, self._peaks, place, rows, self.ring_rows, self._levels)
-        return self._fetch(self._levels, np.empty((periods, 3, self._columns), np.float32))
+        return buffers.fetch(self._queue, self._levels, np.empty((periods, 3, self._columns), np.float32))
 
     def loud(self, first_row: int, rows: int, last_row: int, weights: Floats, limits: Floats) -> Loud:
         self._wait_for(first_row + rows + 1)
@@ -90,12 +86,12 @@ class OpenClTiles:
         for start in range(0, rows, self._sifted_rows):
             first, count = first_row + start, min(self._sifted_rows, rows - start)
             cl.enqueue_copy(self._queue, self._limits, limits[start // PERIOD_ROWS :])
-            cl.enqueue_fill_buffer(self._queue, self._count, np.uint32(0), 0, 4)
+            buffers.zero(self._queue, self._count)
             place = first % self.ring_rows, count, self.ring_rows, -min(first, 1), min(last_row - first, count)
             args = self._tiles, self._peaks, *place, self._weights, self._limits, self._count, self._found
             self._launch("sift", -(-count // PERIOD_ROWS), *args)
-            total = int(self._fetch(self._count, np.empty(1, np.uint32))[0])
-            parts.append(self._fetch(self._found, np.empty((total, 5), np.int32)))
+            total = int(buffers.fetch(self._queue, self._count, np.empty(1, np.uint32))[0])
+            parts.append(buffers.fetch(self._queue, self._found, np.empty((total, 5), np.int32)))
             parts[-1][:, 0] += start * self._columns
         found = np.concatenate(parts)
         index, *powers, peak = np.ascontiguousarray(found.take(np.argsort(found[:, 0]), axis=0).T)
@@ -107,12 +103,10 @@ class OpenClTiles:
         self._wait_for(first_row + rows)
 
         def of(ring: Any) -> NDArray[np.int32]:
-            parts = [
-                self._fetch(
-                    ring, np.empty((part.stop - part.start, self._pitch), np.int32), 4 * part.start * self._pitch
-                )
-                for part in ring_parts(first_row, rows, self.ring_rows)
-            ]
+            parts = []
+            for part in ring_parts(first_row, rows, self.ring_rows):
+                into = np.empty((part.stop - part.start, self._pitch), np.int32)
+                parts.append(buffers.fetch(self._queue, ring, into, 4 * part.start * self._pitch))
             return np.vstack(parts)[:, MARGIN:]
 
         return of(self._tiles).view(np.float32), of(self._peaks)

@@ -83,7 +83,8 @@ class Transfer:
 
     def _oldest_slot(self) -> Slot:
         """Once it is free."""
-        (slot := self._slots[0]).wait()
+        slot = self._slots[0]
+        slot.wait()
         for other in self._slots:
             if other.copied and other.copied.command_execution_status == cl.command_execution_status.COMPLETE:
                 other.host = None  # so that less memory needs pinning
