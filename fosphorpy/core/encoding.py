@@ -98,6 +98,10 @@ class Encoding:
         good = np.abs(values) <= LARGEST
         return ~(good if self.real else good[::2] & good[1::2])
 
+    def count_bad(self, raw: Bytes) -> int:
+        bad = self.bad(raw)
+        return 0 if bad is None else int(bad.sum())
+
     def decode(self, raw: Bytes) -> NDArray[Any]:
         """A new array of complex64 or float32, in which bad samples are NaN."""
         with np.errstate(invalid="ignore", over="ignore"):

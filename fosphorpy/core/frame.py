@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .axis import Axis
-from .block import Stretch
+from .block import Block, Stretch
 from .levels import Grid, to_db
 
 TRACES = ("live", "average", "max", "min", "reference")
@@ -103,6 +103,11 @@ class Frame:
     @property
     def rbw_hz(self) -> float:
         return self.rbw_bins * self.axis.step_hz
+
+
+def utc_offset_of(block: Block) -> float | None:
+    """For a frame that shows it."""
+    return block.time_at(0) if block.tuning.sample_rate else None
 
 
 class WholePicture(NamedTuple):

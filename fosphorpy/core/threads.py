@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from queue import SimpleQueue
 from types import FrameType
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from .encoding import Bytes
 
 _LEAST_PART_BYTES, _PAGE_BYTES = 1 << 20, 4096
 SIGNALS_S = 0.1
+T = TypeVar("T")
 _alone = ContextVar("alone", default=False)
 
 
@@ -77,6 +79,18 @@ class ThreadGroup:
         work()
         if errors := [error for _ in range(parts) if (error := outcomes.get())]:
             raise errors[0]
+
+    def in_turns(self, job: Callable[[int, int], T], parts: int, most_threads: int) -> list[T]:
+        """The results of job(turn, 0) to job(turn, parts - 1). No two calls with the same turn run at once."""
+        results: list[Any] = [None] * parts
+        turns = min(parts, most_threads)
+
+        def work(turn: int) -> None:
+            for number in range(turn, parts, turns):
+                results[number] = job(turn, number)
+
+        self.run(work, turns)
+        return results
 
     def _some_helpers(self, count: int) -> list["_Thread"]:
         with self._lock, suppress(RuntimeError):  # once the main thread has returned, no other can start

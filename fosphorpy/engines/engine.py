@@ -90,8 +90,9 @@ class Engine:
 
     def clear(self) -> None:
         """Starts the totals and the picture again."""
-        self.samples = self.dropped_samples = self._bad_samples = self._unspilled_samples = self._unspilled_spectra = 0
-        backend, self._max_hop = self.backend, 0
+        self.samples = self.dropped_samples = self._bad_samples = 0
+        self._unspilled_samples = self._unspilled_spectra = self._max_hop = 0
+        backend = self.backend
         self.flush()
         backend.take_bad_samples()
         self._overview = Overview(overview_rows(self.settings.fft_size))
@@ -176,7 +177,8 @@ class Engine:
         if block is not self._repeated:
             self.backend.load(block)
             self._repeated = block
-        self.samples += (samples := len(block) // self._encoding.sample_bytes)
+        samples = len(block) // self._encoding.sample_bytes
+        self.samples += samples
         self._process(samples, 0)
 
     def gap(self, position: int, dropped: int = 0) -> None:
@@ -231,7 +233,8 @@ class Engine:
         settings, tuning, bins, overview = self.settings, self.axis.tuning, self.axis.shown, self._overview
         if not self.spectra:
             raise InputError(too_short(self.samples, self.axis))
-        (mean_db, max_db, min_db), (starts, _, rows) = to_db(self.total_powers()), self.overview()
+        mean_db, max_db, min_db = to_db(self.total_powers())
+        starts, _, rows = self.overview()
         extras: dict[str, Any] = {}
         if self.tally.mixed or self.hop != settings.hop:
             extras = {"hit_weights": self.tally.hit_weights()[:, bins], "row_weights": overview.row_weights}
@@ -280,8 +283,7 @@ class Engine:
 
     def _carried_bad(self) -> int:
         """The backend counts only the first hop of each spectrum, which leaves out exactly the carry."""
-        bad = self._encoding.bad(self._carry)
-        return 0 if bad is None else int(bad.sum())
+        return self._encoding.count_bad(self._carry)
 
     def _take(self, block: Bytes) -> None:
         size, width = self.settings.fft_size, self._encoding.sample_bytes

@@ -16,7 +16,7 @@ from ..core.units import Range
 from ..engines.engine import too_short
 from ..sources.base import Source
 from ..triggers.trigger import Event, Trigger
-from .checks import check_span
+from .checks import check_ends, check_span
 from .cutting import open_anything
 from .keywords import AnalyzeKeywords, AnalyzerKeywords
 from .pipeline import Pipeline
@@ -95,8 +95,7 @@ def analyze(
             tuning = _holding(opened.info, given.settings.span, tuning)
         if opened.info.tunings:
             _pick(name, opened.info.tunings, tuning)
-        if opened.kind == "live" and given.input.duration is None:
-            raise InputError(f"{name} never ends; give a duration")
+        check_ends(opened, given.input)
         if executor is None:
             totals, axis = _run(opened, given, tuning or 0)
         else:

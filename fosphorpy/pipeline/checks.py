@@ -8,7 +8,7 @@ from ..core.axis import Axis, Tuning
 from ..core.block import Info, Stretch
 from ..core.encoding import Encoding
 from ..core.errors import InputError
-from ..core.options import FFT_SIZES, ROWS, Options, Settings
+from ..core.options import FFT_SIZES, ROWS, Input, Options, Settings
 from ..core.span import HEADROOM, NARROWEST
 from ..core.units import Range, format_seconds, format_si
 from ..sources.base import Source
@@ -29,6 +29,12 @@ def check_input(source: Source, options: Options) -> None:
         check_for_sweeps(source.info.name, options, as_given=True)
     if source.kind in ("file", "pipe"):
         check_on_tunings(source, lambda info: check_baseline(options.settings, options.settings.axes(info)))
+
+
+def check_ends(source: Source, given: Input) -> None:
+    """For work that gives its result only at the end."""
+    if source.kind == "live" and given.duration is None:
+        raise InputError(f"{source.info.name} never ends; give a duration")
 
 
 def check_options(options: Options, tunings: Iterable[Tuning], encoding: Encoding) -> None:

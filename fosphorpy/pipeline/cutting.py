@@ -1,8 +1,8 @@
 """Taking samples out of an input: into an array, or into a file."""
 
 import os
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Unpack
@@ -10,13 +10,13 @@ from typing import Any, Unpack
 import numpy as np
 from numpy.typing import NDArray
 
-from ..core.errors import InputError
 from ..core.files import PathLike, check_output
 from ..core.options import FOR_CUT, Options
 from ..sources.base import Source
 from ..sources.containers.cut_writer import Written, files_of, one_tuning, write_cut
 from ..sources.opening import open_source
 from ..sources.recording import ArrayRecording, Player
+from .checks import check_ends
 from .extract import from_source
 from .keywords import CutKeywords
 
@@ -42,19 +42,17 @@ def open_anything(source: Any, options: Options) -> Source:
     return Player(ArrayRecording(source, options.input))
 
 
-def _open(source: Any, keywords: Mapping[str, Any]) -> tuple[Source, Options]:
+@contextmanager
+def _opened(source: Any, keywords: Mapping[str, Any]) -> Iterator[tuple[Source, Options]]:
     options = Options().changed(keywords, FOR_CUT)
-    opened = open_anything(source, options)
-    if opened.kind == "live" and options.input.duration is None:
-        opened.close()
-        raise InputError(f"{opened.info.name} never ends; give a duration")
-    return opened, options
+    with closing(open_anything(source, options)) as opened:
+        check_ends(opened, options.input)
+        yield opened, options
 
 
 def read(source: Any, **options: Unpack[CutKeywords]) -> Samples:
     """The samples of a path, URL or array from `start` for `duration`; with a `span`, down-converted."""
-    opened, given = _open(source, options)
-    with closing(opened):
+    with _opened(source, options) as (opened, given):
         blocks = one_tuning(
             opened.info.name, from_source(opened, given.input, given.settings.span, given.devices.device)
         )
@@ -71,8 +69,7 @@ def read(source: Any, **options: Unpack[CutKeywords]) -> Samples:
 
 def cut(source: Any, target: PathLike, **options: Unpack[CutKeywords]) -> None:
     """Writes what `read` would give, whole or not at all, in the format that the target's name ends in."""
-    opened, given = _open(source, options)
-    with closing(opened):
+    with _opened(source, options) as (opened, given):
         cut_source(opened, Path(target), given)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ..core.axis import Axis
 from ..core.block import Stretch
-from ..core.frame import TRACES, Floats, Frame, Patch, present_arrays
+from ..core.frame import TRACES, Floats, Frame, Patch, present_arrays, utc_offset_of
 from ..core.levels import FLOOR_DB, LEVELS, Grid, to_db, to_power
 from ..engines.backend import HUGE
 from ..engines.engine import Engine
@@ -180,7 +180,7 @@ class Tap:
             rbw_bins=engine.settings.rbw_bins,
             hop=engine.hop,
             spectra=engine.spectra,
-            utc_offset_s=block.time_at(0) if block and block.tuning.sample_rate else None,
+            utc_offset_s=utc_offset_of(block) if block else None,
             epoch=picture.epoch,
             version=picture.version,
             rows=picture.rows(),

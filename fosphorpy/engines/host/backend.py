@@ -38,7 +38,7 @@ from .worker import Cells, Outcome, Worker, rows_of
 
 _MOST_THREADS, _MOST_CORES = 8, 16
 _LEAST_CREW_POINTS, _BATCH_POINTS = 1 << 20, 1 << 22
-_STRIPES = (16, 128)
+_LEAST_STRIPE, _MOST_STRIPE = 16, 128
 """The least and the most bins whose hits are counted together. Their cells are numbered in 16 bits."""
 _FEW_SPECTRA = 96
 _GONE = 1e-20
@@ -66,12 +66,13 @@ class FftwBackend:
         self.name = "FFTW" if with_fftw else "numpy"
         size = job.settings.fft_size
         self.job = job
-        self._threads = ThreadGroup(threads := min(cores(), _MOST_CORES))
+        threads = min(cores(), _MOST_CORES)
+        self._threads = ThreadGroup(threads)
         self.batch_slices = max(16, 2**19 // size, 4 * threads)
         self._arrays: dict[str, Any] = {
             name: np.zeros((rows, size), kind) for name, (rows, kind) in job.arrays().items()
         }
-        self._stripe = min(max(floor_power_of_two(size / threads), _STRIPES[0]), _STRIPES[1])
+        self._stripe = min(max(floor_power_of_two(size / threads), _LEAST_STRIPE), _MOST_STRIPE)
         transforms = with_fftw and not job.encoding.is_levels
         self._workers = [Worker(job, self._stripe, transforms) for _ in range(min(threads, _MOST_THREADS))]
         self.grids = {"": Grid()}
@@ -166,15 +167,11 @@ class FftwBackend:
         """The results of a `Worker` method for each of these arguments."""
         if team.is_crew and self._crew.ready and (answers := self._crew.work(method, tasks)):
             return answers
-        results: list[Any] = [None] * len(tasks)
-        threads = min(len(tasks), len(self._workers))
 
-        def work(thread: int) -> None:
-            for number in range(thread, len(tasks), threads):
-                results[number] = getattr(self._workers[thread], method)(*tasks[number])
+        def work(turn: int, number: int) -> Any:
+            return getattr(self._workers[turn], method)(*tasks[number])
 
-        self._threads.run(work, threads)
-        return results
+        return self._threads.in_turns(work, len(tasks), len(self._workers))
 
     def _transform(
         self, team: _Team, batch: Batch, edges: list[int], zone: Zone | None, pool_offset: int | None

@@ -130,15 +130,8 @@ class HostTiles:
 
     def _side_by_side(self, work: Callable[[int, int], T], pieces: list[tuple[int, int]]) -> list[T]:
         """The results for each first row and number of rows."""
-        found: dict[int, T] = {}
-        threads = min(len(pieces), self._threads.size, _MOST_THREADS)
-
-        def take_turns(thread: int) -> None:
-            for number in range(thread, len(pieces), threads):
-                found[number] = work(*pieces[number])
-
-        self._threads.run(take_turns, threads)
-        return [found[number] for number in range(len(pieces))]
+        threads = min(self._threads.size, _MOST_THREADS)
+        return self._threads.in_turns(lambda turn, number: work(*pieces[number]), len(pieces), threads)
 
     def _pieces(self, first_row: int, rows: int) -> list[tuple[int, int]]:
         return [(first_row + start, min(self._piece_rows, rows - start)) for start in range(0, rows, self._piece_rows)]

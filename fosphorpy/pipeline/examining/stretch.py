@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from ...core.axis import Tuning
 from ...core.block import Block, Clipping, Stretch
 from ...core.encoding import Bytes
-from ...core.frame import TRACES, Frame, Rows, present_arrays, still_layers
+from ...core.frame import TRACES, Frame, Rows, present_arrays, still_layers, utc_offset_of
 from ...core.levels import Grid, to_db
 from ...core.measure import noise_db
 from ...core.options import Settings
@@ -92,10 +92,6 @@ def _lines(engine: Engine) -> _Lines:
     return _Lines(starts + (engine.axis.window_samples - engine.hop * engine.axis.stride) // 2, length, powers)
 
 
-def _utc_offset_s(block: Block) -> float | None:
-    return block.time_at(0) if block.tuning.sample_rate else None
-
-
 def add_to(covered: list[Stretch], block: Block) -> None:
     if covered and block.position < covered[-1].stop:  # a device has failed, and the work starts again
         covered.clear()
@@ -123,7 +119,7 @@ def _rough(reader: Reader, question: Question) -> tuple[Frame, dict[str, NDArray
     joined = Block(np.concatenate([block.data for block in found]), encoding, tuning, 0)
     for _ in reader.run(replace(settings, overlap=0), tuning, encoding, lambda buffer_for: [joined]):
         pass
-    frame, layers = _frame(reader.engine, _utc_offset_s(found[0]))
+    frame, layers = _frame(reader.engine, utc_offset_of(found[0]))
     starts = np.array([block.position for block in found], np.int64)
     return (
         replace(frame, hop=settings.hop),
@@ -153,7 +149,7 @@ def picture_of(reader: Reader, question: Question) -> Steps[Picture]:
         if block.samples:
             add_to(covered, block)
             clipping.look_at(block)
-            utc_offset_s = _utc_offset_s(block) if utc_offset_s is None else utc_offset_s
+            utc_offset_s = utc_offset_of(block) if utc_offset_s is None else utc_offset_s
         if block.stop >= stretch.stop:
             continue
         if (started := time.monotonic()) < due or not reader.engine.spectra:

@@ -67,6 +67,14 @@ def _exact(engine: Engine, extent: Stretch, covered: list[Stretch]) -> Floats:
     return _columns(extent, starts + SETTINGS.hop // 2, _bands(powers)) * lit
 
 
+def _between_blocks(gives_way: Callable[[], bool]) -> Iterator[None]:
+    """The work may be given up here, and also while it rests."""
+    yield None
+    while gives_way():
+        time.sleep(0.01)
+        yield None
+
+
 def _of_sweeps(gives_way: Callable[[], bool], recording: Recording) -> Steps[WholePicture]:
     """Their levels are ready, so it needs no engine."""
     extent, levels = recording.extent, np.full((_COLUMNS, _BANDS), np.nan, np.float32)
@@ -78,10 +86,7 @@ def _of_sweeps(gives_way: Callable[[], bool], recording: Recording) -> Steps[Who
         for further in range(int((lasts - firsts).max(initial=0)) + 1):
             covers = (firsts + further < lasts) | (further == 0)
             np.fmax.at(levels, firsts[covers] + further, bands[covers])
-        yield None
-        while gives_way():
-            time.sleep(0.01)
-            yield None
+        yield from _between_blocks(gives_way)
     usual = np.median(known) if len(known := levels[~np.isnan(levels)]) else 0
     yield _picture(extent, np.nan_to_num(10 ** (np.minimum(levels - usual, 100) / 10)).T.astype(np.float32), 1.0)
 
@@ -115,8 +120,5 @@ def whole_picture(
                 done = np.arange(_COLUMNS) < share * _COLUMNS
                 yield _picture(extent, np.where(done, _exact(reader.engine, extent, covered), rough), share)
                 due = time.monotonic() + _PROGRESS_S
-            yield None
-            while gives_way():
-                time.sleep(0.01)
-                yield None
+            yield from _between_blocks(gives_way)
         yield _picture(extent, _exact(reader.engine, extent, covered) if reader.engine.spectra else rough, 1.0)

@@ -58,7 +58,8 @@ def _run_part(processor: Processor, recording: FileRecording, options: Options, 
     encoding, runs = recording.info.encoding, list[Run]()
     if processor.engine.samples:
         processor.use(processor.clear)
-    processor.ledger.keeps, processor.watch.on_run = lambda number: part.kept, runs.append
+    processor.ledger.keeps = lambda number: part.kept
+    processor.watch.on_run = runs.append
     # A retune starts the rows again, so an empty block brings it about before their length is set.
     processor.process(Block(np.empty(0, np.uint8), encoding, part.tuning, part.reads[0].start), flush=False)
     processor.use(lambda engine: engine.lengthen_rows(part.shift))
@@ -66,7 +67,8 @@ def _run_part(processor: Processor, recording: FileRecording, options: Options, 
     for stretch in part.reads:
         for block in recording.blocks(stretch, lambda left: processor.buffer(min(left, most), encoding)):
             if options.settings.span:  # its filters count every bad sample that they are given
-                neighbours_bad += _bad(block.between(0, part.own.start)) + _bad(block.between(part.own.stop))
+                outside = block.between(0, part.own.start), block.between(part.own.stop)
+                neighbours_bad += sum(each.encoding.count_bad(each.data) for each in outside)
             processor.process(block, flush=False)
             if processor.rewind_to is not None:
                 return None
@@ -77,17 +79,12 @@ def _run_part(processor: Processor, recording: FileRecording, options: Options, 
         return None
     if options.events.trigger:
         least = options.events.trigger.min_duration_s * part.tuning.clock_rate
-        runs[1:-1] = [run for run in runs[1:-1] if run.stop_sample - run.start_sample >= least]
+        runs[1:-1] = [run for run in runs[1:-1] if run.samples >= least]
     result = Result(runs, counts["bad_samples"] - neighbours_bad)
     if summary := totals.kept.get(part.tuning):
         first_level, hits = _lit_rows(summary.hits)
         return replace(result, summary=replace(summary, hits=hits), first_level=first_level)
     return result
-
-
-def _bad(block: Block) -> int:
-    bad = block.encoding.bad(block.data)
-    return 0 if bad is None else int(bad.sum())
 
 
 def _lit_rows(hits: NDArray[np.int64]) -> tuple[int, NDArray[np.int64]]:
