@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.block import ENDLESS, Block
-from ..core.encoding import Bytes, Encoding
+from ..core.encoding import CF32, Bytes
 from ..core.options import Input
 from .header import Capture, Header, resolve
 from .recording import Recording
@@ -44,7 +44,7 @@ class DemoRecording(Recording):
     """Noise, an FM voice, a hopper, a beacon, rare 200 µs bursts, and a weak carrier under a wide signal."""
 
     def __init__(self, options: Input) -> None:
-        header = Header("demo", "demo", Encoding.named("cf32"), [Capture(0, _RATE, 433.92e6)])
+        header = Header("demo", "demo", CF32, [Capture(0, _RATE, 433.92e6)])
         info = resolve("demo", replace(options, format=None, channel=0), header)[0]
         first, stop = options.stretch(info.tuning.sample_rate)
         self.stop_sample, origins = stop or first + int(_SECONDS * _RATE), {**info.origins, "samples": "demo"}

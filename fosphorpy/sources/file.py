@@ -72,8 +72,7 @@ class FileRecording(Recording):
         return self._total
 
     def tuning_at(self, position: int) -> Tuning:
-        capture = self.captures[self._capture_index(position)]
-        return Tuning(capture.sample_rate, capture.center_hz)
+        return self.captures[self._capture_index(position)].tuning
 
     def time_at(self, position: int) -> float | None:
         return _time_at(self.captures[self._capture_index(position)], position)
@@ -100,7 +99,7 @@ class FileRecording(Recording):
             if self.seekable and position < self._total:
                 raise InputError(f"{self.info.name}: has become shorter since it was opened")
             return None
-        tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
+        tuning, time = capture.tuning, _time_at(capture, position)
         if position == capture.start_sample and position != self.info.first_sample:
             return Block(data, packing.encoding, tuning, position, time, capture.gap, capture.dropped)
         return Block(data, packing.encoding, tuning, position, time)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.axis import Tuning
 from ..core.block import Annotation, Info
-from ..core.encoding import Bytes, Encoding
+from ..core.encoding import CF32, Bytes, Encoding
 from ..core.errors import InputError
 from ..core.options import Input
 from . import metadata
@@ -26,6 +26,10 @@ class Capture:
     time: float | None = None
     dropped: int = 0
     gap: bool = False
+
+    @property
+    def tuning(self) -> Tuning:
+        return Tuning(self.sample_rate, self.center_hz)
 
 
 @dataclass
@@ -131,7 +135,7 @@ def resolve(name: str, options: Input, *headers: Header) -> tuple[Info, Packing,
 
     layout, firsts = headers[0], [header.captures[0] for header in headers]
     pick("format", options.format, [header.encoding for header in headers])
-    encoding = options.encoding(next((h.encoding for h in headers if h.encoding), Encoding.named("cf32")))
+    encoding = options.encoding(next((h.encoding for h in headers if h.encoding), CF32))
     rate = pick("sample_rate", options.sample_rate, [first.sample_rate for first in firsts])
     center = pick("center_hz", options.center_hz, [first.center_hz for first in firsts])
     time = pick("start_time", None, [first.time for first in firsts])

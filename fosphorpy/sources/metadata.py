@@ -62,10 +62,15 @@ def beside(path: Path, name: str) -> Path | None:
         return None
 
 
+def is_bare_name(name: str) -> bool:
+    """Whether it has no folder in it, on any system."""
+    return name not in ("", "..") and not set(name) & set("/\\\0")
+
+
 def named_in(sidecar: Path, name: str) -> Path | None:
     """The file that a sidecar names. Neither the name nor a link may lead out of the sidecar's folder."""
     refusal = InputError(f"{sidecar}: names {name!r}, which is not a file in the same folder")
-    if name in ("", "..") or set(name) & set("/\\\0"):
+    if not is_bare_name(name):
         raise refusal
     found = beside(sidecar, name)
     if found and found.resolve().parent != sidecar.parent.resolve():

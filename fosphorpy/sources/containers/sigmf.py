@@ -55,7 +55,7 @@ class Meta:
     def dataset(self) -> str | None:
         """The name of a non-conforming data file."""
         name = self._global.get("core:dataset")
-        if name is not None and (not isinstance(name, str) or name in ("", "..") or set(name) & set("/\\\0")):
+        if name is not None and not (isinstance(name, str) and metadata.is_bare_name(name)):
             raise InputError(f"{self._name}: core:dataset must be the name of a file in the same folder, not {name!r}")
         return name
 

@@ -11,7 +11,7 @@ from ...core.block import ENDLESS
 from ...core.errors import InputError, first_line
 from ...core.files import MAX_METADATA_BYTES, read_small
 from .sigmf import Meta
-from .sigmf_writer import FORMAT_VERSION
+from .sigmf_writer import extension
 
 _START = "core:sample_start"
 _IDENTITY = (
@@ -39,7 +39,7 @@ class Annotated:
         captures, annotations = (_objects(name, self.root, key) for key in ("captures", "annotations"))
         extensions = _objects(name, self.root["global"], "core:extensions")
         if not any(each.get("name") == "fosphorpy" for each in extensions):
-            extensions.append({"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True})
+            extensions.append(extension())
         self.root["annotations"] = []
         self._lines = [(_count(each, _START), _line(each)) for each in annotations]
         self._known = set(map(_identity, annotations))
@@ -59,8 +59,7 @@ class Annotated:
             raise InputError(f"{path}: {first_line(error)}") from error
 
     def tuning_at(self, position: int) -> Tuning:
-        capture = self.header.captures[max(0, bisect.bisect_right(self._capture_starts, position) - 1)]
-        return Tuning(capture.sample_rate, capture.center_hz)
+        return self.header.captures[max(0, bisect.bisect_right(self._capture_starts, position) - 1)].tuning
 
     @property
     def count(self) -> int:

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from ...core.axis import Tuning
 from ...core.block import Block
 from ...core.errors import InputError
 from ...core.files import as_text, read_small
@@ -92,8 +91,8 @@ class Description:
         captures = file.captures if file else [Capture(0, info.tuning.sample_rate, info.tuning.center_hz)]
         segments, lost = [], 0
         for each in captures:
-            lost, tuning = lost + each.dropped, Tuning(each.sample_rate, each.center_hz)
-            first = Block(np.empty(0, np.uint8), info.encoding, tuning, each.start_sample, each.time, each.gap)
+            lost += each.dropped
+            first = Block(np.empty(0, np.uint8), info.encoding, each.tuning, each.start_sample, each.time, each.gap)
             segments.append(Segment(each.start_sample, first, lost))
         made = meta_of(segments[0].first, segments, 0, [])
         described, listed = made["global"], made["captures"]

@@ -170,13 +170,18 @@ def meta_of(first: Block, captures: list[Segment], samples: int, notes: list[Not
     return {"global": _global(first), "annotations": annotations, "captures": [each.as_json() for each in captures]}
 
 
+def extension() -> dict[str, Any]:
+    """The entry of core:extensions that declares the "fosphorpy:" keys."""
+    return {"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}
+
+
 def _global(block: Block) -> dict[str, Any]:
     described = {
         "core:datatype": block.encoding.sigmf_name,
         "core:version": "1.2.5",
         "core:sample_rate": block.tuning.sample_rate,
         "core:recorder": "fosphorpy",
-        "core:extensions": [{"name": "fosphorpy", "version": f"{FORMAT_VERSION}.0.0", "optional": True}],
+        "core:extensions": [extension()],
         "fosphorpy:zero": block.encoding.zero,
         "fosphorpy:full_scale": block.encoding.full_scale,
         "fosphorpy:swap_iq": False,

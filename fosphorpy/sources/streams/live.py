@@ -13,7 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import numpy as np
 
 from ...core.axis import Tuning
-from ...core.block import Block
+from ...core.block import ENDLESS, Block
 from ...core.encoding import Bytes, Encoding
 from ...core.errors import InputError, first_line
 from ...core.options import Input
@@ -135,7 +135,7 @@ class LiveSource(Source):
             if len(self._held) < width:
                 self._fetch()
                 continue
-            until = self._first if self._position < self._first else self._stop or 2**62
+            until = self._first if self._position < self._first else self._stop or ENDLESS
             count = min(len(self._held) // width, len(buffer) // width, until - self._position)
             data, position = buffer[: count * width], self._position
             data[:] = np.frombuffer(self._held[: len(data)], np.uint8)

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.block import ENDLESS, Block
-from ...core.encoding import Bytes, Encoding
+from ...core.encoding import CF32, Bytes
 from ...core.errors import InputError
 from ...core.options import Input
 from ..base import POLL_S, Source
@@ -21,14 +21,13 @@ from ..containers import lookalikes, wav
 from ..containers.open_file import START_BYTES
 from ..containers.table import recognise
 from ..header import Header, resolve
+from ..sweeps.dialects import HACKRF_HEAD
 from ..sweeps.pipe import SweepPipe
 from ..sweeps.recognition import has_text_row, is_sweep_binary
 from .byte_stream import GATHER_S, ByteStream
 from .start_check import StartCheck
 
 log = logging.getLogger(__name__)
-_RECORD_HEAD_BYTES = 20
-"""Of hackrf_sweep's binary form."""
 _FULL_S = 2.0
 _SURE_SHARE = 0.5
 """Of a pipe's capacity. Lumps of an awkward size leave the rest of each page empty."""
@@ -40,7 +39,7 @@ class PipeSource(Source):
     def __init__(self, name: str, path: Path | int, options: Input, *headers: Header) -> None:
         super().__init__()
         self._options, self.files = options, (path,)
-        self._headers = (*headers, Header("default", encoding=Encoding.named("cf32")))
+        self._headers = (*headers, Header("default", encoding=CF32))
         self.info, self._packing, _ = resolve(name, replace(options, channel=0), *self._headers)
         self._stream = ByteStream(path, self.interrupted.is_set)
         self._runs: Iterator[int] | None = None
@@ -85,7 +84,7 @@ class PipeSource(Source):
 
     def _start_of_sweeps(self) -> bytes:
         """The first bytes, or none if they are something else. Text may take a while to show what it is."""
-        self._stream.peek(_RECORD_HEAD_BYTES)
+        self._stream.peek(HACKRF_HEAD.size)
         start, before = self._stream.glance(START_BYTES), b""
         while not (is_sweep_binary(start) or has_text_row(start)):
             may_be_text = re.fullmatch(rb"[\t-\r -~]*", start) or lookalikes.is_text(start)

@@ -7,14 +7,16 @@ from datetime import UTC, datetime
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.axis import MAX_HZ
 from .dialects import (
+    HACKRF_HEAD,
     HACKRF_SPAN_HZ,
     MAX_BYTES_BEFORE_ROWS,
-    MAX_HZ,
     Layout,
     clean_levels,
     hackrf_layout,
     is_hackrf_edge,
+    is_hackrf_head,
     joined,
     no_rows,
     soapy_layout,
@@ -108,8 +110,8 @@ class BinaryReader:
         if len(data) - at < self._header.itemsize:
             return None
         if not self._is_soapy:
-            length, low, high = struct.unpack_from("<IQQ", data, at)
-            is_good = 20 <= length <= 8196 and length % 8 == 4 and high - low == HACKRF_SPAN_HZ and is_hackrf_edge(low)
+            length, low, high = HACKRF_HEAD.unpack_from(data, at)
+            is_good = is_hackrf_head(length, low, high) and is_hackrf_edge(low)
             return hackrf_layout((length - 16) // 4) if is_good else None
         magic, _, ended, low, high, step, _, size = struct.unpack_from("<6s5d2Q", data, at)
         if magic != _SOAPY_MAGIC:

@@ -1,19 +1,22 @@
 """Which tool wrote a row, and at what frequencies its levels are."""
 
+import struct
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.axis import MAX_HZ
 from ...core.errors import InputError
 from .rows import HACKRF, MAX_ROW_BINS, RTL, SOAPY, Rows
 
 HACKRF_SPAN_HZ = 5_000_000
-MAX_HZ = 1e12
+HACKRF_HEAD = struct.Struct("<IQQ")
+"""What a binary record starts with: its length and its edges."""
 MAX_BYTES_BEFORE_ROWS = 1 << 20
 _MAX_HACKRF_HZ = 1e10
 MAX_LEVEL_DB = 1000
-_ROUNDING_HZ = 0.00501
+ROUNDING_HZ = 0.00501
 """Of a step that is printed with two decimals."""
 _SAME_HZ = 0.05
 """soapy_power's edges and step differ in their last digits from hop to hop."""
@@ -60,12 +63,16 @@ def is_hackrf_edge(low: Any) -> Any:
     return (np.rint(low / 1e6) * 1e6 == low) & (low >= 0) & (low < _MAX_HACKRF_HZ)
 
 
+def is_hackrf_head(length: int, low: int, high: int) -> bool:
+    return 20 <= length <= 8196 and length % 8 == 4 and high - low == HACKRF_SPAN_HZ and low % 1_000_000 == 0
+
+
 def hackrf_layout(bins: int) -> Layout:
     return Layout(HACKRF, bins, HACKRF_SPAN_HZ, HACKRF_SPAN_HZ / bins, HACKRF_SPAN_HZ / bins)
 
 
 def soapy_layout(span_hz: float, step_hz: float, bins: int) -> Layout | None:
-    if bins < 2 or not abs(span_hz - bins * step_hz) < min(step_hz / 2, _SAME_HZ + bins * _ROUNDING_HZ):
+    if bins < 2 or not abs(span_hz - bins * step_hz) < min(step_hz / 2, _SAME_HZ + bins * ROUNDING_HZ):
         return None
     return Layout(SOAPY, bins, span_hz, step_hz, round(span_hz, 3) / bins)
 
@@ -76,10 +83,10 @@ def rtl_layout(span_hz: float, step_hz: float, values: int) -> Layout | None:
     if step_hz <= 0 or span_hz <= 0 or not (bins == 1 or (bins and bins % 2 == 0)):
         return None
     for spanned in range(bins, max(bins - 3, 0), -1):
-        if abs(span_hz / spanned - step_hz) <= _ROUNDING_HZ:
+        if abs(span_hz / spanned - step_hz) <= ROUNDING_HZ:
             return Layout(RTL, values, span_hz, step_hz, span_hz / spanned)
     for spanned in range(bins, max(bins - 3, 0), -1):
-        if 0 < spanned * step_hz - span_hz < 2 + spanned * _ROUNDING_HZ:
+        if 0 < spanned * step_hz - span_hz < 2 + spanned * ROUNDING_HZ:
             return Layout(RTL, values, span_hz, step_hz, step_hz)
     return None
 

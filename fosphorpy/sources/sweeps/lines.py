@@ -3,7 +3,7 @@
 import math
 import re
 
-from .dialects import MAX_LEVEL_DB
+from .dialects import MAX_LEVEL_DB, ROUNDING_HZ
 from .spelling import NoRowError, cells_of, head_numbers, level_of, scientific_unit
 
 OWN_MESSAGE = re.compile(
@@ -44,7 +44,7 @@ def begins_row(line: str, is_whole: bool = True) -> bool:
         if high - low < _MIN_SPAN_HZ or not 0.99 < bins < 1e9:
             continue
         has_its_values = is_whole and -0.5 < values - bins < 3.5
-        has_whole_bins = abs(bins - round(bins)) * step <= 2 + bins * 0.00501
+        has_whole_bins = abs(bins - round(bins)) * step <= 2 + bins * ROUNDING_HZ
         if has_stamp and (has_whole_bins or (has_its_values and high >= 1e6)):
             return True
         if high >= 1e6 and has_whole_bins and (has_its_values or (not is_whole and 100 < values < bins + 3.5)):

@@ -1,10 +1,10 @@
 """Telling the output of a sweeping tool from its first bytes."""
 
 import re
-import struct
 
 from ...core.files import as_text
 from .binary_rows import BinaryReader
+from .dialects import HACKRF_HEAD, is_hackrf_head
 from .lines import OWN_MESSAGE, begins_row, is_message
 from .rows import RowReader
 from .text_rows import TextReader
@@ -33,9 +33,8 @@ def _after_messages(start: bytes) -> bytes:
 
 def is_sweep_binary(start: bytes) -> bool:
     start = _after_messages(start)
-    length, low_hz, high_hz = struct.unpack_from("<IQQ", start[:20].ljust(20))
-    is_hackrf = 20 <= length <= 8196 and length % 8 == 4 and high_hz - low_hz == 5_000_000 and low_hz % 1_000_000 == 0
-    return is_hackrf or start.startswith(b"SDRFF")
+    head = HACKRF_HEAD.unpack_from(start.ljust(HACKRF_HEAD.size))
+    return is_hackrf_head(*head) or start.startswith(b"SDRFF")
 
 
 def reader_for(name: str, start: bytes) -> RowReader:
