@@ -14,7 +14,7 @@ Steps = Generator[A | None, None, None]
 """Better and better answers, with None wherever the work may be given up."""
 
 
-class Background(Generic[Q, A]):
+class BackgroundThread(Generic[Q, A]):
     """Any thread may call it. Its own thread lasts only while there is work."""
 
     def __init__(self, name: str, work: Callable[[Q], Steps[A]]) -> None:

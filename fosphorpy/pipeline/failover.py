@@ -22,7 +22,7 @@ from ..engines.devices.builders import (
 from ..engines.devices.choose import candidates, spec_in_force
 from ..engines.devices.device import FFTW, Device
 from ..engines.down_converter import MakeFilters
-from .background import Background, Steps
+from .background import BackgroundThread, Steps
 
 log = logging.getLogger(__name__)
 
@@ -42,7 +42,7 @@ class Failover:
         self.on_tested: Callable[[], None] | None = None
         """Once this is set, numpy stands in for kernels until they are tested, and then this is called."""
         self._stand_ins: WeakSet[Backend] = WeakSet()
-        self._tester: Background[tuple[Device, Job], None] = Background("tester", self._test)
+        self._tester: BackgroundThread[tuple[Device, Job], None] = BackgroundThread("tester", self._test)
 
     def make_backend(self, job: Job) -> Backend:
         if self._spare and self._spare.job == job:

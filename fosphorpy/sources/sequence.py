@@ -18,7 +18,7 @@ class Placed(NamedTuple, Generic[T]):
     """Something unknown is missing just before it."""
 
 
-class Sequence(Generic[T]):
+class Sequencer(Generic[T]):
     """One wrong number must not move the count, so a far jump is believed only when the next packet goes on from it."""
 
     def __init__(self) -> None:

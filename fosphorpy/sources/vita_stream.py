@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeVar
 
 from ..core.options import Input
 from ..core.units import format_si
-from .sequence import Sequence
+from .sequence import Sequencer
 from .vita import PICOSECONDS, Context, Packet
 
 log = logging.getLogger(__name__)
@@ -39,7 +39,7 @@ class Stream(Generic[T]):
         self._steps: list[float] = []
         """Of the time stamps, each as a share of what the context's rate makes it."""
         self._coming: deque[tuple[Packet, Context]] = deque(maxlen=64)
-        self._sequence: Sequence[tuple[T, Packet, int]] = Sequence()
+        self._sequencer: Sequencer[tuple[T, Packet, int]] = Sequencer()
         self._last: tuple[Packet, int, bytes] | None = None
         """The newest packet in its place, its samples, and its bytes."""
         self._ticks_a_sample: float | None = None
@@ -92,9 +92,9 @@ class Stream(Generic[T]):
             return []
         rate = self._context.sample_rate
         most_lost = rate * _LONGEST_LOSS_S if rate else samples * _LONGEST_LOSS_PACKETS
-        start = (self._sequence.next or 0) + self._samples_skipped(packet, data)
+        start = (self._sequencer.next or 0) + self._samples_skipped(packet, data)
         is_at_zero = packet.seconds == 0 and packet.fraction == 0
-        placed = self._sequence.place(start, samples, (item, packet, samples), most_lost, may_restart=is_at_zero)
+        placed = self._sequencer.place(start, samples, (item, packet, samples), most_lost, may_restart=is_at_zero)
         if placed:
             self._last, self._just_lost = (packet, samples, data), placed[-1].lost // samples
             if self._has_jumped:

@@ -68,8 +68,9 @@ def _package(name: str, has_display: bool) -> dict[str, Any]:
         raise
     if name == "qtpy":
         return _qt(has_display)
-    tell = getattr(module, "getLibVersion", None) or (module.version if name == "gnuradio.gr" else None)
-    return {"version": tell() if tell else getattr(module, "__version__", "")}
+    if hasattr(module, "getLibVersion"):
+        return {"version": module.getLibVersion()}
+    return {"version": module.version() if name == "gnuradio.gr" else getattr(module, "__version__", "")}
 
 
 def _driver(icd: Path) -> dict[str, Any]:

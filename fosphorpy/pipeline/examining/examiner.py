@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from functools import partial
 
-from ..background import Background
+from ..background import BackgroundThread
 from .box import read_box
 from .occupancy import Occupancy
 from .reader import Reader
@@ -17,9 +17,9 @@ class Examiner:
 
     def __init__(self, device: Callable[[], str], is_watched: Callable[[], bool]) -> None:
         self._reader = Reader(device, is_watched)
-        self.stretch = stretch = Background("stretch", partial(picture_of, self._reader))
-        self.box = box = Background("box", partial(read_box, device))
-        self.whole = Background("timeline", partial(whole_picture, device, lambda: stretch.busy or box.busy))
+        self.stretch = stretch = BackgroundThread("stretch", partial(picture_of, self._reader))
+        self.box = box = BackgroundThread("box", partial(read_box, device))
+        self.whole = BackgroundThread("timeline", partial(whole_picture, device, lambda: stretch.busy or box.busy))
         self.occupancy = Occupancy()
         self._writers: list[threading.Thread] = []
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...core.frame import Floats, Frame
 from ...core.levels import Grid
 from ...core.summary import occupancy_of
-from ..background import Background, Steps
+from ..background import BackgroundThread, Steps
 
 _LEAST_REST_S, _REST_OVER_WORK = 0.5, 50
 
@@ -39,7 +39,7 @@ class Occupancy:
     """It rests between answers, so that it takes a fiftieth of the time at any FFT size. Any thread may call it."""
 
     def __init__(self) -> None:
-        self.worker = Background("occupancy", _work_out)
+        self.worker = BackgroundThread("occupancy", _work_out)
         self._is_behind = False
 
     @property

@@ -20,7 +20,7 @@ _FRAGMENTS_APART_BYTES = 1 << 20
 """In the file. Datagrams' ids come round again, so an older fragment is another datagram's."""
 _IPV4, _UDP_HEADER = struct.Struct(">2xH2sHxB"), struct.Struct(">3H")
 
-Frame = tuple[int, int, bytes]
+LinkFrame = tuple[int, int, bytes]
 """Its link type, its offset in the file, and its bytes."""
 Places = list[tuple[int, int]]
 
@@ -69,7 +69,7 @@ class CaptureReader:
             if datagram := self._datagram(link, offset, frame):
                 yield datagram
 
-    def _records(self, head: bytes) -> Iterator[Frame]:
+    def _records(self, head: bytes) -> Iterator[LinkFrame]:
         order, read, at = _ORDERS[head[:4]], self._file.read, 24
         link, record = struct.unpack_from(order + "I", head, 20)[0] & 0xFFFF, struct.Struct(order + "8xI4x")
         while head := read(16):
@@ -80,7 +80,7 @@ class CaptureReader:
             yield link, at + 16, frame
             at += 16 + size
 
-    def _blocks(self) -> Iterator[Frame]:
+    def _blocks(self) -> Iterator[LinkFrame]:
         order, read, at = "<", self._file.read, self._file.seek(0)
         links: list[int] = []
         while head := read(12):

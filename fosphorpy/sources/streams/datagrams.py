@@ -2,8 +2,7 @@
 
 import logging
 import struct
-from collections.abc import Iterator
-from collections.abc import Sequence as Many
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Protocol
 
@@ -13,7 +12,7 @@ from ...core.errors import InputError
 from ...core.options import Input
 from .. import vita
 from ..header import Correction, Header, Packing
-from ..sequence import Sequence
+from ..sequence import Sequencer
 from ..vita_stream import Piece, Stream
 from .live import Arrival
 from .strays import Strays
@@ -25,10 +24,10 @@ _MOST_LOST_DATAGRAMS = 1 << 20
 
 
 class Framing(Protocol):
-    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]: ...
+    def arrivals(self, datagrams: Sequence[bytes]) -> Iterator[Arrival]: ...
 
 
-def detect_header(datagrams: Many[bytes]) -> str | None:
+def detect_header(datagrams: Sequence[bytes]) -> str | None:
     """None until there are enough. Most decide, so that a duplicate or a stray does not."""
     seen = [each for each in datagrams if len(each) >= 16][:_LOOKED_AT]
     if len(seen) < _ENOUGH:
@@ -47,7 +46,7 @@ def detect_header(datagrams: Many[bytes]) -> str | None:
     return "seq-size" if 2 * sized > len(seen) else "seq"
 
 
-def _has_counter(starts: Many[bytes]) -> bool:
+def _has_counter(starts: Sequence[bytes]) -> bool:
     """Whether some byte goes up by one from each datagram to the next."""
     steps = np.diff(np.array([list(each.ljust(_LOOKED_AT)) for each in starts], np.uint8), axis=0)
     return bool(((steps == 1).mean(axis=0) > 0.8).any())
@@ -76,14 +75,14 @@ class Bare:
         self._name, self._strays = name, Strays(name, sample_bytes, sizes_are_steady=True)
         self._starts: list[bytes] = []
 
-    def _look_for_counter(self, datagrams: Many[bytes]) -> None:
+    def _look_for_counter(self, datagrams: Sequence[bytes]) -> None:
         self._starts += [each[:_LOOKED_AT] for each in datagrams[: _LOOKED_AT - len(self._starts)]]
         if len(self._starts) == _LOOKED_AT and _has_counter(self._starts):
             log.warning(
                 "%s: its datagrams seem to have a header of an unknown kind, which is read as samples", self._name
             )
 
-    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+    def arrivals(self, datagrams: Sequence[bytes]) -> Iterator[Arrival]:
         if len(self._starts) < _LOOKED_AT:
             self._look_for_counter(datagrams)
         runs = _Runs()
@@ -96,14 +95,14 @@ class Bare:
 class Numbered:
     def __init__(self, header_bytes: int) -> None:
         self._header_bytes = header_bytes
-        self._sequence: Sequence[memoryview] = Sequence()
+        self._sequencer: Sequencer[memoryview] = Sequencer()
 
-    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+    def arrivals(self, datagrams: Sequence[bytes]) -> Iterator[Arrival]:
         runs = _Runs()
         for datagram in datagrams:
             if payload := memoryview(datagram)[self._header_bytes :]:
                 number = int.from_bytes(datagram[:8], "little")
-                for item, lost, gap in self._sequence.place(number, 1, payload, _MOST_LOST_DATAGRAMS, number <= 1):
+                for item, lost, gap in self._sequencer.place(number, 1, payload, _MOST_LOST_DATAGRAMS, number <= 1):
                     runs.add(item, Arrival(b"", lost * len(item), gap) if lost or gap else None)
         return runs.joined()
 
@@ -111,7 +110,7 @@ class Numbered:
 class VitaSurvey:
     """What the first datagrams show: the stream to follow, and its context."""
 
-    def __init__(self, datagrams: Many[bytes], wanted: int | None) -> None:
+    def __init__(self, datagrams: Sequence[bytes], wanted: int | None) -> None:
         self._packets = [(packet, each) for each in datagrams if (packet := vita.parse(each))]
         self.is_other_traffic = not self._packets and len(datagrams) >= _ENOUGH
         self.streams = sorted({packet.stream for packet, _ in self._packets if packet.is_data})
@@ -144,7 +143,7 @@ class Vita:
         self._context: vita.Context | None = None
         self._has_named_others = chosen
 
-    def arrivals(self, datagrams: Many[bytes]) -> Iterator[Arrival]:
+    def arrivals(self, datagrams: Sequence[bytes]) -> Iterator[Arrival]:
         runs, frame_bytes = _Runs(), self._packing.frame_bytes
         for datagram in datagrams:
             for piece in self._pieces(datagram):

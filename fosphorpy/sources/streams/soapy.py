@@ -82,10 +82,10 @@ class SoapySource(Radio):
             gain = controls.set_gain(gain)
             controls.set_bandwidth(rate)
             self._controls = controls
-            self._settle_on(tuning, gain)
+            self._note_setting(tuning, gain)
         self.start_on(tuning)
 
-    def _settle_on(self, tuning: Tuning, gain_db: float | None) -> None:
+    def _note_setting(self, tuning: Tuning, gain_db: float | None) -> None:
         assert self._controls
         self._set_to = tuning, gain_db
         self.answer_request(tuning, gain_db)
@@ -127,7 +127,7 @@ class SoapySource(Radio):
                 tuning = replace(tuning, center_hz=self._retune(asked.center_hz or 0, tuning))
         except InputError as error:
             log.warning("%s; it stays as it was", error)
-        self._settle_on(tuning, gain)
+        self._note_setting(tuning, gain)
 
     def _retune(self, center_hz: float, old: Tuning) -> float:
         """Few drivers flush, and what they have queued is of the old tuning."""

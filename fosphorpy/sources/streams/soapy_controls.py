@@ -16,7 +16,7 @@ _TAKE_UNLISTED_RATES = ("hackrf", "rtlsdr", "plutosdr")
 _MOST_GAIN_TRIES = 5
 
 
-def hz_text(hz: float) -> str:
+def _hz_text(hz: float) -> str:
     return format_si(hz, "Hz", 10)
 
 
@@ -74,11 +74,11 @@ class Controls:
                     self._ask("setBandwidth", width)
 
     def set_frequency(self, asked: float, rate: float) -> float:
-        with self._setting(f"a frequency of {hz_text(asked)}"):
+        with self._setting(f"a frequency of {_hz_text(asked)}"):
             self._ask("setFrequency", asked)
             center: float = self._ask("getFrequency")
         if abs(center - asked) > rate / 1000:
-            log.warning("%s: the radio is at %s, not %s", self._name, hz_text(center), hz_text(asked))
+            log.warning("%s: the radio is at %s, not %s", self._name, _hz_text(center), _hz_text(asked))
         return center
 
     def reach_beside(self, center: float) -> str:

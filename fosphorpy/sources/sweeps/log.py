@@ -30,7 +30,7 @@ def _inode(path: Path) -> int | None:
     return None
 
 
-class _Pass:
+class _Reading:
     """One reading of a log, from its first byte."""
 
     def __init__(self, name: str, storage: Storage, options: Input) -> None:
@@ -65,13 +65,18 @@ class SweepLog(Recording):
         self._has_reported = False
         self._start_again()
         if self._next is None:
-            raise self.pass_.reader.why_none()
-        self.info, self.stop_sample = self.pass_.reader.info(self._next), self.pass_.reader.wanted.stop
-        self.doubt = self.pass_.reader.doubt
+            raise self.reader.why_none()
+        self.info, self.stop_sample = self.reader.info(self._next), self.reader.wanted.stop
+        self.doubt = self.reader.doubt
+
+    @property
+    def reader(self) -> SweepReader:
+        """That of the latest reading."""
+        return self.reading.reader
 
     def _start_again(self) -> None:
-        self.pass_, self._passed_to = _Pass(self.name, self.storage, self.options), 0
-        self._blocks = self.pass_.to_the_end()
+        self.reading, self._passed_to = _Reading(self.name, self.storage, self.options), 0
+        self._blocks = self.reading.to_the_end()
         self._next = next(self._blocks, None)
 
     def read(self, position: int, count: int, buffer: Bytes, share_of_cores: float = 1) -> Block | None:
@@ -79,27 +84,28 @@ class SweepLog(Recording):
             self._start_again()
         while self._next and self._next.stop <= position:
             self._passed_to, self._next = self._next.stop, next(self._blocks, None)
-        self.doubt = self.pass_.reader.doubt
+        self.doubt = self.reader.doubt
         if self._next is None:
-            self._report(self.pass_)
+            self._report()
         return self._next and within(self._next, position, position + count)
 
-    def _report(self, finished: _Pass) -> None:
+    def _report(self) -> None:
         if not self._has_reported:
-            finished.reader.report_skipped()
+            self.reader.report_skipped()
         self._has_reported = True
 
     def read_through(self, store: Store | None = None) -> Info:
         """With its length and all its tunings. Whoever reads it next starts again."""
         tunings: dict[Tuning, None] = {}
-        self.pass_, self._passed_to, stop = _Pass(self.name, self.storage, self.options), ENDLESS, 0
-        for block in self.pass_.to_the_end():
-            tunings[block.tuning], stop = None, block.stop
+        self.reading, self._passed_to, stop = _Reading(self.name, self.storage, self.options), ENDLESS, 0
+        for block in self.reading.to_the_end():
+            tunings.setdefault(block.tuning)
+            stop = block.stop
             if store:
                 store.add(block)
-        self._report(self.pass_)
-        self.doubt, length = self.pass_.reader.doubt, stop - self.info.first_sample
-        sweeps, several = self.pass_.reader.sweeps, tuple(tunings) if len(tunings) > 1 else ()
+        self._report()
+        self.doubt, length = self.reader.doubt, stop - self.info.first_sample
+        sweeps, several = self.reader.sweeps, tuple(tunings) if len(tunings) > 1 else ()
         return replace(self.info, samples=length, tunings=several, sweeps=sweeps)
 
     def close(self) -> None:
@@ -113,7 +119,7 @@ class LogPlayer(Player):
         super().__init__(log)
         self._log = log
         self._store: Store | None = None
-        self._pass, self._size = log.pass_, log.storage.size
+        self._reading, self._size = log.reading, log.storage.size
         self._snapshot, self._snapshot_due = self.recording, 0.0
         self._grew_at = 0.0
 
@@ -121,18 +127,22 @@ class LogPlayer(Player):
         if self.info.samples is not None:
             return False
         self.info = self._log.read_through()
-        self.skipped, self.doubt = self._log.pass_.reader.skipped, self._log.doubt
+        self.skipped, self.doubt = self._log.reader.skipped, self._log.doubt
         return True
 
     def make_seekable(self) -> None:
         store = Store(self.info.name)
-        self.info, self._pass = self._log.read_through(store), self._log.pass_
+        self.info, self._reading = self._log.read_through(store), self._log.reading
         self._play(store)
         self.may_grow = self._log.storage.in_place and self._log.options.duration is None
 
     def _play(self, store: Store) -> None:
         self._store, self.recording = store, store.recording(self.info)
-        self.info, self.skipped, self.doubt = self.recording.info, self._pass.reader.skipped, self._pass.reader.doubt
+        self.info, self.skipped, self.doubt = (
+            self.recording.info,
+            self._reading.reader.skipped,
+            self._reading.reader.doubt,
+        )
 
     @property
     def snapshot(self) -> Recording:
@@ -143,7 +153,7 @@ class LogPlayer(Player):
     def read_up_to(self, samples: int, buffer: Bytes) -> Block | None:
         block = super().read_up_to(samples, buffer)
         if self._store is None:
-            self.skipped, self.doubt = self._log.pass_.reader.skipped, self._log.doubt
+            self.skipped, self.doubt = self._log.reader.skipped, self._log.doubt
         while block is None and self.is_following and not self.interrupted.is_set():
             if not self._take_growth():
                 return self._nothing_yet()
@@ -166,12 +176,12 @@ class LogPlayer(Player):
         """Says whether there are new sweeps."""
         assert self._store
         storage, size, count = self._log.storage, self._size_now() or 0, len(self._store.outlines)
-        if size != self._pass.offset and not self._pass.goes_on():
+        if size != self._reading.offset and not self._reading.goes_on():
             self.is_following = False
             return False
-        if size > self._pass.offset:
+        if size > self._reading.offset:
             storage.size, self._size, self._grew_at = size, size, time.monotonic()
-        for block in (*self._pass.so_far(), *self._pass.reader.rest(time.monotonic() - self._grew_at)):
+        for block in (*self._reading.so_far(), *self._reading.reader.rest(time.monotonic() - self._grew_at)):
             self._store.add(block)
         if len(self._store.outlines) > count:
             self._play(self._store)
@@ -181,21 +191,25 @@ class LogPlayer(Player):
         """Its last sweep may have been taken as cut short, so all is read again."""
         if self._size == (size := self._size_now()):
             return None
-        self._size, old = size, self._log
+        self._size = size
+        old = self._log
         ended_at = self.recording.stop_sample
         with suppress(InputError, OSError):  # it may be in the middle of being written anew
             storage = Storage(old.storage.path)
             old.storage.close()
-            old.storage, store, reading = storage, Store(old.name), _Pass(old.name, storage, old.options)
+            store, reading = Store(old.name), _Reading(old.name, storage, old.options)
+            old.storage = storage
             for block in reading.so_far():
                 store.add(block)
             for block in reading.reader.rest(_SNAPSHOT_S):
                 store.add(block)
             if store.outlines:
-                if store.outlines[0].time != self.info.start_time or not (self.info.start_time or self._pass.goes_on()):
+                if store.outlines[0].time != self.info.start_time or not (
+                    self.info.start_time or self._reading.goes_on()
+                ):
                     ended_at = 0
                 self.forget_played()
-                self._pass, self._snapshot_due, self.is_following = reading, 0.0, True
+                self._reading, self._snapshot_due, self.is_following = reading, 0.0, True
                 self._play(store)
                 self.seek(0)
         return ended_at if self.is_following else None

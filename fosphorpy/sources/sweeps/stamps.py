@@ -28,7 +28,7 @@ def split_stamp(cells: list[str]) -> tuple[str, str, list[str]]:
     return cells[0], cells[1], cells[2:]
 
 
-class Clock:
+class StampReader:
     """Takes the stamps of one input in order, since earlier ones settle what later ones mean."""
 
     def __init__(self) -> None:
@@ -68,7 +68,7 @@ class Clock:
             return int(match[1]), int(match[2]), int(match[3])
         if match := _YEAR_LAST.fullmatch(date):
             year, first, second = match[4], int(match[1]), int(match[3])
-            is_day_first = match[2] == "." or first == second or self._settle_order(date, first, second)
+            is_day_first = match[2] == "." or first == second or self._has_day_first(date, first, second)
             day, month = (first, second) if is_day_first else (second, first)
         elif (match := _NAMED.fullmatch(date)) and (name := (match[2] or match[3])[:3]) in _MONTHS:
             year, month, day = match[5], _MONTHS.index(name) + 1, int(match[1] or match[4])
@@ -76,7 +76,7 @@ class Clock:
             raise NoRowError(f"{quoted(date)} should be a date; {_FIX_DATE}")
         return int(year) + (2000 if len(year) == 2 else 0), month, day
 
-    def _settle_order(self, date: str, first: int, second: int) -> bool:
+    def _has_day_first(self, date: str, first: int, second: int) -> bool:
         if self._is_day_first is None:
             if max(first, second) <= 12:
                 error = NoRowError if self._has_year_first else LossError

@@ -32,7 +32,7 @@ from .spelling import (
     quoted,
     scientific_unit,
 )
-from .stamps import Clock, split_stamp
+from .stamps import StampReader, split_stamp
 
 _HEAD_CELLS = 6
 _PIECE_BYTES = 1 << 19
@@ -61,7 +61,7 @@ class TextReader:
         self._bytes_before_rows = 0
         self._first_problem = ""
         self._layout: Layout | None = None
-        self._clock = Clock()
+        self._stamps = StampReader()
         self._parts: list[Rows] = []
 
     @property
@@ -169,18 +169,18 @@ class TextReader:
         return True
 
     def _times(self, table: NDArray[np.void], layout: Layout) -> NDArray[np.float64] | None:
-        """None if any stamp cannot be read, and then the clock is as it was."""
+        """None if any stamp cannot be read, and then none has been taken."""
         dates, times = table["date"], table["time"]
-        clock, is_utc = copy.copy(self._clock), layout.tool == SOAPY
+        stamps, is_utc = copy.copy(self._stamps), layout.tool == SOAPY
         try:
             starts = _changes(dates, times)
             found = [
-                clock.time_of(date.decode("latin-1"), time.decode("latin-1"), is_utc)
+                stamps.time_of(date.decode("latin-1"), time.decode("latin-1"), is_utc)
                 for date, time in zip(dates[starts].tolist(), times[starts].tolist(), strict=True)
             ]
         except ValueError:
             return None
-        self._clock = clock
+        self._stamps = stamps
         return np.repeat(found, np.diff(starts, append=len(table)))
 
     def _take_line(self, line: str, has_end: bool = True) -> None:
@@ -217,7 +217,7 @@ class TextReader:
         is_short = layout.tool != RTL and not has_two_decimals(cells[-1])
         if is_short and (not has_end or (layout.tool == HACKRF and _keeps_zeros(cells, has_spaces))):
             raise NoRowError(f"the last level, {quoted(cells[-1])}, is cut short; {_USE_ORIGINAL}")
-        times = np.array([self._clock.time_of(date, time, layout.tool == SOAPY)])
+        times = np.array([self._stamps.time_of(date, time, layout.tool == SOAPY)])
         self._layout = layout
         return layout.rows(np.array(head[:1]), levels, times)
 

@@ -14,7 +14,7 @@ _NARROW_COLUMNS = 16
 
 
 @dataclass(eq=False)
-class Steady:
+class SteadySignal:
     """It is followed period by period, and other signals are found on top of it."""
 
     columns: Places
@@ -29,7 +29,7 @@ class Steady:
     def top_column(self) -> int:
         return int(self.columns[self.level.argmax()])
 
-    def is_like(self, other: "Steady") -> bool:
+    def is_like(self, other: "SteadySignal") -> bool:
         shared = min(self.core.stop, other.core.stop) - max(self.core.start, other.core.start)
         widths = [each.core.stop - each.core.start for each in (self, other)]
         return shared > 0 and max(widths) <= 2 * shared + 2
@@ -44,7 +44,7 @@ def _beside(levels: Floats) -> Floats:
 class Backdrop:
     """At a gain of one."""
 
-    def __init__(self, floor: Floats, steadies: list[Steady], margin: float) -> None:
+    def __init__(self, floor: Floats, steadies: list[SteadySignal], margin: float) -> None:
         """`margin` allows for a floor that was learnt from few rows."""
         self.floor, self.steadies, self.margin = floor, steadies, margin
         self.expected, self.allowed = floor.copy(), floor * np.float32(margin)

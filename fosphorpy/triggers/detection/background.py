@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ...core.frame import Floats
 from ...engines.tiles import PERIOD_ROWS, QUIET
-from .backdrop import Backdrop, Steady
+from .backdrop import Backdrop, SteadySignal
 from .fates import Cores, Fates
 from .floor import LASTING_PERIODS, Ends, Gains, lasts
 from .learning import LEAST_RATIO, STILL_PERIODS, learnt_backdrop, new_steadies, refreshed_backdrop
@@ -28,8 +28,8 @@ _LAST_ROW_LACKS = 0.75
 class Change(NamedTuple):
     """A steady signal begins, ends, or goes on at another level."""
 
-    old: Steady | None
-    new: Steady | None
+    old: SteadySignal | None
+    new: SteadySignal | None
     periods_ago: int = 0
 
 
@@ -212,12 +212,12 @@ class Background:
             self._changes.append(Change(same, steady))
         self._changes += [Change(steady, None) for steady in old]
 
-    def _new_steadies(self, before: Floats, period: int, backdrop: Backdrop) -> list[Steady]:
+    def _new_steadies(self, before: Floats, period: int, backdrop: Backdrop) -> list[SteadySignal]:
         held = self._held(period - STILL_PERIODS, period)
         found = new_steadies(before[-STILL_PERIODS:], held, backdrop, self._wraps)
         return [steady for steady in found if self._restless_until[steady.top_column] <= period]
 
-    def _begin(self, found: list[Steady], before: Floats, backdrop: Backdrop) -> None:
+    def _begin(self, found: list[SteadySignal], before: Floats, backdrop: Backdrop) -> None:
         self._backdrop = Backdrop(backdrop.floor, backdrop.steadies + found, backdrop.margin)
         for steady in found:
             own = before[-2 * STILL_PERIODS :, steady.columns] - backdrop.expected[steady.columns]

@@ -5,7 +5,7 @@ from itertools import islice, product
 
 from ...engines.tiles import PERIOD_ROWS
 from . import kinship
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .learning import STILL_PERIODS
 from .signal import CLEAR_SIGNAL, KEPT_ROWS, NEVER, Signal
 
@@ -30,9 +30,9 @@ class Grouping:
         """`mirrored_columns` are those of the whole band, if a receiver's images can be in it, and else none."""
         self.held: deque[Signal] = deque()
         self._mirrored_columns, self._most_samples = mirrored_columns, most_samples
-        self._steadies: deque[tuple[int, Steady]] = deque()
+        self._steadies: deque[tuple[int, SteadySignal]] = deque()
 
-    def note_steady(self, row: int, steady: Steady) -> None:
+    def note_steady(self, row: int, steady: SteadySignal) -> None:
         """The pieces in which it was seen until this row are no signals of their own."""
         self._steadies.append((row, steady))
 
@@ -147,6 +147,6 @@ class Grouping:
         return not is_swell and not any(self._became(faint, *each) for each in self._steadies)
 
     @staticmethod
-    def _became(piece: Signal, row: int, steady: Steady) -> bool:
+    def _became(piece: Signal, row: int, steady: SteadySignal) -> bool:
         is_just_before = row - _WEAK_WAIT_ROWS <= piece.first_row and piece.last_row < row <= piece.due_row
         return is_just_before and steady.columns[0] - 1 <= piece.top <= steady.columns[-1] + 1

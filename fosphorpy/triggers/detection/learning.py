@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ...core.frame import Floats
 from ...core.levels import FLOOR_POWER
 from ...engines.tiles import MEAN, PERIOD_ROWS, QUIET
-from .backdrop import Backdrop, Steady
+from .backdrop import Backdrop, SteadySignal
 from .floor import LASTING_PERIODS, floor_under, probes_of, quietest, smoothed, whole_band_gains
 from .leakage import leaked, lengths_of, starts_of
 from .noise import Noise, level_reached
@@ -71,7 +71,7 @@ def learnt_backdrop(periods: Floats, rows: float, noise: Noise, wraps: bool) -> 
     return Backdrop(bare.floor * np.float32(scale), steadies, bare.margin)
 
 
-def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: bool) -> list[Steady]:
+def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: bool) -> list[SteadySignal]:
     """Those that have held still in these periods. `scaled` is their quiet levels at a gain of one."""
     least = scaled.min(axis=0)
     is_calm = (periods[:, MEAN] < _CALM * periods[:, QUIET]).all(axis=0)
@@ -89,7 +89,7 @@ def new_steadies(scaled: Floats, periods: Floats, backdrop: Backdrop, wraps: boo
     ]
 
 
-def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wraps: bool) -> list[Steady]:
+def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wraps: bool) -> list[SteadySignal]:
     """The signals in each raised stretch of columns that has a new one."""
     columns = np.flatnonzero(is_new | (levels > _FOOT * backdrop.allowed))
     places = backdrop.places[columns]
@@ -103,7 +103,7 @@ def _steadies(levels: Floats, is_new: NDArray[np.bool_], backdrop: Backdrop, wra
     # A skirt goes with the nearest core.
     borders = [(below[-1] + above[0] + 1) // 2 for below, above in zip(cores, cores[1:], strict=False)]
     return [
-        Steady(own, levels[own] - backdrop.expected[own], slice(int(core[0]), int(core[-1]) + 1))
+        SteadySignal(own, levels[own] - backdrop.expected[own], slice(int(core[0]), int(core[-1]) + 1))
         for core, own in zip(cores, np.split(columns, np.searchsorted(columns, borders)), strict=True)
         if len(core)
     ]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.frame import Floats
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .leakage import Places
 
 LINK_ROWS = 12
@@ -34,7 +34,7 @@ class Marks(NamedTuple):
     is_skirt: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, steady: Steady, stop_row: int, node: int, gain: float) -> "Marks":
+    def of(cls, steady: SteadySignal, stop_row: int, node: int, gain: float) -> "Marks":
         """As if a steady signal had been loud in the last few rows."""
         is_skirt = (steady.columns < steady.core.start) | (steady.columns >= steady.core.stop)
         rows = np.repeat(np.arange(stop_row - _SKIRT_ROWS, stop_row), len(is_skirt))
@@ -51,7 +51,7 @@ class Marks(NamedTuple):
         return marks.taken(marks.is_skirt | (rows == stop_row - 1))
 
     @classmethod
-    def beside(cls, steady: Steady, stop_row: int, node: int) -> "Marks":
+    def beside(cls, steady: SteadySignal, stop_row: int, node: int) -> "Marks":
         """Where a steady signal that moves off is first seen."""
         low, high = steady.core.start - _MOVE_COLUMNS, steady.core.stop + _MOVE_COLUMNS
         columns = np.r_[max(0, low) : steady.core.start, steady.core.stop : high]

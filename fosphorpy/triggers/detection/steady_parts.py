@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...engines.tiles import PERIOD_ROWS, QUIET, QUIET_PEAK, TILE_BINS
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .background import Passage
 from .signal import EXCESS, NOISE, TILES, Signal, Strip
 
@@ -12,7 +12,7 @@ _TELLING_SHARE = 0.25
 """A column of which it has less says nothing about it."""
 
 
-def measured_part(steady: Steady, passage: Passage, rows: range) -> Signal:
+def measured_part(steady: SteadySignal, passage: Passage, rows: range) -> Signal:
     periods = np.arange(rows.start // PERIOD_ROWS, (rows.stop - 1) // PERIOD_ROWS + 2)
     counts = np.diff(np.clip(periods * PERIOD_ROWS, rows.start, rows.stop)).astype(np.float64)
     own = slice(periods[0] - passage.first_period, periods[-1] - passage.first_period)
@@ -31,13 +31,13 @@ def measured_part(steady: Steady, passage: Passage, rows: range) -> Signal:
     return part
 
 
-def assumed_part(steady: Steady, passage: Passage, rows: range) -> Signal:
+def assumed_part(steady: SteadySignal, passage: Passage, rows: range) -> Signal:
     """For rows before the passage."""
     gains = float(passage.gains[0]) * len(rows)
     return _part(steady, passage, rows, steady.level * gains, gains)
 
 
-def _part(steady: Steady, passage: Passage, rows: range, excess: NDArray[np.floating], gains: float) -> Signal:
+def _part(steady: SteadySignal, passage: Passage, rows: range, excess: NDArray[np.floating], gains: float) -> Signal:
     """`gains` is the sum of the rows' gains."""
     low, stop = int(steady.columns[0]), int(steady.columns[-1]) + 1
     profile = np.zeros((3, stop - low))

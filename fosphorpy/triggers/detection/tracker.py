@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...engines.tiles import PERIOD_ROWS, Loud
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .background import Change, Passage
 from .kinship import LIKE_POWER
 from .leakage import Places
@@ -27,7 +27,7 @@ class _Track:
     signal: Signal = field(default_factory=Signal)
     first_loud_row: int = NEVER
     last_loud_row: int = -1
-    steadies: list[Steady] = field(default_factory=list)
+    steadies: list[SteadySignal] = field(default_factory=list)
 
 
 class Tracker:
@@ -95,7 +95,7 @@ class Tracker:
                 marks = marks.followed_by(Marks.beside(steady, self.row, node))
             self._marks = marks.taken(np.argsort(marks.row, kind="stable"))
 
-    def _track_of(self, steady: Steady, periods_ago: int, passage: Passage) -> _Track:
+    def _track_of(self, steady: SteadySignal, periods_ago: int, passage: Passage) -> _Track:
         signal = Signal(evidence=SURE_EVIDENCE, steady_row=self.row)
         if periods_ago and steady.level.max() < _WEAK_STEADY * passage.backdrop.floor[steady.top_column]:
             rows = range(self.row - periods_ago * PERIOD_ROWS, self.row)
