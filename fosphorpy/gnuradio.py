@@ -87,18 +87,18 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
 
     pyqwidget = qwidget
 
-    def _state(self, **tuning: Any) -> None:
+    def _set_axis(self, **tuning: Any) -> None:
         self._display.configure(**tuning)
         self._stated |= tuning
 
     def set_frequency_range(self, center: float, span: float) -> None:
-        self._state(center_hz=center, sample_rate=span)
+        self._set_axis(center_hz=center, sample_rate=span)
 
     def set_frequency_center(self, center: float) -> None:
-        self._state(center_hz=center)
+        self._set_axis(center_hz=center)
 
     def set_frequency_span(self, span: float) -> None:
-        self._state(sample_rate=span)
+        self._set_axis(sample_rate=span)
 
     def _warn_if_overridden(self, name: str, tagged: float) -> None:
         """A centre of 0 is Companion's default, and a radio's own rounding is no disagreement."""
@@ -108,7 +108,9 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
             log.warning(
                 "a stream tag sets the %s to %.12g Hz, not the %.12g Hz that was given; "
                 "after a decimator or a frequency shift tags are wrong, so give follow_tags=False",
-                *("centre" if name == "center_hz" else "sample rate", tagged, stated),
+                "centre" if name == "center_hz" else "sample rate",
+                tagged,
+                stated,
             )
 
     def set_fft_window(self, window: Any) -> None:
@@ -127,7 +129,8 @@ class qt_sink_c(gr.sync_block):  # type: ignore[misc]
             tags = self.get_tags_in_window(0, 0, len(samples)) if self._follows_tags else []
             for tag in sorted(tags, key=lambda tag: tag.offset):
                 if change := _tuning_in(tag):
-                    self._warn_if_overridden(*next(iter(change.items())))
+                    for name, tagged in change.items():
+                        self._warn_if_overridden(name, tagged)
                     stop = tag.offset - self.nitems_read(0)
                     self._display.push(samples[start:stop])
                     self._display.configure(**change)

@@ -28,8 +28,8 @@ def print_devices(devices: list[Device], as_json: bool, verbose: bool, whole: bo
         why = d.reason if d.usable else f"unusable: {d.reason}"
         rows.append(("*" if d.selected else "", d.id, d.type, str(d.score), d.vendor, d.name, d.platform, why))
     print_table(rows)
-    for device in devices if verbose else ():
-        if device.traits:
+    for device in devices:
+        if verbose and device.traits:
             print(f"\n{device.id} {printable(device.name)}")
             print_table([("", name, _trait_text(name, value)) for name, value in device.traits.items()])
     if whole and len(devices) == 1:

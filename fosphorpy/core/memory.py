@@ -34,7 +34,10 @@ class MemoryPool:
             busy: list[_Loan] = []
             idle: list[_Loan] = []
             for buffer, loan in self._loans:
-                (idle if loan() is None else busy).append((buffer, loan))
+                if loan() is None:
+                    idle.append((buffer, loan))
+                else:
+                    busy.append((buffer, loan))
             fitting = [number for number, (buffer, _) in enumerate(idle) if len(buffer) == whole]
             buffer = idle.pop(fitting[0])[0] if fitting else self._allocate(whole)
             # Made through a memoryview, this array is the base of all views of it, so it lives as long as they do.

@@ -142,7 +142,8 @@ class SweepEngine(Engine):
     def total_powers(self) -> NDArray[np.float64]:
         totals = self.backend.read("totals")()[:, self.axis.shown]
         levels = self.tally.hits()[:, self.axis.shown].sum(axis=0)
-        return np.stack((sums_of(totals) / np.maximum(levels, 1), totals[PEAK], totals[LEAST] * (totals[LEAST] < HUGE)))
+        lowest = np.where(totals[LEAST] < HUGE, totals[LEAST], 0)  # a bin that is all holes has none
+        return np.stack((sums_of(totals) / np.maximum(levels, 1), totals[PEAK], lowest))
 
     def summary(self, start_time: float | None = None) -> Summary:
         summary = super().summary(self._start_time)

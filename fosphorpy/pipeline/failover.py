@@ -77,7 +77,10 @@ class Failover:
 
     def _compile(self, device: Device, job: Job) -> None:
         try:
-            (prove if self.context else compile_ahead)(device, job, self._named)
+            if self.context:  # only the plain context keeps its programs
+                prove(device, job, self._named)
+            else:
+                compile_ahead(device, job, self._named)
         except Exception as error:
             if not is_device_fault(error):  # building meets that again, and deals with it
                 raise

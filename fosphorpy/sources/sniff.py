@@ -116,7 +116,8 @@ def check_stereo(name: str, chunks: Sequence[bytes], encoding: Encoding) -> None
         log.warning(
             "%s: its two channels are alike, or one is silent, so as I and Q they give a mirror image; "
             "if it is sound, read one with --format %s",
-            *(name, "r" + encoding.name[1:]),
+            name,
+            "r" + encoding.name[1:],
         )
 
 

@@ -70,7 +70,10 @@ class StorageFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        at = offset + (0, self._at, (self._storage.size or 0) - self._start)[whence]
+        at = (
+            offset
+            + {os.SEEK_SET: 0, os.SEEK_CUR: self._at, os.SEEK_END: (self._storage.size or 0) - self._start}[whence]
+        )
         if not 0 <= at < 2**62:
             raise OSError("a place in it lies outside the file")
         self._at = at

@@ -27,12 +27,15 @@ class SweepRunFinder(RunFinder):
         units[sweeps, COUNT:] = np.stack((counts, peaks, *divmod(spans, 1 << 16)), axis=1)
         if not len(units := units[scanned.starts >= self._scanned_to]):
             return
-        self._scanned_to, needed = int(units[-1, START]) + 1, 1.0
+        self._scanned_to = int(units[-1, START]) + 1
+        needed = 1.0
         if self._rules.density_hits is not None:
             units = self._whole_dwells(units)
             needed = self._rules.density_hits * self._dwell_sweeps
+        if not len(units):
+            return
         has_matched = units[:, COUNT] >= needed
-        for part in np.split(units, np.flatnonzero(np.diff(has_matched)) + 1) if len(units) else ():
+        for part in np.split(units, np.flatnonzero(np.diff(has_matched)) + 1):
             goes_on, self._last_has_matched = self._last_has_matched, bool(part[0, COUNT] >= needed)
             if self._last_has_matched:
                 self._next_start = int(part[0, START]) if goes_on else self._next_start

@@ -32,7 +32,7 @@ from .trigger import Event, Trigger, kind_of, thresholds_db
 
 log = logging.getLogger(__name__)
 _LEARNT_SPREAD_BINS = 2
-_KEPT_EVENTS = 20_000
+_RECENT_EVENTS, _KEPT_EVENTS = 256, 20_000
 
 
 def learnt_mask(axis: Axis, max_db: np.ndarray, margin_db: float) -> Points:
@@ -222,7 +222,9 @@ class Watch:
         event = self.record(event)
         if axis.baseline:
             self.relative.add(event)
-        self.count, self.spent, self.recent = self.count + 1, trigger.single, (*self.recent[-255:], event)
+        self.count += 1
+        self.spent = trigger.single
+        self.recent = (*self.recent, event)[-_RECENT_EVENTS:]
         self.kept.append(event)
         self._on_event(event)
 

@@ -93,7 +93,7 @@ def candidates(spec: str | None) -> Iterator[Device]:
 def list_devices(spec: str | None = None) -> list[Device]:
     """Every device, or those that match `spec`, each tested and scored. `selected` marks the one that would be used."""
     in_force, asked = spec_in_force(spec), bool(filters.terms(spec or ""))
-    forget_verdicts(passes_too=False)
+    forget_verdicts(passes_too=False)  # at every size and format, where `retry` covers only what is tested here
     devices = _known(in_force if asked else "", retry=True)
     matching = {device.id for device in _matches(in_force, devices)}
     devices = [_proved(device, retry=True) for device in devices if device.id in matching or not asked]

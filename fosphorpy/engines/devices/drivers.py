@@ -68,10 +68,10 @@ def load(vendors: list[str] | None) -> Survey:
             folder = stack.enter_context(tempfile.TemporaryDirectory())
             for number, file in enumerate(vendors):
                 shutil.copyfile(file, Path(folder, f"{number:03}.icd"))
-            before = os.environ.get("OCL_ICD_VENDORS")
-            stack.callback(
-                lambda: os.environ.update(OCL_ICD_VENDORS=before) if before else os.environ.pop("OCL_ICD_VENDORS")
-            )
+            if before := os.environ.get("OCL_ICD_VENDORS"):
+                stack.callback(os.environ.update, OCL_ICD_VENDORS=before)
+            else:
+                stack.callback(os.environ.pop, "OCL_ICD_VENDORS")
             os.environ["OCL_ICD_VENDORS"] = folder
         start_drivers()
         platforms = ask(lambda _: cl.get_platforms(), None) or []

@@ -10,6 +10,8 @@ from .traits import version_of
 _CLASSES = {"discrete GPU": 5000, "integrated GPU": 4000, "accelerator": 3000, "CPU": 2000, "simulator": 100}
 """Further apart than capacity and sharing together can bridge."""
 _FFTW_SCORE = 1500
+_SLOWER_POINTS = 1500
+"""Losing these puts any CPU device below the FFTW engine."""
 _SHARING_POINTS = 20
 _LEAST_MEMORY_BYTES = 128 << 20
 
@@ -50,7 +52,7 @@ def scored(device: Device) -> Device:
 def raced(device: Device, rate: float, fftw_rate: float) -> Device:
     """A CPU device runs on the same cores as FFTW, so only a measurement can rank the two."""
     reason = f"{device.reason}; {rate / fftw_rate:.1f} times FFTW's speed"
-    return replace(device, score=device.score - 1500 if rate < fftw_rate else device.score, reason=reason)
+    return replace(device, score=device.score - _SLOWER_POINTS if rate < fftw_rate else device.score, reason=reason)
 
 
 def ranked(devices: Sequence[Device]) -> list[Device]:

@@ -73,7 +73,8 @@ class Crew:
             self._held = held.pop_all()
             _at_work[self] = [lock.fileno(), *(each for helper in helpers for each in helper.descriptors)]
         with suppress(RuntimeError):  # once the main thread has returned, no other can start
-            (waiter := threading.Thread(target=self._wait_for_helpers, name="fosphorpy-crew", daemon=True)).start()
+            waiter = threading.Thread(target=self._wait_for_helpers, name="fosphorpy-crew", daemon=True)
+            waiter.start()
             self._held.callback(waiter.join)
 
     def _wait_for_helpers(self) -> None:

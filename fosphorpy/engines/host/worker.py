@@ -132,7 +132,8 @@ class Worker:
         parts, power = self._transform.bins(count).view(np.float32).ravel(), self._power[:count]
         np.square(parts, out=parts)
         # Adding every pair of neighbours and keeping half is quicker than adding with a stride.
-        np.add(parts[:-1], parts[1:], out=(sums := points.view(np.float32).ravel())[:-1])
+        sums = points.view(np.float32).ravel()
+        np.add(parts[:-1], parts[1:], out=sums[:-1])
         np.copyto(power.view(np.uint32).ravel(), sums.view("<u8"), casting="unsafe")
         if encoding.real:
             power[:, :: size // 2] *= 0.25

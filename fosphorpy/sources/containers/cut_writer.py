@@ -67,8 +67,10 @@ def one_tuning(name: object, blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if last and block.tuning != last.tuning:
             raise InputError(f"{name}: the tuning changes at sample {block.position}; end there, or cut to {META}")
-        gaps += bool(last and (block.gap or block.dropped or block.position != last.stop))
-        yield (last := block)
+        if last and (block.gap or block.dropped or block.position != last.stop):
+            gaps += 1
+        last = block
+        yield block
     if gaps:
         warnings.warn(f"{name}: joins the samples across {gaps} gap(s), which only SigMF can mark", stacklevel=1)
 

@@ -82,11 +82,8 @@ def _note_capture(
     captures: list[Capture], values: dict[str, Any], start: int, count: int, due: tuple[int, float] | None
 ) -> tuple[int, float] | None:
     """Starts a capture if the segment does not simply go on from the last. Returns when the next one is due."""
-    rate, center, time = (
-        metadata.rate(values.get("rx_rate")),
-        metadata.number(values.get("rx_freq")),
-        pmt.seconds(values.get("rx_time")),
-    )
+    rate, center = metadata.rate(values.get("rx_rate")), metadata.number(values.get("rx_freq"))
+    time = pmt.seconds(values.get("rx_time"))
     late = round((time[0] - due[0] + time[1] - due[1]) * rate) if time and due and rate else 0
     if captures and captures[-1].start_sample == start:  # tags on the first sample leave an empty segment behind
         late += captures.pop().dropped

@@ -83,10 +83,8 @@ def read_iq_tar(name: str, xml: bytes, xml_name: str, members: Mapping[str, tupl
     time = _epoch_nanos(values) or (metadata.iso_time(values["DateTime"]) if zoned else None)
     capture = Capture(0, metadata.rate(values.get("Clock")), metadata.number(values.get("CenterFrequency")), time)
     header = Header(".iq.tar header", "R&S iq.tar", encoding, [capture], int(channels))
-    header.extents, header.unit_dbm = (
-        [(offset, min(stated, size))],
-        _scale_db(values.get("ScalingFactor", 1), _RMS_VOLT_DBM),
-    )
+    header.extents = [(offset, min(stated, size))]
+    header.unit_dbm = _scale_db(values.get("ScalingFactor", 1), _RMS_VOLT_DBM)
     return header
 
 

@@ -146,10 +146,10 @@ def _survey(file: OpenFile, walk: Walk, by_port: bool) -> _Survey:
             if wanted is None and known < len(survey.streams):
                 known, index = len(survey.streams), find_recording(_names(survey.streams), file.options.recording)
                 wanted = None if index is None else survey.streams[index]
-            if (key == wanted or len(survey.counts) == 1) and len(
-                survey.payloads.setdefault(key, [])
-            ) < _JUDGED_PACKETS:
-                survey.payloads[key].append(datagram.data[packet.start : packet.stop])
+            if key == wanted or len(survey.counts) == 1:
+                payloads = survey.payloads.setdefault(key, [])
+                if len(payloads) < _JUDGED_PACKETS:
+                    payloads.append(datagram.data[packet.start : packet.stop])
         if wanted and len(survey.payloads[wanted]) == _JUDGED_PACKETS and _is_whole(survey.contexts.get(wanted)):
             break
     return survey
@@ -166,7 +166,9 @@ def _has_rivals(file: OpenFile, walk: Walk) -> bool:
     for key, packet, datagram in itertools.islice(_packets(file, walk(False), False), _RIVAL_PACKETS):
         last, earlier = ports.get(key, (-1, -1))
         if packet.is_data and (port := datagram.sender[1]) != last:
-            turns, ports[key] = turns + (port == earlier), (port, last)
+            ports[key] = port, last
+            if port == earlier:
+                turns += 1
     return turns > 2
 
 

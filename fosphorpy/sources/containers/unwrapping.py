@@ -32,7 +32,8 @@ _PROMISED = {".wav": "WAV", ".npy": "npy", ".sigmf": "archive", ".coco": "archiv
 def open_recording(name: str, path: Path, options: Input) -> Recording:
     path = _file_meant(name, path)
     with ExitStack() as cleanup:
-        cleanup.callback((file := OpenFile(name, path, options)).close)
+        file = OpenFile(name, path, options)
+        cleanup.callback(file.close)
         try:
             header = _read_header(file)
         except NotSamplesError as error:
@@ -148,6 +149,8 @@ def _guess(name: str, chunks: list[bytes]) -> Header:
         raise InputError(f"{name}: cannot tell the sample format; {advice}")
     log.warning(
         "%s: its name does not give the sample format; it looks like %s (--format overrides; real samples are %s)",
-        *(name, likely, "r" + likely[1:]),
+        name,
+        likely,
+        "r" + likely[1:],
     )
     return Header("content", encoding=Encoding.named(likely))

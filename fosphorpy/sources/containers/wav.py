@@ -113,13 +113,15 @@ def read_file(file: OpenFile) -> Header:
         return end - start
 
     while at + 8 <= end:
-        metadata.check_count(name, "chunks", count := count + 1, at / end)
+        count += 1
+        metadata.check_count(name, "chunks", count, at / end)
         tag, size = chunks.split(read(at, 8))
         at += 8
         if tag == b"data":
             if (true := true_size(at, size)) != size:
                 log.warning("%s: its header gives %d bytes of samples, but it has %d; using those", name, size, true)
-            extents.append((at, size := true))
+            size = true
+            extents.append((at, size))
         else:
             chunks.note(tag, lambda: read(at, min(size, _CHUNK_BYTES)))  # noqa: B023 (called at once)
         others = 0 if tag == b"data" and size >= _FEW_BYTES else others + 1
@@ -143,8 +145,10 @@ def read_stream(name: str, take: Callable[[int], bytes], peek: Callable[[int], b
             tag, size = chunks.split(head)
             if tag == b"data":
                 return size
-            _check_others(name, others := others + 1)
-            check_size(name, skipped := skipped + 8 + size)
+            others += 1
+            skipped += 8 + size
+            _check_others(name, others)
+            check_size(name, skipped)
             payload = take(size + size % 2)
             chunks.note(tag, lambda: payload[: min(size, _CHUNK_BYTES)])  # noqa: B023 (called at once)
         return None

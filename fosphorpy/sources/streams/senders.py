@@ -61,7 +61,9 @@ class Senders:
             self._has_warned = True
             log.warning(
                 "%s: following the sender at %s:%d, and not the one at %s:%d; give each its own port",
-                *(self._name, *mine[:2], *other[:2]),
+                self._name,
+                *mine[:2],
+                *other[:2],
             )
 
     def followed(self, received: Iterable[Received]) -> list[bytes]:

@@ -116,7 +116,8 @@ class SoapySource(Radio):
     def _follow_request(self) -> None:
         assert self._controls
         with self._asking:
-            (asked, asked_gain), steps, self._gain_steps = self.take_request(), self._gain_steps, 0
+            asked, asked_gain = self.take_request()
+            steps, self._gain_steps = self._gain_steps, 0
         tuning, gain = self._set_to
         try:
             if asked_gain != gain:
@@ -176,7 +177,8 @@ class SoapySource(Radio):
         return max(0, int(result.ret))
 
     def _discard_stale(self) -> list[Arrival]:
-        self._stale -= (count := self._count_in(self._read(self._buffer, POLL_S)))
+        count = self._count_in(self._read(self._buffer, POLL_S))
+        self._stale -= count
         self._overflowed = False
         self._stamps.forget()
         return [Arrival(b"")] if count else []

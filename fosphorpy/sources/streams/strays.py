@@ -42,6 +42,8 @@ class Strays:
             self._has_warned = True
             log.warning(
                 "%s: a message of %d bytes is not whole samples, and is %s; if that is wrong, later ones are misread",
-                *(self._name, len(message), "left out as a stray" if stands_out else "taken as the sender's"),
+                self._name,
+                len(message),
+                "left out as a stray" if stands_out else "taken as the sender's",
             )
         return Arrival(b"", gap=True) if stands_out else Arrival(message)

@@ -191,7 +191,8 @@ class UdpSource(LiveSource):
             self._has_warned = True
             log.warning(
                 "%s: the system had no room for some datagrams; for a larger buffer: sysctl -w net.core.rmem_max=%d",
-                *(self.info.name, _RECEIVE_BYTES),
+                self.info.name,
+                _RECEIVE_BYTES,
             )
 
     def disconnect(self) -> None:

@@ -99,7 +99,10 @@ class Messages:
                 if at and key not in self._tagged and self._given[key] not in (None, number):
                     log.warning(
                         "%s: its first %s tag, %.12g, counts as the %.12g given; if it is a retune, leave that out",
-                        *(self._name, key, number, self._given[key]),
+                        self._name,
+                        key,
+                        number,
+                        self._given[key],
                     )
                 self._tagged[key] = number
                 cut = min(max((at - message.offset) * item, start), len(data))

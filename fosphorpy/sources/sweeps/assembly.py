@@ -109,8 +109,9 @@ class Assembler:
         values = np.full((len(edges) - 1, len(plan.first_hz), plan.kind.width), np.nan, np.float32)
         sweep_of, at = np.repeat(np.arange(len(values)), np.diff(edges)), 0
         for rows in taken:
-            own = slice(at, at := at + len(rows.levels))
+            own = slice(at, at + len(rows.levels))
             values[sweep_of[own], places[own]] = rows.levels
+            at = own.stop
         return Sweeps(plan.kind.tool, plan.bins, plan.arranged(values), self._times(taken, edges))
 
     def _times(self, taken: list[Rows], edges: NDArray[np.intp]) -> NDArray[np.float64] | None:

@@ -48,7 +48,9 @@ def _first_sweeps(name: str, kind: Kind, waiting: list[Rows]) -> tuple[list[floa
         strangers = 0 if Kind.of(rows) == kind else strangers + len(rows.first_hz)
         if strangers > 1:
             return arrived, True
-        for hz in () if strangers else rows.first_hz.tolist():
+        if strangers:
+            continue
+        for hz in rows.first_hz.tolist():
             seen[hz] += 1
             if seen[hz] > _LEARNT_SWEEPS:
                 return arrived, True

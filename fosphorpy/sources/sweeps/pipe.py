@@ -82,7 +82,8 @@ class SweepPipe:
         filled = got = self._stream.read_into(buffer)
         deadline = time.monotonic() + _GATHER_S
         while got and filled < len(buffer) and (left_s := deadline - time.monotonic()) > 0:
-            filled += (got := self._stream.read_into(buffer[filled:], left_s))
+            got = self._stream.read_into(buffer[filled:], left_s)
+            filled += got
         return filled
 
     def close(self) -> None:

@@ -61,7 +61,9 @@ class SweepReader:
 
     def _take(self, rows: list[Rows], urgency: Urgency) -> list[SweepBlock]:
         if rows and not self._tool:
-            self._tool, self._late_at = rows[0].tool, time.monotonic() + _LATE_S if self._is_stream else self._late_at
+            self._tool = rows[0].tool
+            if self._is_stream:
+                self._late_at = time.monotonic() + _LATE_S
         blocks = [block for sweeps in self._assembler.take(rows, urgency) for block in self._clock.take(sweeps)]
         if urgency.has_ended:
             blocks += self._clock.finish()

@@ -11,7 +11,7 @@ from .learning import LINE_COLUMNS, STILL_PERIODS
 
 _SURE_DEVIATIONS = 4.5
 _SIDE_COLUMNS = 3
-_GROWTH = 0.3, 2.5
+_LEAST_GROWTH, _MOST_GROWTH = 0.3, 2.5
 """A steady signal that is higher by such a share for two periods has swelled. A burst on it comes more abruptly."""
 _LEAST_SPREAD, _EACH_SIDE = 0.02, 0.002
 
@@ -59,7 +59,7 @@ class Fates:
         self.has_spread &= (beside > expected[cores.sides].sum(-1) + _EACH_SIDE * lost[..., np.newaxis]).all(axis=-1)
         self.has_spread &= beside.sum(axis=-1) < 2 * lost
 
-        is_higher = is_plain & (self.growth > np.maximum(_GROWTH[0], doubt)) & (self.growth < _GROWTH[1])
+        is_higher = is_plain & (self.growth > np.maximum(_LEAST_GROWTH, doubt)) & (self.growth < _MOST_GROWTH)
         is_higher &= beside.mean(axis=-1) / _SIDE_COLUMNS < 0.3 * self.growth * cores.powers / cores.widths
         self.has_swelled = is_higher & np.roll(is_higher, 1, axis=0)
         self.has_swelled[0] = False

@@ -109,10 +109,11 @@ class Grouping:
     def _products(self, signal: Signal, near: list[Signal]) -> list[Signal]:
         """An image, or two sidebands and their signal."""
         within = [other for other in near if other.first_row >= signal.first_row - kinship.TOGETHER_ROWS]
-        for other in within if self._mirrored_columns else ():
-            image, main = (other, signal) if other.power < signal.power else (signal, other)
-            if kinship.is_image_of(image, main, self._mirrored_columns):
-                return [other]
+        if self._mirrored_columns:
+            for other in within:
+                image, main = (other, signal) if other.power < signal.power else (signal, other)
+                if kinship.is_image_of(image, main, self._mirrored_columns):
+                    return [other]
         if len(within) < 2:
             return []
         main = max(signal, *within, key=lambda each: each.power)
@@ -141,9 +142,8 @@ class Grouping:
 
     def _stands_alone(self, faint: Signal) -> bool:
         """Real noise swells for moments, so what is both weak and brief is no signal."""
-        is_swell = (
-            faint.is_weak or faint.power < _SWELL * faint.noise
-        ) and faint.last_row - faint.first_row < PERIOD_ROWS
+        is_brief = faint.last_row - faint.first_row < PERIOD_ROWS
+        is_swell = is_brief and (faint.is_weak or faint.power < _SWELL * faint.noise)
         return not is_swell and not any(self._became(faint, *each) for each in self._steadies)
 
     @staticmethod

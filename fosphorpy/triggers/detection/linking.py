@@ -55,12 +55,9 @@ class Marks(NamedTuple):
         """Where a steady signal that moves off is first seen."""
         low, high = steady.core.start - _MOVE_COLUMNS, steady.core.stop + _MOVE_COLUMNS
         columns = np.r_[max(0, low) : steady.core.start, steady.core.stop : high]
-        rows, nodes, levels = (
-            np.full_like(columns, stop_row - 1),
-            np.full_like(columns, node),
-            np.zeros(len(columns), np.float32),
-        )
-        return cls(rows, columns, nodes, levels, levels, levels > 0, levels > 0)
+        rows, nodes = np.full_like(columns, stop_row - 1), np.full_like(columns, node)
+        zeros, unset = np.zeros(len(columns), np.float32), np.zeros(len(columns), np.bool_)
+        return cls(rows, columns, nodes, level=zeros, power=zeros, is_faint=unset, is_skirt=unset)
 
     def taken(self, which: NDArray[np.bool_] | Places) -> "Marks":
         return Marks._make(values[which] for values in self)

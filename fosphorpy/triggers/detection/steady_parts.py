@@ -16,11 +16,8 @@ def measured_part(steady: SteadySignal, passage: Passage, rows: range) -> Signal
     periods = np.arange(rows.start // PERIOD_ROWS, (rows.stop - 1) // PERIOD_ROWS + 2)
     counts = np.diff(np.clip(periods * PERIOD_ROWS, rows.start, rows.stop)).astype(np.float64)
     own = slice(periods[0] - passage.first_period, periods[-1] - passage.first_period)
-    gains, levels, usual = (
-        passage.gains[own, np.newaxis],
-        passage.levels[own],
-        passage.backdrop.expected[steady.columns],
-    )
+    gains, levels = passage.gains[own, np.newaxis], passage.levels[own]
+    usual = passage.backdrop.expected[steady.columns]
     quiet, is_telling = levels[:, QUIET, steady.columns], steady.level > _TELLING_SHARE * usual
     # Where a burst lies on it, it counts as unchanged.
     is_clear = is_telling & (quiet < 2 * usual * gains)
