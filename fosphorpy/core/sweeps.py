@@ -85,6 +85,8 @@ class SweepTuning(Tuning):
 
 @dataclass(frozen=True)
 class SweepAxis(Axis):
+    """The tool's bins side by side, whatever lies between them. Its `fft_size` is the engine's columns."""
+
     tuning: SweepTuning
 
     @property

@@ -41,6 +41,8 @@ class _Decimator:
 
 
 class NumpyFilters:
+    """`Filters` on the host. One thread at a time may call it."""
+
     most_samples = 1 << 16
     """So few that they stay in the cache."""
 

@@ -72,6 +72,8 @@ class Limits:
 
 @dataclass(frozen=True)
 class Shape:
+    """The kernels' form and the buffers' sizes, for one FFT size on one device."""
+
     size: int
     defines: Mapping[str, int]
     batch_points: int

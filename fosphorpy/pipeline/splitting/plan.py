@@ -39,6 +39,8 @@ Piece = tuple[Part, ...]
 
 
 class Visit:
+    """A stay at one tuning: its counts, its cost, and where it can be cut."""
+
     def __init__(self, stretches: Sequence[Unbroken], settings: Settings, real: bool) -> None:
         self.tuning = stretches[0].tuning
         self.axis = settings.axis(self.tuning, real)

@@ -32,6 +32,8 @@ def _parse(name: object, data: bytes) -> Any:
 
 
 class Meta:
+    """The content of a .sigmf-meta file, as a `Header` for its samples."""
+
     def __init__(self, name: object, data: bytes) -> None:
         self._name, self._root = name, _parse(name, data)
         if not isinstance(self._root, dict) or not isinstance(self._root.get("global"), dict):

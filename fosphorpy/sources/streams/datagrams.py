@@ -71,6 +71,8 @@ class _Runs:
 
 
 class Bare:
+    """A `Framing` for datagrams with no header, whose losses cannot be seen."""
+
     def __init__(self, name: str, sample_bytes: int) -> None:
         self._name, self._strays = name, Strays(name, sample_bytes, sizes_are_steady=True)
         self._starts: list[bytes] = []
@@ -93,6 +95,8 @@ class Bare:
 
 
 class Numbered:
+    """A `Framing` for datagrams that start with a 64-bit count."""
+
     def __init__(self, header_bytes: int) -> None:
         self._header_bytes = header_bytes
         self._sequencer: Sequencer[memoryview] = Sequencer()
@@ -135,6 +139,8 @@ class VitaSurvey:
 
 
 class Vita:
+    """A `Framing` that follows one VITA 49 stream, with its losses, retunes and times."""
+
     def __init__(self, name: str, options: Input, survey: VitaSurvey, packing: Packing, chosen: bool) -> None:
         self._name, self._options, self._packing = name, options, packing
         self._stream_id, self._format = survey.stream, survey.context.payload_format

@@ -34,6 +34,8 @@ _SURE_SHARE = 0.5
 
 
 class PipeSource(Source):
+    """Raw samples, a WAV or sweeps, as its first bytes show. Until `identify` returns, `info` is provisional."""
+
     kind = "pipe"
 
     def __init__(self, name: str, path: Path | int, options: Input, *headers: Header) -> None:

@@ -47,6 +47,8 @@ class Connection:
 
 
 class TcpSource(LiveSource):
+    """A client. It knows the greetings of rtl_tcp and ZeroMQ, which would be read as samples."""
+
     def __init__(self, url: str, options: Input) -> None:
         self._address = address(url, None)[:2]
         self._connection: Connection | None = None

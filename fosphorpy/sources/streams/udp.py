@@ -30,6 +30,8 @@ _SO_MEMINFO = 55
 
 
 class Listener:
+    """A bound socket, with as large a buffer as the system allows."""
+
     def __init__(self, host: str, port: int) -> None:
         found = socket.getaddrinfo(host, port, type=socket.SOCK_DGRAM)
         family, kind, _, _, place = min(found, key=lambda each: each[0] != socket.AF_INET)
@@ -81,6 +83,8 @@ def _weight(received: Received) -> int:
 
 
 class UdpSource(LiveSource):
+    """It listens from the moment that it is made, and keeps datagrams back until they show their `Framing`."""
+
     silence_ends_connection = False
 
     def __init__(self, url: str, options: Input) -> None:

@@ -41,6 +41,8 @@ class Urgency(NamedTuple):
 
 
 class Assembler:
+    """Holds rows back until it is sure of their sweep. It learns a `Plan` from the first, and another when they change."""
+
     def __init__(self, name: str) -> None:
         self.skipped = 0
         """Rows that belong to no sweep."""

@@ -39,6 +39,8 @@ _MAX_RUN_BYTES = 1 << 17
 
 
 class BinaryReader:
+    """A `RowReader` for records. After damage it looks for the next good header."""
+
     form = "binary"
 
     def __init__(self, name: str, is_soapy: bool) -> None:

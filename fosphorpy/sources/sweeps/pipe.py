@@ -17,6 +17,8 @@ _MOST_QUEUED_BYTES = 256 << 20
 
 
 class SweepPipe:
+    """Its own thread feeds `reader` and queues the blocks. One other thread at a time may take them."""
+
     def __init__(self, name: str, stream: ByteStream, start: bytes, options: Input) -> None:
         """The `start` is still in the stream."""
         self.reader, self._stream = SweepReader(name, start, options, is_stream=True), stream

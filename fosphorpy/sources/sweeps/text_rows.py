@@ -48,6 +48,8 @@ _PART_OF_ROW = re.compile(r"^\d{4}-\d\d-\d\d, ?\d\d:[\d:.]*(, ?\d|$)|-\d+\.\d+, 
 
 
 class TextReader:
+    """A `RowReader` for text in any encoding, with any delimiter and line end."""
+
     form = "text"
 
     def __init__(self, name: str) -> None:

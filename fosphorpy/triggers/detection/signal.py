@@ -59,6 +59,8 @@ NO_PROFILE, NO_SERIES = Strip(0, np.empty((3, 0))), Strip(0, np.empty(0))
 
 @dataclass(eq=False, slots=True)
 class Signal:
+    """A signal or a part of one. `absorb` joins parts, and `measure` then sets its bounds and its power."""
+
     first_row: int = NEVER
     last_row: int = -1
     """These two are of the rows where it is on."""

@@ -23,6 +23,8 @@ _JUMP_DB, _JUMP_SWEEPS = 5.0, 8
 
 
 class SweepDetector:
+    """It takes levels on the host, so it asks the engine for no zone. Only one thread at a time may call it."""
+
     def __init__(self, axis: SweepAxis, rules: Rules, on_run: Callable[[Run], None], quiet_until: float) -> None:
         self.zone = None
         self.quiet_until = quiet_until

@@ -37,6 +37,8 @@ _LEAST_GAIN_DB = 0.5
 
 
 class SweepFloor:
+    """Scores each sweep's levels against the noise, and learns from the cells that no signal has taken."""
+
     def __init__(self, bins: Bins, first_sweeps: Levels) -> None:
         self._bins = bins
         self.gain_db = 0.0
