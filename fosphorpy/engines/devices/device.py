@@ -26,7 +26,8 @@ class Device:
     selected: bool = False
 
 
-_HOST_NAME = "FFTW and numpy" if find_spec("pyfftw") else "numpy"
+HOST_FFT = "FFTW" if find_spec("pyfftw") else "numpy"
+_HOST_NAME = "FFTW and numpy" if HOST_FFT == "FFTW" else "numpy"
 FFTW = Device(id="fftw", name=_HOST_NAME, vendor="fosphorpy", platform="built in", type="cpu")
 
 

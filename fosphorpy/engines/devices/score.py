@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-from .device import FFTW, Device, platform_index
+from .device import FFTW, HOST_FFT, Device, platform_index
 from .traits import version_of
 
 _CLASSES = {"discrete GPU": 5000, "integrated GPU": 4000, "accelerator": 3000, "CPU": 2000, "simulator": 100}
@@ -51,7 +51,7 @@ def scored(device: Device) -> Device:
 
 def raced(device: Device, rate: float, fftw_rate: float) -> Device:
     """A CPU device runs on the same cores as FFTW, so only a measurement can rank the two."""
-    reason = f"{device.reason}; {rate / fftw_rate:.1f} times FFTW's speed"
+    reason = f"{device.reason}; {rate / fftw_rate:.1f} times {HOST_FFT}'s speed"
     return replace(device, score=device.score - _SLOWER_POINTS if rate < fftw_rate else device.score, reason=reason)
 
 
