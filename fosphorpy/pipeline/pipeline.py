@@ -273,9 +273,8 @@ class Pipeline:
             later = examining or (self.recording is not None and self.pump.resting)
             if examining:
                 self._keep_settings(True)
-            self._in_order(
-                partial(self._processor.configure, options, labels, rearms="trigger" in keywords, later=later)
-            )
+            rearms = "trigger" in keywords
+            self._in_order(partial(self._processor.configure, options, labels, rearms=rearms, later=later))
 
     def step_gain(self, direction: int) -> None:
         self.check_running()

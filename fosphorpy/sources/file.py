@@ -33,7 +33,7 @@ class Unbroken(NamedTuple):
 
 
 class FileRecording(Recording):
-    """The samples in a storage, laid out as the first header says. Any thread may read it, and it closes the storage."""
+    """The samples in a storage, laid out as the first header says. It closes the storage."""
 
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
         self.storage, self.seekable = storage, not isinstance(storage, Compressed)

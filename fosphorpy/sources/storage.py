@@ -70,10 +70,8 @@ class StorageFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        at = (
-            offset
-            + {os.SEEK_SET: 0, os.SEEK_CUR: self._at, os.SEEK_END: (self._storage.size or 0) - self._start}[whence]
-        )
+        origins = {os.SEEK_SET: 0, os.SEEK_CUR: self._at, os.SEEK_END: (self._storage.size or 0) - self._start}
+        at = origins[whence] + offset
         if not 0 <= at < 2**62:
             raise OSError("a place in it lies outside the file")
         self._at = at

@@ -56,10 +56,8 @@ class OpenClBackend:
         self.memory, self._slot = self._transfer.memory, Slot()
         self._arrays = {name: self._allocate(4 * rows * size) for name, (rows, _) in self._rows.items()}
         self._bad = self._allocate(4)
-        self._window, self._twiddles = (
-            buffers.constant(self._queue, job.window()),
-            buffers.constant(self._queue, shape.twiddles()),
-        )
+        self._window = buffers.constant(self._queue, job.window())
+        self._twiddles = buffers.constant(self._queue, shape.twiddles())
         self._codes = self._allocate(2 * (self.batch_spectra + 1) * size, zeroed=False)
         self._slices = self._allocate(12 * self.batch_slices * size, zeroed=False)
         self._batch_peak = self._allocate(4 * size)

@@ -41,7 +41,7 @@ class Urgency(NamedTuple):
 
 
 class Assembler:
-    """Holds rows back until it is sure of their sweep. It learns a `Plan` from the first, and another when they change."""
+    """Holds rows back until it is sure of their sweep. It learns a `Plan`, and another when the ranges change."""
 
     def __init__(self, name: str) -> None:
         self.skipped = 0

@@ -138,11 +138,8 @@ class LogPlayer(Player):
 
     def _play(self, store: Store) -> None:
         self._store, self.recording = store, store.recording(self.info)
-        self.info, self.skipped, self.doubt = (
-            self.recording.info,
-            self._reading.reader.skipped,
-            self._reading.reader.doubt,
-        )
+        self.info = self.recording.info
+        self.skipped, self.doubt = self._reading.reader.skipped, self._reading.reader.doubt
 
     @property
     def snapshot(self) -> Recording:
@@ -204,9 +201,8 @@ class LogPlayer(Player):
             for block in reading.reader.rest(_SNAPSHOT_S):
                 store.add(block)
             if store.outlines:
-                if store.outlines[0].time != self.info.start_time or not (
-                    self.info.start_time or self._reading.goes_on()
-                ):
+                began = self.info.start_time
+                if store.outlines[0].time != began or not (began or self._reading.goes_on()):
                     ended_at = 0
                 self.forget_played()
                 self._reading, self._snapshot_due, self.is_following = reading, 0.0, True

@@ -20,12 +20,8 @@ class Merging:
         row, low, high, power = later.onset
         is_soon = row >= earlier.last_row - TOGETHER_ROWS and row > earlier.first_row
         is_soon = is_soon and later.start_sample <= earlier.stop_sample + self._gap_samples
-        return (
-            is_soon
-            and power < _MOST_POWER_RATIO * earlier.power
-            and low <= earlier.high + 1
-            and high >= earlier.low - 1
-        )
+        touches = low <= earlier.high + 1 and high >= earlier.low - 1
+        return is_soon and touches and power < _MOST_POWER_RATIO * earlier.power
 
     def add(self, signal: Signal) -> None:
         before = [each for each in reversed(self.held) if self._may_follow(each, signal)] if self._gap_samples else []
