@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .axis import Axis
-from .block import Stretch
+from .block import Block, Stretch
 from .levels import Grid, to_db
 from .measure import Traces
 
@@ -110,6 +110,11 @@ class Frame:
         mean_db, max_db = self.traces_db[TRACES.index("average")], self.traces_db[TRACES.index("max")]
         unshared = 1 if self.axis.tuning.is_swept else self.hop / self.axis.fft_size
         return Traces(self.axis, mean_db, max_db, self.window, self.rbw_bins, self.spectra * unshared)
+
+
+def utc_offset_of(block: Block) -> float | None:
+    """For a frame that shows it."""
+    return block.time_at(0) if block.tuning.sample_rate else None
 
 
 class WholePicture(NamedTuple):

@@ -33,6 +33,8 @@ class Unbroken(NamedTuple):
 
 
 class FileRecording(Recording):
+    """The samples in a storage, laid out as the first header says. It closes the storage."""
+
     def __init__(self, name: str, storage: Storage, options: Input, *headers: Header) -> None:
         self.storage, self.seekable = storage, not isinstance(storage, Compressed)
         info, self.packing, self.captures = resolve(name, options, *headers)
@@ -72,8 +74,7 @@ class FileRecording(Recording):
         return self._total
 
     def tuning_at(self, position: int) -> Tuning:
-        capture = self.captures[self._capture_index(position)]
-        return Tuning(capture.sample_rate, capture.center_hz)
+        return self.captures[self._capture_index(position)].tuning
 
     def time_at(self, position: int) -> float | None:
         return _time_at(self.captures[self._capture_index(position)], position)
@@ -100,7 +101,7 @@ class FileRecording(Recording):
             if self.seekable and position < self._total:
                 raise InputError(f"{self.info.name}: has become shorter since it was opened")
             return None
-        tuning, time = Tuning(capture.sample_rate, capture.center_hz), _time_at(capture, position)
+        tuning, time = capture.tuning, _time_at(capture, position)
         if position == capture.start_sample and position != self.info.first_sample:
             return Block(data, packing.encoding, tuning, position, time, capture.gap, capture.dropped)
         return Block(data, packing.encoding, tuning, position, time)

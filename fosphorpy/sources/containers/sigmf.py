@@ -32,6 +32,8 @@ def _parse(name: object, data: bytes) -> Any:
 
 
 class Meta:
+    """The content of a .sigmf-meta file, as a `Header` for its samples."""
+
     def __init__(self, name: object, data: bytes) -> None:
         self._name, self._root = name, _parse(name, data)
         if not isinstance(self._root, dict) or not isinstance(self._root.get("global"), dict):
@@ -55,7 +57,7 @@ class Meta:
     def dataset(self) -> str | None:
         """The name of a non-conforming data file."""
         name = self._global.get("core:dataset")
-        if name is not None and (not isinstance(name, str) or name in ("", "..") or set(name) & set("/\\\0")):
+        if name is not None and not (isinstance(name, str) and metadata.is_bare_name(name)):
             raise InputError(f"{self._name}: core:dataset must be the name of a file in the same folder, not {name!r}")
         return name
 

@@ -82,10 +82,10 @@ class SoapySource(Radio):
             gain = controls.set_gain(gain)
             controls.set_bandwidth(rate)
             self._controls = controls
-            self._settle_on(tuning, gain)
+            self._note_setting(tuning, gain)
         self.start_on(tuning)
 
-    def _settle_on(self, tuning: Tuning, gain_db: float | None) -> None:
+    def _note_setting(self, tuning: Tuning, gain_db: float | None) -> None:
         assert self._controls
         self._set_to = tuning, gain_db
         self.answer_request(tuning, gain_db)
@@ -116,7 +116,8 @@ class SoapySource(Radio):
     def _follow_request(self) -> None:
         assert self._controls
         with self._asking:
-            (asked, asked_gain), steps, self._gain_steps = self.take_request(), self._gain_steps, 0
+            asked, asked_gain = self.take_request()
+            steps, self._gain_steps = self._gain_steps, 0
         tuning, gain = self._set_to
         try:
             if asked_gain != gain:
@@ -127,7 +128,7 @@ class SoapySource(Radio):
                 tuning = replace(tuning, center_hz=self._retune(asked.center_hz or 0, tuning))
         except InputError as error:
             log.warning("%s; it stays as it was", error)
-        self._settle_on(tuning, gain)
+        self._note_setting(tuning, gain)
 
     def _retune(self, center_hz: float, old: Tuning) -> float:
         """Few drivers flush, and what they have queued is of the old tuning."""
@@ -176,7 +177,8 @@ class SoapySource(Radio):
         return max(0, int(result.ret))
 
     def _discard_stale(self) -> list[Arrival]:
-        self._stale -= (count := self._count_in(self._read(self._buffer, POLL_S)))
+        count = self._count_in(self._read(self._buffer, POLL_S))
+        self._stale -= count
         self._overflowed = False
         self._stamps.forget()
         return [Arrival(b"")] if count else []

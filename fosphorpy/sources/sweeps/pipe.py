@@ -17,6 +17,8 @@ _MOST_QUEUED_BYTES = 256 << 20
 
 
 class SweepPipe:
+    """Its own thread feeds `reader` and queues the blocks. One other thread at a time may take them."""
+
     def __init__(self, name: str, stream: ByteStream, start: bytes, options: Input) -> None:
         """The `start` is still in the stream."""
         self.reader, self._stream = SweepReader(name, start, options, is_stream=True), stream
@@ -82,7 +84,8 @@ class SweepPipe:
         filled = got = self._stream.read_into(buffer)
         deadline = time.monotonic() + _GATHER_S
         while got and filled < len(buffer) and (left_s := deadline - time.monotonic()) > 0:
-            filled += (got := self._stream.read_into(buffer[filled:], left_s))
+            got = self._stream.read_into(buffer[filled:], left_s)
+            filled += got
         return filled
 
     def close(self) -> None:

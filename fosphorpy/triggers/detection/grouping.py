@@ -5,7 +5,7 @@ from itertools import islice, product
 
 from ...engines.tiles import PERIOD_ROWS
 from . import kinship
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .learning import STILL_PERIODS
 from .signal import CLEAR_SIGNAL, KEPT_ROWS, NEVER, Signal
 
@@ -30,9 +30,9 @@ class Grouping:
         """`mirrored_columns` are those of the whole band, if a receiver's images can be in it, and else none."""
         self.held: deque[Signal] = deque()
         self._mirrored_columns, self._most_samples = mirrored_columns, most_samples
-        self._steadies: deque[tuple[int, Steady]] = deque()
+        self._steadies: deque[tuple[int, SteadySignal]] = deque()
 
-    def note_steady(self, row: int, steady: Steady) -> None:
+    def note_steady(self, row: int, steady: SteadySignal) -> None:
         """The pieces in which it was seen until this row are no signals of their own."""
         self._steadies.append((row, steady))
 
@@ -109,10 +109,11 @@ class Grouping:
     def _products(self, signal: Signal, near: list[Signal]) -> list[Signal]:
         """An image, or two sidebands and their signal."""
         within = [other for other in near if other.first_row >= signal.first_row - kinship.TOGETHER_ROWS]
-        for other in within if self._mirrored_columns else ():
-            image, main = (other, signal) if other.power < signal.power else (signal, other)
-            if kinship.is_image_of(image, main, self._mirrored_columns):
-                return [other]
+        if self._mirrored_columns:
+            for other in within:
+                image, main = (other, signal) if other.power < signal.power else (signal, other)
+                if kinship.is_image_of(image, main, self._mirrored_columns):
+                    return [other]
         if len(within) < 2:
             return []
         main = max(signal, *within, key=lambda each: each.power)
@@ -141,12 +142,11 @@ class Grouping:
 
     def _stands_alone(self, faint: Signal) -> bool:
         """Real noise swells for moments, so what is both weak and brief is no signal."""
-        is_swell = (
-            faint.is_weak or faint.power < _SWELL * faint.noise
-        ) and faint.last_row - faint.first_row < PERIOD_ROWS
+        is_brief = faint.last_row - faint.first_row < PERIOD_ROWS
+        is_swell = is_brief and (faint.is_weak or faint.power < _SWELL * faint.noise)
         return not is_swell and not any(self._became(faint, *each) for each in self._steadies)
 
     @staticmethod
-    def _became(piece: Signal, row: int, steady: Steady) -> bool:
+    def _became(piece: Signal, row: int, steady: SteadySignal) -> bool:
         is_just_before = row - _WEAK_WAIT_ROWS <= piece.first_row and piece.last_row < row <= piece.due_row
         return is_just_before and steady.columns[0] - 1 <= piece.top <= steady.columns[-1] + 1

@@ -59,6 +59,8 @@ NO_PROFILE, NO_SERIES = Strip(0, np.empty((3, 0))), Strip(0, np.empty(0))
 
 @dataclass(eq=False, slots=True)
 class Signal:
+    """A signal or a part of one. `absorb` joins parts, and `measure` then sets its bounds and its power."""
+
     first_row: int = NEVER
     last_row: int = -1
     """These two are of the rows where it is on."""
@@ -140,7 +142,7 @@ class Signal:
         """Whether the rules let its run be an event."""
         is_in_band = run.high_bin >= rules.bins.start and run.low_bin < rules.bins.stop
         is_held_off = quiet_until - rules.holdoff_samples <= run.start_sample < quiet_until
-        is_due = self.is_continued or (run.stop_sample - run.start_sample >= rules.min_samples and not is_held_off)
+        is_due = self.is_continued or (run.samples >= rules.min_samples and not is_held_off)
         return is_due and is_in_band and self.power > _NOTHING * self.noise
 
     @property
@@ -150,6 +152,10 @@ class Signal:
     def columns_from(self, other: "Signal") -> int:
         """Those between their bands, or less than none by as many as they share."""
         return max(self.low, other.low) - min(self.high, other.high) - 1
+
+    def shares_band(self, other: "Signal") -> bool:
+        """At least half of the narrower one's."""
+        return -2 * self.columns_from(other) >= min(self.width, other.width)
 
     def rows_from(self, other: "Signal") -> int:
         return max(self.first_row, other.first_row) - min(self.last_row, other.last_row) - 1

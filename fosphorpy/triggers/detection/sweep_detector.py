@@ -23,6 +23,8 @@ _JUMP_DB, _JUMP_SWEEPS = 5.0, 8
 
 
 class SweepDetector:
+    """It takes levels on the host, so it asks the engine for no zone. Only one thread at a time may call it."""
+
     def __init__(self, axis: SweepAxis, rules: Rules, on_run: Callable[[Run], None], quiet_until: float) -> None:
         self.zone = None
         self.quiet_until = quiet_until
@@ -92,8 +94,7 @@ class SweepDetector:
             self._merging.add(signal)
         for signal in self._merging.release(settled, pending):
             if run := self._wanted_run(signal):
-                if self._rules.holdoff_samples:
-                    self.quiet_until = max(self.quiet_until, run.stop_sample + self._rules.holdoff_samples)
+                self.quiet_until = self._rules.quiet_after(run, self.quiet_until)
                 self._on_run(run)
 
     def _wanted_run(self, signal: Signal) -> Run | None:

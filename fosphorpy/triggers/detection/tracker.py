@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ...engines.tiles import PERIOD_ROWS, Loud
-from .backdrop import Steady
+from .backdrop import SteadySignal
 from .background import Change, Passage
+from .kinship import LIKE_POWER
 from .leakage import Places
 from .linking import LEAK, LINK_ROWS, NO_MARKS, Marks, flickering, roots_of
 from .noise import Noise
@@ -17,7 +18,6 @@ from .steady_parts import assumed_part, measured_part
 
 _MOST_TILES = 1 << 17
 """At once, so that they fit the cache. No row has so many."""
-_LIKE_POWER = 4.0
 _WEAK_STEADY = 8.0
 """Under this multiple of the floor, single rows may miss a signal, so only its periods tell when it began."""
 
@@ -27,7 +27,7 @@ class _Track:
     signal: Signal = field(default_factory=Signal)
     first_loud_row: int = NEVER
     last_loud_row: int = -1
-    steadies: list[Steady] = field(default_factory=list)
+    steadies: list[SteadySignal] = field(default_factory=list)
 
 
 class Tracker:
@@ -95,7 +95,7 @@ class Tracker:
                 marks = marks.followed_by(Marks.beside(steady, self.row, node))
             self._marks = marks.taken(np.argsort(marks.row, kind="stable"))
 
-    def _track_of(self, steady: Steady, periods_ago: int, passage: Passage) -> _Track:
+    def _track_of(self, steady: SteadySignal, periods_ago: int, passage: Passage) -> _Track:
         signal = Signal(evidence=SURE_EVIDENCE, steady_row=self.row)
         if periods_ago and steady.level.max() < _WEAK_STEADY * passage.backdrop.floor[steady.top_column]:
             rows = range(self.row - periods_ago * PERIOD_ROWS, self.row)
@@ -178,7 +178,7 @@ class Tracker:
         own, own_power = slice(*np.searchsorted(runs.row, (last_row, last_row + 3))), signal.on_power
         signal.has_company = any(
             (row > last_row or high < signal.low or low > signal.high)
-            and power / _LIKE_POWER < own_power < power * _LIKE_POWER
+            and power / LIKE_POWER < own_power < power * LIKE_POWER
             for row, low, high, power in zip(*(values[own].tolist() for values in runs), strict=True)
         )
         return signal
