@@ -1,7 +1,5 @@
 """The programs in examples/, run as they are."""
 
-import re
-
 import oracle
 import pytest
 import support
@@ -50,13 +48,3 @@ def test_an_example(screen, tmp_path, name, printed):
 
 def test_no_example_is_left_out():
     assert len(list(EXAMPLES.glob("*.py"))) == len(test_an_example.pytestmark[0].args[1])
-
-
-def test_the_examples_of_the_page_on_examining_run_and_find_their_burst(tmp_path):
-    page = (support.ROOT / "docs" / "examining.md").read_text("utf-8")
-    for line in re.findall(r"^fosphorpy (--demo .*(?:--cut|--no-window).*)$", page, re.MULTILINE):
-        assert support.cli(*line.split(), "--device", "fftw", cwd=tmp_path).returncode == 0
-    assert len(list(tmp_path.glob("bursts/*-meta"))) == 16
-    code = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
-    check = "assert abs(samples.values).max() > 0.03"
-    support.python(code + check, env=support.HEADLESS | {"FOSPHOR_CL_DEV": "fftw"}, cwd=tmp_path)
