@@ -19,6 +19,8 @@ import sweep_logs
 from systems import with_cache_in
 from test_examples import CLOSE_AFTER_SOME_FRAMES
 
+from fosphorpy.cli.main import main
+
 PAGES = [support.ROOT / "README.md", *sorted((support.ROOT / "docs").glob("*.md"))]
 NOT_RUN = {
     r"(pipx?|\S+/pip) (install|inject) |\S+ -m venv |source ": "it installs",
@@ -41,7 +43,6 @@ PIPED = {
 """What stands in for each radio tool's output."""
 PRINTS = {"--measure", "--peaks", "--json", "--info", "--doctor", "--list-devices"}
 NO_WINDOW = PRINTS | {"--png", "--export", "--cut", "--annotate", "--no-window"}
-QUICK = {"FOSPHOR_CL_DEV": "fftw"}
 
 
 def steps(page):
@@ -93,7 +94,25 @@ def port(inputs):
         yield number
 
 
-def run_line(line, folder, port):
+@pytest.fixture
+def command(capsys, monkeypatch, tmp_path):
+    """Gives the status, stdout and stderr. Where it can, it runs in this process, which is much quicker."""
+    monkeypatch.chdir(tmp_path)
+    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or it would set them for all later tests
+        monkeypatch.setenv(name, "1")
+
+    def run(words, piped):
+        forgets = {"--doctor", "--list-devices"} & set(words)  # the verdicts that other tests have waited for
+        if not (piped or forgets):
+            return main(words), *capsys.readouterr()
+        env = support.HEADLESS | (with_cache_in(tmp_path / "cache") if forgets else {})
+        result = support.cli(*words, input=piped, env=env)
+        return result.returncode, result.stdout, result.stderr
+
+    return run
+
+
+def run_line(line, folder, port, command):
     words, piped = shlex.split(line, comments=True), b""
     if "|" in words:
         piped, words = (folder / PIPED[words[0]]).read_bytes(), words[words.index("|") + 1 :]
@@ -107,15 +126,12 @@ def run_line(line, folder, port):
         words += ["--duration", "0.1"]
     if not NO_WINDOW & set(words):
         words += ["--png", "window.png", "--size", "400x300"]
-    env = support.HEADLESS | QUICK
-    if {"--doctor", "--list-devices"} & set(words):  # they make the cache forget what other tests have waited for
-        env |= with_cache_in(folder / "cache")
-    result = support.cli(*words, "--device", "fftw", input=piped, env=env, cwd=folder)
-    assert result.returncode == 0, f"{line}\n{result.stderr}"
-    assert result.stdout or not PRINTS & set(words), line
-    assert not re.search(r"\b(0|no) events", result.stderr), line
+    status, out, err = command([*words, "--device", "fftw"], piped)
+    assert status == 0, f"{line}\n{err}"
+    assert out or not PRINTS & set(words), line
+    assert not re.search(r"\b(0|no) events", err), line
     if "--json" in words:
-        assert all(map(json.loads, result.stdout.splitlines())), line
+        assert all(map(json.loads, out.splitlines())), line
 
 
 def run_program(code, folder, request):
@@ -123,12 +139,12 @@ def run_program(code, folder, request):
     path.write_text(code, "utf-8")
     opens_a_window = ".show()" in code
     env = request.getfixturevalue("screen") if opens_a_window else support.HEADLESS
-    printed = support.python(CLOSE_AFTER_SOME_FRAMES, path, env=env | QUICK, cwd=folder).stdout
+    printed = support.python(CLOSE_AFTER_SOME_FRAMES, path, env=env | {"FOSPHOR_CL_DEV": "fftw"}, cwd=folder).stdout
     assert printed.split()[-1] == str(opens_a_window)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_a_page(page, inputs, port, tmp_path, request):
+def test_a_page(page, inputs, port, command, tmp_path, request):
     shutil.copytree(inputs, tmp_path, dirs_exist_ok=True)
     for kind, text in steps(page):
         if kind == "python":
@@ -136,8 +152,9 @@ def test_a_page(page, inputs, port, tmp_path, request):
         elif kind != "sh":
             (tmp_path / kind).write_text(text, "utf-8")
         elif not any(re.match(pattern, text) for pattern in NOT_RUN):
-            run_line(text, tmp_path, port)
-    shutil.rmtree(tmp_path)  # pytest would keep 20 MB for each page
+            run_line(text, tmp_path, port, command)
+    for path in tmp_path.glob("capture.*"):  # pytest would keep 20 MB for each page
+        path.unlink()
 
 
 def test_every_reason_for_not_running_a_line_is_still_needed():
