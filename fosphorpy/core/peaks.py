@@ -99,11 +99,11 @@ def distinct_peaks(traces: Traces, most: int) -> list[Peak]:
     if axis.tuning.is_swept:
         scatters_db = min(scatters_db[0], _seen_scatter_db(max_db)), min(scatters_db[1], _seen_scatter_db(mean_db))
     in_max = _standing_out(max_db, _lower_quartile(max_db), scatters_db[0], axis)
-    if not axis.tuning.is_swept:
-        in_max = _without_ripples(in_max, mean_db, max_db, spectra)
     in_mean = _standing_out(mean_db, round_mean_db, scatters_db[1], axis)
     found = [_top_near(mean_db, index) if is_steady[index] else index for index in in_max]
     found += _not_part_of(found, in_mean, mean_db)
+    if not axis.tuning.is_swept:
+        found = _without_ripples(found, mean_db, max_db, spectra)
     ordered = sorted(set(found), key=lambda index: (-levels_db[index], index))
     if not ordered and mean_db.max() - np.maximum(mean_db, round_mean_db).min() > max(scatters_db[1], _LEAST_HUMP_DB):
         ordered = [int(mean_db.argmax())]
@@ -144,7 +144,7 @@ def _standing_out(trace_db: NDArray[Any], round_db: NDArray[Any], scatter_db: fl
 def _without_ripples(peaks: list[int], mean_db: NDArray[Any], max_db: NDArray[Any], spectra: float) -> list[int]:
     """The max hold of a rare, wide burst is of few spectra, so a dip in it must be deeper to part two peaks."""
     kept: list[int] = []
-    for index in sorted(peaks):
+    for index in sorted(set(peaks)):
         if kept:
             dip = kept[-1] + int(max_db[kept[-1] : index].argmin())
             share = min(1, _MAX_OVER_MEAN * 10 ** ((mean_db[dip] - max_db[dip]) / 10))
