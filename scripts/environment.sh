@@ -35,7 +35,14 @@ make_venv() {
   shift 3
   stamp="$requirement $(cksum <"$root/pyproject.toml")"
   if [[ -x $folder/bin/python ]] && grep -qxF "$stamp" "$folder/.installed" 2>/dev/null; then return; fi
-  "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { note "Python 3.11 or later is needed"; exit 1; }
+  if [[ $python == python3 ]] && ! command -v python3 >/dev/null; then install_packages python3 python3-venv || true; fi
+  if ! command -v "$python" >/dev/null; then
+    note "there is no $python; install Python 3.11 or later, or name one in the variable PYTHON"
+    exit 1
+  elif ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+    note "$python is too old; install Python 3.11 or later, or name one in the variable PYTHON"
+    exit 1
+  fi
   "$python" -c 'import ensurepip' 2>/dev/null || install_packages python3-venv || exit 1
   note "setting up $folder"
   "$python" -m venv "$@" "$folder" </dev/null
