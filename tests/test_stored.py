@@ -28,7 +28,7 @@ import sigmf
 from gestures import composed
 from support import ROOT, cli, read_all
 
-from fosphorpy import Event, FosphorWidget, InputError, Summary, analyze, cut, read
+from fosphorpy import Event, FosphorWidget, InputError, Summary, Trigger, analyze, cut, read
 from fosphorpy.cli.main import main
 
 STORED = ROOT / "tests" / "fixtures" / "1.1"
@@ -188,6 +188,15 @@ def test_a_pickled_summary_with_further_keys(scene):
     level_db = summary.max_db[25] - 15
     assert summary.duty_cycle(*BURST_BAND, level_db) == pytest.approx(np.average(strong, weights=hops), abs=0.02)
     assert (summary + summary).duty_cycle(*BURST_BAND, level_db) == summary.duty_cycle(*BURST_BAND, level_db)
+
+
+def test_a_pickled_trigger_event_and_samples(scene):
+    """The trigger below, its event, and what `read` gives of samples 1536 to 1600. A pickle names their modules."""
+    trigger, event, samples = pickle.loads(Path("values.pickle").read_bytes())
+    assert trigger == Trigger(detect=True, band=BURST_BAND, merge_gap_s=1e-4, max_duration_s=1)
+    assert (event.peak_hz, event.power_db) == (BURST_HZ, pytest.approx(BURST_DB, abs=0.1))
+    assert (samples.start_sample, samples.sample_rate, samples.center_hz) == (1536, RATE, CENTER_HZ)
+    np.testing.assert_array_equal(samples.values, scene[1536:1600])
 
 
 def test_the_windows_traces_with_occupancy(scene):
