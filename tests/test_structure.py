@@ -19,7 +19,6 @@ from fosphorpy.cli.arguments import make_parser
 from fosphorpy.core.frame import ALL_TRACES
 from fosphorpy.core.options import PARTS, ROWS, THEMES
 from fosphorpy.core.windows import WINDOWS
-from fosphorpy.display.view.keys import GESTURES, SECTIONS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 PACKAGE = ROOT / "fosphorpy"
@@ -124,18 +123,15 @@ def test_the_public_surface_is_as_promised():
     assert surface() == (FIXTURES / "public-surface.txt").read_text("utf-8").splitlines()
 
 
-def test_the_docs_name_every_keyword_and_key():
-    embedding, display = ((ROOT / "docs" / name).read_text("utf-8") for name in ("embedding.md", "display.md"))
+def test_the_docs_name_every_keyword():
+    embedding = (ROOT / "docs" / "embedding.md").read_text("utf-8")
     assert [name for name in ROWS if f"`{name}`" not in embedding] == []
-    listed = [(each.keys, each.words) for actions in SECTIONS.values() for each in actions if each.keys]
-    assert [
-        keys for keys, words in (*listed, *GESTURES) if f"| {keys} | {words} |" not in display.replace("`", "")
-    ] == []
 
 
-def test_the_manuals_tables_of_containers_are_up_to_date():
-    script = runpy.run_path(ROOT / "scripts" / "write-containers")
-    assert script["TARGET"].read_text("utf-8") == script["page"](), "run scripts/write-containers"
+@pytest.mark.parametrize("name", ["write-containers", "write-keys"])
+def test_the_manuals_tables_are_up_to_date(name):
+    script = runpy.run_path(ROOT / "scripts" / name)
+    assert script["TARGET"].read_text("utf-8") == script["page"](), f"run scripts/{name}"
 
 
 def test_links_in_the_docs_lead_somewhere():

@@ -1,4 +1,4 @@
-# This workflow has not yet run. README.md says what has.
+# This workflow has not yet run. docs/platforms.md says what has.
 name: test
 
 on:

@@ -66,7 +66,7 @@ def _check_input(source: Source, given: dict[str, Any], options: Options, window
             raise InputError(f"{info.name}: holds sweeps, and --annotate is for SigMF samples; use --events")
         if windowless and (merged := info.tuning.bins.merged) > 1:
             print_message(f"{info.name}: has over {MAX_BINS:,} bins, so each here is the maximum of {merged}")
-    check_settings(settings, source, info.tunings or [info.tuning], windowless)
+    check_settings(settings, source, info.known_tunings, windowless)
     if info.samples is not None and info.samples < (axis := settings.axes(info)[0]).fft_size:
         raise InputError(f"{info.name}: {too_short(info.samples, axis)}")
     if info.samples and (options.input.stretch(info.tuning.sample_rate)[1] or 0) > info.first_sample + info.samples + 1:

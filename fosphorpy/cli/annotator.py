@@ -101,7 +101,7 @@ class Annotator:
                 if self._waiting or self._unsaved:
                     self._write()
             except (OSError, InputError) as error:
-                self._say_once(f"cannot be written just now ({first_line(error)}); trying again")
+                self._warn_once(f"cannot be written just now ({first_line(error)}); trying again")
             pause_s = max(_PAUSE_S, _PAUSE_PER_WRITE * (time.monotonic() - started))
 
     def _write(self) -> None:
@@ -128,7 +128,7 @@ class Annotator:
             fields["fosphorpy:utc"] = event.utc
         if not content.add(event.start_sample, event.stop_sample, fields):
             self._left_out += 1
-            self._say_once(f"would not open above {MAX_METADATA_BYTES >> 20} MiB, so further events are left out")
+            self._warn_once(f"would not open above {MAX_METADATA_BYTES >> 20} MiB, so further events are left out")
         elif content.count > count:
             self._unsaved.append(event)
 
@@ -142,13 +142,13 @@ class Annotator:
         stated_center, used_center = stated.center_hz or 0.0, used.center_hz or 0.0
         if scale == 1 and stated_center == used_center:
             return event
-        self._say_once("has another rate or centre than this run, and the annotations' frequencies follow its own")
+        self._warn_once("has another rate or centre than this run, and the annotations' frequencies follow its own")
         low, high, peak = (
             stated_center + (hz - used_center) * scale for hz in (event.low_hz, event.high_hz, event.peak_hz)
         )
         return replace(event, low_hz=low, high_hz=high, peak_hz=peak)
 
-    def _say_once(self, message: str) -> None:
+    def _warn_once(self, message: str) -> None:
         if message not in self._said:
             self._said.add(message)
             print_message(f"{self._path}: {message}")

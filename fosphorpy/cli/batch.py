@@ -15,7 +15,7 @@ from ..core.logs import Warnings
 from ..core.options import FOR_CUT, Options
 from ..core.units import counted, format_si
 from ..display.gl import offscreen
-from ..display.view.review import open_review
+from ..display.view.review import Review, open_review
 from ..display.view.scene import Report
 from ..engines.engine import too_short
 from ..pipeline.checks import check_on_tunings
@@ -37,10 +37,11 @@ _NOT_PNG = (".jpg", ".jpeg", ".gif", ".bmp", ".svg", ".pdf", ".webp", ".npz", ".
 def run_batch(source: Source, given: dict[str, Any], options: Options, signals: Signals, warned: Warnings) -> None:
     info, events, wanted = source.info, options.events, any(name in given for name in OUTPUTS)
     _check_outputs(given, source, options)
+    review = _review(given, source)
     failure, clipping, began = None, Clipping(), time.time()
     with closing(Pipeline(source, options)) as pipeline, ExitStack() as cleanup:
         print_message(f"using {pipeline.device.name} [{pipeline.device.id}]")
-        outputs, interval_log = Outputs(pipeline, given, warned), None
+        outputs, interval_log = Outputs(pipeline, given, warned, review), None
         if "every" in given:
             interval_log = cleanup.enter_context(IntervalLog(pipeline, given, outputs, clipping))
         if events.record is not None and events.trigger is None:
@@ -114,9 +115,14 @@ def _check_outputs(given: dict[str, Any], source: Source, options: Options) -> N
         if Path(given["png"]).suffix.lower() in _NOT_PNG:
             raise InputError(f"{given['png']}: --png writes a PNG; name it so")
         offscreen.check_available(*given.get("size", USUAL_SIZE))
-        if "review" in given:  # so that a wrong file is refused before the input is analysed
-            source.survey()
-            open_review(given["review"], source.info)
+
+
+def _review(given: dict[str, Any], source: Source) -> Review | None:
+    """It is opened now, so that a wrong file is refused before the input is analysed."""
+    if "png" not in given or "review" not in given:
+        return None
+    source.survey()
+    return open_review(given["review"], source.info)
 
 
 def _progress(info: Info, prints_lines: bool) -> Any:

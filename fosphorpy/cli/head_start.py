@@ -21,7 +21,8 @@ def alongside(work: Callable[[], object]) -> Iterator[None]:
         with suppress(Exception):
             work()
 
-    (thread := threading.Thread(target=run, name="fosphorpy-start", daemon=True)).start()
+    thread = threading.Thread(target=run, name="fosphorpy-start", daemon=True)
+    thread.start()
     try:
         yield
     except BaseException:

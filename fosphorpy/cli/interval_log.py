@@ -16,8 +16,8 @@ from ..display.view.scene import Report
 from ..pipeline.intervals import Interval, with_counts
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
-from .backlog import Backlog
 from .outputs import FILE_OUTPUTS, Outputs, losses, why_no_spectrum
+from .pending_writes import PendingWrites
 from .printed_answers import print_interval_line
 from .terminal import print_message
 
@@ -44,13 +44,13 @@ class IntervalLog:
         if self._first_number > 1:
             print_message(f"earlier intervals are kept; this run starts at {self._first_number:04}")
         self._intervals = pipeline.cut_every(given["every"], self._take)
-        self._backlog = None if pipeline.kind == "file" else Backlog(self._report_silence)
+        self._pending = None if pipeline.kind == "file" else PendingWrites(self._report_silence)
 
     def finish(self, totals: Totals) -> Counter[str]:
         """Writes the open interval, which has these totals. Returns the counts of the whole run."""
         self._intervals.finish(totals)
-        if self._backlog:
-            self._backlog.wait()
+        if self._pending:
+            self._pending.wait()
         if self._error:
             raise self._error
         self._add_left_over()
@@ -63,17 +63,17 @@ class IntervalLog:
 
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         """Intervals that have ended are written whatever has failed. Only a second Ctrl-C gives them up."""
-        if self._backlog:
-            with closing(self._backlog):
+        if self._pending:
+            with closing(self._pending):
                 if kind is not KeyboardInterrupt:
-                    self._backlog.wait()
+                    self._pending.wait()
 
     def _take(self, interval: Interval) -> None:
         self._counts += interval.counts
         report = Report(clips=self._clipping.since_last_asked(), arrived_at=interval.start_time)
-        if self._backlog:
+        if self._pending:
             held_bytes = sum(each.hits.nbytes + each.waterfall_db.nbytes for each in interval.summaries)
-            self._backlog.add(partial(self._write_or_stop, interval, report), held_bytes)
+            self._pending.add(partial(self._write_or_stop, interval, report), held_bytes)
         else:
             self._write_or_stop(interval, report)
 
@@ -89,7 +89,7 @@ class IntervalLog:
         """Files come first, so that they are there for whoever acts on a line."""
         number, named = self._first_number + interval.index, dict(self._named)
         self._report_losses(interval, number)
-        if "png" in named and self._pipeline.kind == "live" and self._backlog and self._backlog.nearly_full:
+        if "png" in named and self._pipeline.kind == "live" and self._pending and self._pending.nearly_full:
             del named["png"]
             print_message(f"interval {number:04}: its picture is left out to keep up; take a longer --every")
         found = self._outputs.measure(interval.summaries)

@@ -13,6 +13,7 @@ from ..core.summary import Summary, axis_of
 from ..core.units import counted, format_si
 from ..display.picture import fitting_scene, save_png, summary_scene
 from ..display.view.panes.tables import rows_left_out
+from ..display.view.review import Review
 from ..display.view.scene import Report
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
@@ -41,8 +42,8 @@ def why_no_spectrum(pipeline: Pipeline) -> str:
 class Outputs:
     """For one thread at a time."""
 
-    def __init__(self, pipeline: Pipeline, given: dict[str, Any], warnings: Warnings) -> None:
-        self._pipeline, self._given, self._warnings = pipeline, given, warnings
+    def __init__(self, pipeline: Pipeline, given: dict[str, Any], warnings: Warnings, review: Review | None) -> None:
+        self._pipeline, self._given, self._warnings, self._review = pipeline, given, warnings, review
         self._channels = pipeline.options.view.channels
         self._said: set[str] = set()
 
@@ -58,7 +59,7 @@ class Outputs:
         if "export" in paths:
             summary.save(paths["export"])
         if "png" in paths:
-            self._write_png(summary, paths["png"], replace(report, warnings=self._warnings.texts + report.warnings))
+            self._write_png(summary, paths["png"], replace(report, warnings=self._warnings.texts, review=self._review))
         which = f" for the tuning at {format_si(summary.center_hz, 'Hz', 12)}" if names_tuning else ""
         for path in paths.values():
             print_message(f"wrote {path}{which}")

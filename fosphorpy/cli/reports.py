@@ -26,7 +26,7 @@ def print_table(rows: Sequence[Sequence[object]], right_from: float = math.inf) 
 
 def _print_sweeps(info: Info, as_json: bool) -> None:
     """Of a pipe, only the first ranges are known."""
-    tunings = [each for each in info.tunings or [info.tuning] if isinstance(each, SweepTuning)]
+    tunings = [each for each in info.known_tunings if isinstance(each, SweepTuning)]
     duration_s = None if info.samples is None else info.samples / TICKS_PER_S
     if as_json:
         values = {"format": "sweeps", "container": info.container, "sweeps": info.sweeps, "duration_s": duration_s}
@@ -65,7 +65,7 @@ def print_info(info: Info, as_json: bool) -> None:
     if as_json:
         others = {"container": info.container, "annotations": len(info.annotations)}
         others |= {name: getattr(info, name) for name in ("lost_samples", "level_offset_db", "recordings")}
-        tunings = [asdict(each) for each in info.tunings or [info.tuning]]
+        tunings = [asdict(each) for each in info.known_tunings]
         print_json(values | {"origins": origins} | others | {"tunings": tunings})
         return
     texts = {

@@ -27,7 +27,7 @@ class Answers(NamedTuple):
 
 
 def covered(axis: Axis, band: Range) -> Range:
-    return max(band[0], axis.hz(-0.5)), min(band[1], axis.hz(axis.bins - 0.5))
+    return max(band[0], axis.edges[0]), min(band[1], axis.edges[1])
 
 
 def band_values(traces: Traces, wanted: Range, offset_db: float) -> Values:

@@ -1,6 +1,6 @@
 """What a source says about its samples, and the blocks in which it hands them over."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
@@ -79,6 +79,10 @@ class Info:
     """The names of all in its archive, collection or capture, where there are several."""
     sweeps: int | None = None
     """Of a log, once it has been read through."""
+
+    @property
+    def known_tunings(self) -> Sequence[Tuning]:
+        return self.tunings or [self.tuning]
 
     def relabelled(self, tuning: Tuning, labels: Mapping[str, Any]) -> Tuning:
         """With a corrected rate or centre. A centre corrects a file's first, and its later ones move with it."""

@@ -18,7 +18,7 @@ from .axis import MAX_BIN_HZ, MAX_HZ, Axis, Tuning
 from .baseline import Baseline
 from .block import Info
 from .channels import Channel, channels_from
-from .encoding import Encoding
+from .encoding import CF32, Encoding
 from .errors import InputError
 from .files import PathLike
 from .frame import ALL_TRACES
@@ -105,7 +105,7 @@ class Input(Group):
     def __post_init__(self) -> None:
         super().__post_init__()
         Tuning(self.sample_rate, self.center_hz)
-        self.encoding(Encoding.named("cf32"))
+        self.encoding(CF32)
 
     def encoding(self, otherwise: Encoding) -> Encoding:
         stated = otherwise if self.format is None else Encoding.named(self.format)
@@ -194,7 +194,7 @@ class Settings(Group):
 
     def axes(self, info: Info) -> list[Axis]:
         """One for each of an input's known tunings that holds the span."""
-        tunings, real = info.tunings or [info.tuning], info.encoding.real
+        tunings, real = info.known_tunings, info.encoding.real
         return [self.axis(tuning, real) for tuning in tunings if not self.span or tuning.holds(self.span, real)]
 
     def rbw_at(self, fft_size: int, tuning: Tuning) -> float:

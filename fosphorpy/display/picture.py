@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from ..core.answers import Answers
 from ..core.axis import Axis
 from ..core.block import ENDLESS, Info, Stretch
-from ..core.encoding import Encoding
+from ..core.encoding import CF32
 from ..core.files import PathLike, write_whole
 from ..core.frame import TRACES, Frame, Rows, present_arrays, still_layers
 from ..core.levels import FLOOR_DB, to_power
@@ -26,7 +26,6 @@ from .view.caption import caption_words
 from .view.compose import compose, lay_out
 from .view.known_events import KnownEvents
 from .view.panes.tables import rows_left_out
-from .view.review import open_review
 from .view.scene import Report, Scene
 from .view.table_drawing import row_height
 
@@ -95,7 +94,7 @@ def summary_scene(
     # The whole input is one step, so its live trace is its average.
     view = replace(view.on(frame.axis), traces=tuple({"average" if name == "live" else name for name in view.traces}))
     auto_range.include(float(summary.max_db.max()), noise_db(summary.hits, summary.level_edges_db, frame.axis))
-    ran = pipeline.status() if pipeline else Status(Info("", Encoding.named("cf32"), frame.axis.tuning), "file")
+    ran = pipeline.status() if pipeline else Status(Info("", CF32, frame.axis.tuning), "file")
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
@@ -105,8 +104,7 @@ def summary_scene(
         scene.occupancy = occupancy_of(frame.hit_weights(), frame.spectra, frame.grid, frame.axis)
     if pipeline:
         scene.trigger = pipeline.trigger_and_events(frame.axis.tuning)[0]
-        if view.review is not None:
-            scene.review = open_review(view.review, ran.info)
+        scene.review = report.review
         scene.events = KnownEvents(pipeline, scene.review).tables(at_once=True)[0]
     scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)
     return compose(lay_out(scene, (width, height, scale), auto_range))

@@ -63,7 +63,7 @@ class Configuration:
         differing = {name: value for name, value in asked.items() if value != now[name]}
         radio = self._radio_changes(differing)
         labels = {} if source.tunable else {**self.labels, **radio}
-        tunings = [info.relabelled(tuning, labels) for tuning in info.tunings or [info.tuning]]
+        tunings = [info.relabelled(tuning, labels) for tuning in info.known_tunings]
         if source.kind != "file":
             tunings = [replace(self.tuning, **{name: radio[name] for name in radio if name != "gain_db"})]
         if any(name in differing for name in _OF_THE_BINS):

@@ -56,7 +56,7 @@ def from_source(source: Source, given: Input, span: Range | None, device: str | 
         raise InputError(f"{info.name}: holds sweeps, which are levels and have no samples to read or cut")
     first, stop = given.stretch(rate)
     if span and (rate or source.kind != "live"):
-        check_span(span, info.tunings or [info.tuning], info.encoding.real)
+        check_span(span, info.known_tunings, info.encoding.real)
     if isinstance(source, Player):
         extent = source.recording.extent
         if info.samples is not None:

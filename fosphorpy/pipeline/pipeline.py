@@ -84,9 +84,9 @@ class Pipeline:
             self._player = examinable(source) if display else None
             options = suited(options, source, source.info.tuning) if display else options
             info, events = source.info, options.events
-            check_settings(options.settings, source, info.tunings or [info.tuning], identified=not display)
+            check_settings(options.settings, source, info.known_tunings, identified=not display)
             self.options = options = replace(options, settings=options.settings.sized_for(info.tuning))
-            check_options(options, info.tunings or [info.tuning], info.encoding)
+            check_options(options, info.known_tunings, info.encoding)
             if events.trigger and not display and (info.tuning.sample_rate or source.kind != "live"):
                 check_on_tunings(source, lambda info: check_reach(events.trigger, options.settings.axes(info)))
             warn_of_unused(source, options, ROWS, stacklevel=4)

@@ -16,7 +16,7 @@ from systems import OWN_CONSOLE, WINDOWS, press_ctrl_c
 
 import fosphorpy
 from fosphorpy import Summary
-from fosphorpy.cli import backlog, interval_log, outputs
+from fosphorpy.cli import interval_log, outputs, pending_writes
 from fosphorpy.pipeline import pump
 from fosphorpy.sources.streams.queue import BlockQueue
 
@@ -187,14 +187,14 @@ def test_a_live_source_is_analysed_while_the_disk_is_stuck(command, tmp_path, mo
 
 
 def test_a_live_source_gives_up_pictures_sooner_than_samples(command, tmp_path, monkeypatch):
-    samples, waiting, add = oracle.scene(50_000), [], backlog.Backlog.add
+    samples, waiting, add = oracle.scene(50_000), [], pending_writes.PendingWrites.add
 
     def slow_picture(path, scene):
         until(lambda: len(waiting) == 5)
         path.touch()
 
-    monkeypatch.setattr(backlog, "BACKLOG_BYTES", 5 * 4_400_000)  # each interval holds a little less
-    monkeypatch.setattr(backlog.Backlog, "add", lambda *args: waiting.append(add(*args)))
+    monkeypatch.setattr(pending_writes, "BACKLOG_BYTES", 5 * 4_400_000)  # each interval holds a little less
+    monkeypatch.setattr(pending_writes.PendingWrites, "add", lambda *args: waiting.append(add(*args)))
     monkeypatch.setattr(outputs, "save_png", slow_picture)
     with sending(samples) as port:
         result = command(
@@ -225,7 +225,7 @@ def test_silence_is_reported_and_the_interval_stays_open(command, tmp_path, monk
         client.recv(1)
 
     monkeypatch.setattr(interval_log, "SILENT_S", 0)
-    monkeypatch.setattr(backlog, "_IDLE_S", 0.01)
+    monkeypatch.setattr(pending_writes, "_IDLE_S", 0.01)
     monkeypatch.setattr(interval_log, "print_message", said.append)
     with serving(talk) as port:
         command(f"tcp://127.0.0.1:{port}", "--rate", "1M", "--duration", "20ms", "--every", "10ms", "--export", "a.npz")

@@ -24,6 +24,8 @@ class _FullError(Exception):
 
 
 class Quads:
+    """One context's program and atlas of glyphs. A canvas is turned into quads once, for as long as it lives."""
+
     def __init__(self) -> None:
         self._program, self._atlas = Program("quad", _ATTRIBUTES), Texture("grey")
         self._atlas.resize(_ATLAS, _ATLAS)

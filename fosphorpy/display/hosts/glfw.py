@@ -65,6 +65,8 @@ def _ending_if_x_goes() -> Iterator[None]:
 
 
 class _Window:
+    """Turns GLFW's callbacks into the widget's events, and draws when the picture has changed. Main thread only."""
+
     def __init__(self, widget: Any, viewer: Viewer, handle: Any) -> None:
         glfw = window.load_glfw()
         self._glfw, self._widget, self._viewer, self._window = glfw, widget, viewer, handle

@@ -25,6 +25,8 @@ def _mark_of(event: Event, step_hz: float) -> Annotation:
 
 
 class EventActions(TimeActions):
+    """An event that is gone to is examined, with the box on it."""
+
     def visit(self, direction: int) -> None:
         """Examines the next annotation or event in time."""
         extent, table = self.viewer.examination.extent_now(), self.viewer.events.tables(at_once=True)[0]

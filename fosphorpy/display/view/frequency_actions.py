@@ -13,6 +13,8 @@ _WHOLE = 1 - 1e-6
 
 
 class FrequencyActions(EventActions):
+    """A range changes only the view, and a span down-converts."""
+
     def set_range(self, column: int, wanted: Range) -> None:
         limits = self.scene.limits
         if column:

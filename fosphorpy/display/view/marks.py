@@ -10,7 +10,6 @@ from ...core.errors import printable
 from ...core.options import View
 from .canvas import Canvas, Rect
 from .layout import Column, Layout
-from .scene import Scene
 from .theme import Color, faded, theme
 from .ticks import decimals, fixed, frequency_unit, multiples, round_step
 
@@ -46,23 +45,6 @@ def framed(layout: Layout, view: View, rect: Rect, color_map: int, bar_labels: l
             if y - last >= 14 * scale:
                 canvas.text(bar.right + 5 * scale, last := y, text, ink["dim"])
     return canvas
-
-
-def point_at(canvas: Canvas, scene: Scene, hz: float, level_db: float, text: str) -> None:
-    """A marker on the spectrum. Where there is no room above, it hangs from below with its name beside it."""
-    layout, scale, color = scene.layout, scene.layout.scale, scene.ink["accent"]
-    width, height = layout.font.width(text) + 4 * scale, 13 * scale
-    for column in layout.columns:
-        rect, x = column.of(layout.spectrum), column.x(hz)
-        if rect.height and rect.x <= x <= rect.right:
-            y = min(max(layout.y(level_db), rect.y + 2), rect.bottom) - 2 * scale
-            side = -1 if y - rect.y > 24 * scale else 1
-            for wing in (-4, 4):
-                canvas.line(x, y, x + wing * scale, y + side * 7 * scale, color, 1.6 * scale)
-            left, top = (x - width / 2, y - 22 * scale) if side < 0 else (x + 7 * scale, y + scale)
-            left = min(max(left, rect.x), rect.right - width)
-            canvas.box(Rect(left, top, width, height), faded(scene.ink["ground"], 0.7), 2 * scale)
-            canvas.text(left + width / 2, top + height / 2, text, color, 0.5)
 
 
 def shade_unswept(canvas: Canvas, layout: Layout, colormap: str, rect: Rect) -> None:

@@ -8,9 +8,9 @@ from ...core.errors import InputError
 from ...core.occupancy import band_occupancy
 from ...core.units import format_si
 from ...pipeline.checks import length_text
-from . import marks
 from .canvas import Canvas, Rect
 from .examined import Outline
+from .pointers import Point, point_at
 from .scene import Scene
 from .theme import Color, faded
 from .ticks import fixed, frequency_text
@@ -39,12 +39,12 @@ def _noise_against_carrier(scene: Scene, carrier_hz: float, hz: float) -> float:
 def _markers(canvas: Canvas, scene: Scene) -> list[Line]:
     axis, color, lines = scene.frame.axis, scene.ink["accent"], []
     readings = [marker_reading(scene, hz) for hz in scene.view.markers]
+    point_at(canvas, scene, [Point(*reading, str(number)) for number, reading in enumerate(readings, 1) if reading])
     for number, reading in enumerate(readings, 1):
         if reading is None:
             lines.append((f"{number}", "out of range" if scene.frame.spectra else "no spectrum yet", color))
             continue
         hz, level = reading
-        marks.point_at(canvas, scene, hz, level, str(number))
         if scene.ui.delta and number > 1 and readings[0]:
             name, difference = f"{number}\N{MINUS SIGN}1", f"{fixed(level - readings[0][1], 2, signed=True)} dB"
             if scene.view.per_hz:

@@ -77,6 +77,7 @@ class Report:
     answers: Answers | None = None
     """None leaves the tables as the window has them."""
     clips: bool = False
+    review: Review | None = None
     stretch: Stretch | None = None
     """None is the one in view."""
     arrived_at: float | None = None

@@ -88,7 +88,7 @@ def click(user, twin, name, is_passed_on=True):
 
 
 def shows_a_signal(user, across=(60, 570)):
-    return (user.picture(SIZE)[290:330, slice(*across)].astype(int).sum(axis=2) > 450).all(axis=0).any()
+    return (user.picture(SIZE)[290:330, slice(*across), 0] > 180).all(axis=0).any()
 
 
 @pytest.mark.parametrize("host", ["glfw", *BINDINGS])
@@ -103,8 +103,8 @@ def test_a_user_drops_a_file_types_a_span_and_saves_a_picture(x_screen, tmp_path
         user = users.at_window(x_screen)
         with running(files, env=on_x, stdout=subprocess.PIPE) as file_manager:
             file_manager.stdout.readline()
-            # Qt gives a drag up if the two programs are slow to answer each other, so it may take another.
-            until(lambda: shows_a_signal(user) or user.carry((950, 150), (300, 200)))
+            user.carry((950, 150), (300, 200))
+            until(lambda: shows_a_signal(user))
         place = place_of(twin, "span", (*SIZE, 1))
         user.drag(place, place)
         user.type("250 kHz")

@@ -1,8 +1,8 @@
 """The panes, from the top of the picture down. A new one is a module here and its place in `PANES`."""
 
-from .events import Events
+from .events import EventList
 from .frequency_axis import FrequencyAxis
-from .samples import Samples
+from .samples import BoxSamples
 from .spectrum import Spectrum
 from .status_line import StatusLine
 from .tables import TABLES
@@ -10,4 +10,14 @@ from .timeline import Timeline
 from .toolbar import Toolbar
 from .waterfall import Waterfall
 
-PANES = (Toolbar(), Spectrum(), FrequencyAxis(), Waterfall(), Samples(), Events(), *TABLES, Timeline(), StatusLine())
+PANES = (
+    Toolbar(),
+    Spectrum(),
+    FrequencyAxis(),
+    Waterfall(),
+    BoxSamples(),
+    EventList(),
+    *TABLES,
+    Timeline(),
+    StatusLine(),
+)

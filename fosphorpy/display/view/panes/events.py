@@ -42,7 +42,7 @@ class _Page(NamedTuple):
     """Set if the events are those of a run's own recordings."""
 
 
-class Events(Pane):
+class EventList(Pane):
     name = "events"
 
     def room(self, scene: Scene) -> Room:

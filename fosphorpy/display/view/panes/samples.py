@@ -53,14 +53,14 @@ class _Scale(NamedTuple):
 
 def _scale(scene: Scene) -> _Scale:
     assert scene.examined.box
-    rect, (start, stop), own = dict(scene.layout.rects)[Samples.name], scene.examined.box.stretch, scene.ui.samples
+    rect, (start, stop), own = dict(scene.layout.rects)[BoxSamples.name], scene.examined.box.stretch, scene.ui.samples
     head, foot = round(_HEAD * scene.layout.scale), round(_FOOT * scene.layout.scale)
     plot = Rect(rect.x, rect.y + head, rect.width, max(1, rect.height - head - foot))
     first, last = shown = own.shown or (start, stop)
     return _Scale(plot, (start, stop), shown, own.cursors or (first + (last - first) / 3, last - (last - first) / 3))
 
 
-class Samples(Pane):
+class BoxSamples(Pane):
     name = "samples"
 
     def room(self, scene: Scene) -> Room:

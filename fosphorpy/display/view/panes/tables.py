@@ -19,10 +19,10 @@ from ....core.answers import (
 )
 from ....core.channels import Channel
 from ....core.errors import InputError
-from .. import marks
 from ..actions import Actions
 from ..canvas import Button, Canvas, Rect
 from ..layout import Room
+from ..pointers import Point, point_at
 from ..scene import Scene
 from ..table_drawing import ROW_HEIGHT, Shape, draw_table, row_height, scroll_thumb, table_area
 from .pane import Pane, Wheel
@@ -187,12 +187,9 @@ class Peaks(_Table):
         return [_Row(peak_cells(peak, scene.frame.axis), partial(_mark, peak["peak_hz"])) for peak in peaks]
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
-        canvas, highest = Canvas(scene.layout.font), scene.trace_db("max")
-        for peak in reversed(self._peaks(scene)):  # the strongest lies on top
-            hz = peak["peak_hz"]
-            marks.point_at(
-                canvas, scene, hz, highest[scene.frame.axis.nearest_bin(hz)] + scene.shift_db, f"P{peak['rank']}"
-            )
+        canvas, highest, axis = Canvas(scene.layout.font), scene.trace_db("max") + scene.shift_db, scene.frame.axis
+        places = [(peak["peak_hz"], f"P{peak['rank']}") for peak in self._peaks(scene)]
+        point_at(canvas, scene, [Point(hz, float(highest[axis.nearest_bin(hz)]), name) for hz, name in places])
         scene.over.append(canvas)
         return super().draw(scene, rect)
 

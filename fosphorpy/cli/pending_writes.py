@@ -10,7 +10,7 @@ BACKLOG_BYTES = 256 << 20
 _IDLE_S = 1.0
 
 
-class Backlog:
+class PendingWrites:
     """One thread gives it jobs, which must not raise. While there are none, it calls `on_idle` now and then."""
 
     def __init__(self, on_idle: Callable[[], None]) -> None:
@@ -55,7 +55,9 @@ class Backlog:
             if not self._jobs:
                 self._on_idle()
                 continue
-            self._jobs[0][0]()
+            job, held_bytes = self._jobs[0]
+            job()
             with self._changed:
-                self._bytes -= self._jobs.popleft()[1]
+                self._jobs.popleft()
+                self._bytes -= held_bytes
                 self._changed.notify_all()
