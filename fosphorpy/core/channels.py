@@ -153,4 +153,4 @@ def _channel(row: Row, columns: _Columns, comma_decimals: bool, mark: str) -> Ch
     )
     if columns.is_centre_and_width:
         low, high = low - high / 2, low + high / 2
-    return *checked_range("a channel", (low, high), MAX_HZ), _cell(row, columns.name)
+    return *checked_range("a channel", (low, high), MAX_HZ), _cell(row, columns.name).replace("\N{NO-BREAK SPACE}", " ")

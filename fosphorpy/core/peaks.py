@@ -92,18 +92,22 @@ def distinct_peaks(traces: Traces, most: int) -> list[Peak]:
     """Strongest first. Noise lifts a max hold, so a steady peak is read from the mean."""
     axis, spectra = traces.axis, max(1.0, traces.independent_spectra)
     mean_db, max_db = _without_holes(traces.mean_db, axis), _without_holes(traces.max_db, axis)
-    round_mean_db = _lower_quartile(mean_db)
+    round_mean_db, round_max_db = _lower_quartile(mean_db), _lower_quartile(max_db)
     is_steady = _is_steady(mean_db, max_db, round_mean_db, spectra)
+    # Where a peak stands out only in the mean, the max hold is that of another signal, which has passed over it.
+    over_max_db = max_db - round_max_db
+    is_steady |= (over_max_db < _LEAST_RISE_DB) & (mean_db - round_mean_db > over_max_db + _LEAST_RISE_DB / 2)
     levels_db = np.where(is_steady, mean_db, max_db)
     scatters_db = _scatter_of_max_db(spectra) + _UNEVEN_DB, _scatter_of_mean_db(spectra)
     if axis.tuning.is_swept:
         scatters_db = min(scatters_db[0], _seen_scatter_db(max_db)), min(scatters_db[1], _seen_scatter_db(mean_db))
-    in_max = _standing_out(max_db, _lower_quartile(max_db), scatters_db[0], axis)
+    in_max = _standing_out(max_db, round_max_db, scatters_db[0], axis)
     in_mean = _standing_out(mean_db, round_mean_db, scatters_db[1], axis)
     found = [_top_near(mean_db, index) if is_steady[index] else index for index in in_max]
     found += _not_part_of(found, in_mean, mean_db)
     if not axis.tuning.is_swept:
-        found = _without_ripples(found, mean_db, max_db, spectra)
+        passing = [index for index in found if not is_steady[index]]
+        found = [index for index in found if is_steady[index]] + _without_ripples(passing, mean_db, max_db, spectra)
     ordered = sorted(set(found), key=lambda index: (-levels_db[index], index))
     if not ordered and mean_db.max() - np.maximum(mean_db, round_mean_db).min() > max(scatters_db[1], _LEAST_HUMP_DB):
         ordered = [int(mean_db.argmax())]

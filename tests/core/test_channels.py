@@ -11,7 +11,7 @@ FORMS = {
     "no header": '"Küche, Süd",433.05M,433.075 MHz\r\n007,434e6,434790k',
     "name last": '433.05M,433.075M,"Küche, Süd"\n434M,434.79M,007\n',
     "german": "Bandplan 2026;;\n;;\nName;Von (MHz);Bis (MHz)\nKüche, Süd;433,050;433,075\n;;\n007;434;434,790\n;;\n",
-    "sep line": "sep=;\nNAME;LOW;HIGH\nKüche, Süd;433.050.000;433.075.000\n007;434.000.000;434.790.000\n",
+    "sep line": "sep=;\nNAME;LOW;HIGH\nKüche,\xa0Süd;433.050.000;433.075.000\n007;434.000.000;434.790.000\n",
     "quoted commas": 'Name,Start [kHz],Stop [kHz]\n"Küche, Süd","433,050.0","433,075.0"\n007,434000,"434,790.00"\n',
     "tabs, other order": "High_Hz\tNotes\tLabel\tLow_Hz\n433075000\tx\tKüche, Süd\t433050000\n"
     "4.3479E+08\t\t007\t4.34E+08\n",

@@ -58,6 +58,13 @@ def test_a_keyed_transmitter_is_read_while_it_is_on_and_its_splatter_is_no_peak(
     assert {peak.trace for peak in found} == {"max"}
 
 
+def test_a_spur_under_a_rare_burst_has_its_own_level():
+    samples = tones([(0.2, -50)], 2_000_000) + oracle.noise(2_000_000, -60)
+    samples[5000:7000] += oracle.noise(2000, -10, seed=2)
+    (spur,) = [peak for peak in peaks(samples) if abs(peak.hz - 0.2) < 1e-3]
+    assert_peaks([spur], [(0.2, -50)], 0.3)
+
+
 def test_a_wide_signal_is_one_peak():
     spectrum = np.fft.fft(oracle.noise(COUNT, -10, seed=2)) * (np.abs(np.fft.fftfreq(COUNT) - 0.2) < 0.1)
     wide, spur = peaks(np.fft.ifft(spectrum) + tones([(-0.3, -50)]) + oracle.noise(COUNT, -60))
