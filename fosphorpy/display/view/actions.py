@@ -10,7 +10,8 @@ from ...core.errors import InputError
 from ...core.frame import ALL_TRACES, TRACES
 from ...core.levels import FLOOR_DB
 from ...core.options import LEVEL_LIMIT_DB, MAX_MARKERS, Input, View
-from ...core.peaks import MAX_PEAKS, find_peaks, without_leakage
+from ...core.peaks import MAX_PEAKS, find_peaks
+from ...core.sidelobes import without_leakage
 from ...core.summary import baseline_from
 from ...core.units import Range
 from ...pipeline.keywords import ConfigureKeywords
