@@ -40,6 +40,7 @@ class Machine:
             **systems.with_cache_in(self.cache),
             "POCL_CACHE_DIR": pocl_cache,
         }
+        self.env.pop("OCL_ICD_FILENAMES", None)  # it adds drivers to those in the folder
         oracle.scene(5000).tofile(folder / "x.cf32")
         self.job = (folder / "x.cf32", "--export", folder / "x.npz")
 
