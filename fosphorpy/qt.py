@@ -30,7 +30,8 @@ __all__ = ["QFosphorWidget"]
 _Qt = QtCore.Qt
 _KEY_NAMES = ("Up", "Down", "Left", "Right", "Home", "PageUp", "PageDown", "Backspace", "Escape", "Space", "F1", "F11")
 _KEYS = {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in _KEY_NAMES}
-_KEYS |= {int(_Qt.Key.Key_Return): "enter", int(_Qt.Key.Key_Enter): "enter"}
+_KEYS |= {int(getattr(_Qt.Key, f"Key_{name}")): name.lower() for name in ("Enter", "End", "Delete")}
+_KEYS[int(_Qt.Key.Key_Return)] = "enter"
 qt_surface.prepare_default()
 
 

@@ -50,12 +50,12 @@ def run_analysis(
             run_window(source, keywords | {"on_event": on_event}, given.get("size", USUAL_SIZE), signals, warned)
 
 
-def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None]:
+def _to_each(*takers: Callable[[Event], None] | None) -> Callable[[Event], None] | None:
     def on_event(event: Event) -> None:
         for take in filter(None, takers):
             take(event)
 
-    return on_event
+    return on_event if any(takers) else None
 
 
 def _check_input(source: Source, given: dict[str, Any], options: Options, windowless: bool) -> None:

@@ -70,7 +70,9 @@ class IntervalLog:
 
     def _take(self, interval: Interval) -> None:
         self._counts += interval.counts
-        report = Report(clips=self._clipping.since_last_asked(), arrived_at=interval.start_time)
+        report = Report(
+            stretch=interval.stretch, clips=self._clipping.since_last_asked(), arrived_at=interval.start_time
+        )
         if self._pending:
             held_bytes = sum(each.hits.nbytes + each.waterfall_db.nbytes for each in interval.summaries)
             self._pending.add(partial(self._write_or_stop, interval, report), held_bytes)

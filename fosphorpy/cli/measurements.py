@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..core import measure
-from ..core.answers import Answers, Values, as_channel, band_values, covered, peak_values, ranked
+from ..core.answers import Answers, Values, absolute_power_db, as_channel, band_values, is_covered, peak_values, ranked
 from ..core.axis import Axis
 from ..core.channels import Channel
 from ..core.errors import InputError
 from ..core.frame import Floats
 from ..core.occupancy import band_occupancy
-from ..core.summary import Summary, grid_of, hit_weights, occupancy_of, traces_of
-from ..core.units import Range, counted
+from ..core.summary import Summary, axis_of, grid_of, hit_weights, occupancy_of, traces_of
+from ..core.units import Range, counted, format_si
 
 log = logging.getLogger(__name__)
 _SAME_PEAK_RBWS = 2
@@ -27,6 +27,12 @@ class Answer(NamedTuple):
     values: Values
     number: int = 0
     """Of its band or channel, from 0 in the order given."""
+    remark: str = ""
+    """What a table puts before a channel's name, where it is not cut off."""
+
+    @property
+    def tabled(self) -> Values:
+        return self.values | {"name": f"({self.remark}) {self.values['name']}"} if self.remark else self.values
 
 
 class Found(NamedTuple):
@@ -39,7 +45,7 @@ class Found(NamedTuple):
     def of(self, summary: Summary) -> Answers:
         return Answers(
             [{"name": f"Band {each.number + 1}"} | each.values for each in self.bands if each.summary is summary],
-            [each.values for each in self.channels if each.summary is summary],
+            [each.tabled for each in self.channels if each.summary is summary],
             None if self.peaks is None else [each.values for each in self.peaks if each.summary is summary],
         )
 
@@ -62,7 +68,9 @@ def check_bands(axes: list[Axis], bands: list[Range]) -> None:
 def check_channels(axes: list[Axis], channels: Sequence[Channel]) -> None:
     """A band plan may reach beyond the input, but must touch it."""
     if axes and all(_complaint(axis, channel[:2]) for axis in axes for channel in channels):
-        raise InputError(f"--channels: every channel lies outside {axes[0].extent}")
+        raise InputError(
+            f"--channels: every channel lies outside {axes[0].extent}; a header may give another unit, as in Low (MHz)"
+        )
 
 
 class _Measurer:
@@ -112,11 +120,29 @@ def find_answers(summaries: list[Summary], given: dict[str, Any], channels: Sequ
             if (values := each.band(band, flag))
         ]
 
-    found = measured([channel[:2] for channel in channels], "--channels")
-    first = next((each.values for each in found if each.number == 0), None)
-    named = [each._replace(values=as_channel(channels[each.number][2], each.values, first)) for each in found]
+    named = _as_channels(measured([channel[:2] for channel in channels], "--channels"), channels, len(summaries) > 1)
     peaks = _strongest(measurers, given["peaks"]) if "peaks" in given else None
     return Found(measured(given.get("measure", []), "--measure"), named, peaks)
+
+
+def _as_channels(found: list[Answer], channels: Sequence[Channel], names_tuning: bool) -> list[Answer]:
+    """Of several tunings that have the first channel, one that has all of it counts."""
+
+    def power_db(answer: Answer) -> float:
+        return absolute_power_db(traces_of(answer.summary), channels[answer.number][:2])
+
+    firsts = sorted((each for each in found if each.number == 0), key=lambda each: not _is_whole(each, channels))
+    first_db, named = power_db(firsts[0]) if firsts else None, []
+    for each in found:
+        remarks = [] if _is_whole(each, channels) else ["part"]
+        remarks += [f"tuned to {format_si(each.summary.center_hz, 'Hz', 12)}"] if names_tuning else []
+        values = as_channel(channels[each.number][2], each.values, power_db(each), first_db)
+        named.append(each._replace(values=values, remark=", ".join(remarks)))
+    return named
+
+
+def _is_whole(answer: Answer, channels: Sequence[Channel]) -> bool:
+    return is_covered(axis_of(answer.summary), channels[answer.number][:2])
 
 
 def _strongest(measurers: list[_Measurer], most: int) -> list[Answer]:
@@ -133,21 +159,15 @@ def _strongest(measurers: list[_Measurer], most: int) -> list[Answer]:
 
 def channel_remarks(found: Found, channels: Sequence[Channel]) -> list[str]:
     """On those that were not measured whole."""
-    measured, whole = set(), set()
-    for each in found.channels:
-        axis, (low, high, _) = traces_of(each.summary).axis, channels[each.number]
-        inside = covered(axis, (low, high))
-        measured.add(each.number)
-        if inside[0] - low <= axis.step_hz and high - inside[1] <= axis.step_hz:
-            whole.add(each.number)
-    outside = set(range(len(channels))) - measured
+    outside = set(range(len(channels))) - {each.number for each in found.channels}
+    cut = {each.number for each in found.channels if not _is_whole(each, channels)}
     remarks = []
     if outside:
-        remarks.append(f"--channels: left out, as outside the spectrum: {_names(channels, outside)}")
+        remarks.append(f"channels left out, as outside the spectrum: {_names(channels, outside)}")
     if 0 in outside:
-        remarks.append("--channels: the first is left out, so the others have no relative power")
-    if measured - whole:
-        remarks.append(f"--channels: measured only as far as the spectrum goes: {_names(channels, measured - whole)}")
+        remarks.append("the first channel is left out, so the others have no relative power")
+    if cut:
+        remarks.append(f"channels measured only as far as the spectrum goes: {_names(channels, cut)}")
     return remarks
 
 

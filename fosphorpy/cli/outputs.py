@@ -18,7 +18,7 @@ from ..display.view.scene import Report
 from ..pipeline.pipeline import Pipeline
 from ..pipeline.totals import Totals
 from .arguments import USUAL_SIZE
-from .measurements import Found, channel_remarks, check_bands, check_channels, find_answers
+from .measurements import Answer, Found, channel_remarks, check_bands, check_channels, find_answers
 from .printed_answers import print_answers
 from .terminal import print_message
 
@@ -37,6 +37,11 @@ def why_no_spectrum(pipeline: Pipeline) -> str:
     if pipeline.axis.tuning.is_swept:
         return "no sweep starts there"
     return ("outside the span or " if pipeline.axis.span else "") + "too short for one spectrum"
+
+
+def _comes_and_goes(peak: Answer) -> bool:
+    index = axis_of(peak.summary).nearest_bin(peak.values["peak_hz"])
+    return peak.values["trace"] == "max" and peak.summary.max_db[index] > peak.summary.mean_db[index] + 1
 
 
 class Outputs:
@@ -88,6 +93,10 @@ class Outputs:
         if summaries and found.peaks is not None and len(found.peaks) < given["peaks"]:
             how_many = f"only {len(found.peaks)} of the {given['peaks']}" if found.peaks else "none"
             print_message(f"--peaks: found {how_many}; nothing else stands out of the noise and the skirts")
+        if found.peaks and found.peaks[1:] and _comes_and_goes(found.peaks[0]):
+            print_message(
+                "--peaks: the strongest comes and goes; for exact dBc, take a --start and --duration when it is on"
+            )
         axes = [axis_of(summary) for summary in summaries]
         check_bands(axes, given.get("measure", []))  # the tuning that has one may have given no spectrum
         if self._channels:

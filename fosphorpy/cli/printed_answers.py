@@ -23,7 +23,7 @@ def print_answers(found: Found, as_json: bool) -> None:
         if number and found.bands[0].number != found.bands[-1].number:
             print()
         print_table(_band_rows(answer))
-    channels = [band_cells(each.values, axis_of(each.summary)) for each in found.channels]
+    channels = [band_cells(each.tabled, axis_of(each.summary)) for each in found.channels]
     peaks = [peak_cells(each.values, axis_of(each.summary)) for each in found.peaks or ()]
     for number, table in enumerate(filter(None, (channels, peaks))):
         if number or found.bands:

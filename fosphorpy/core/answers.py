@@ -2,10 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .axis import RELATIVE_UNIT, Axis
 from .errors import printable
+from .levels import FLOOR_DB
 from .measure import Traces
 from .peaks import distinct_peaks
 from .units import Range, format_si
@@ -13,7 +17,7 @@ from .units import Range, format_si
 Values = dict[str, Any]
 Cells = dict[str, str]
 """One row of a table, by the headings of its columns."""
-BAND_COLUMNS_DROPPED = ("Peak at", "Density", "Duty", "Peak", "99% width", "Occupancy", "SNR", "High", "Low")
+BAND_COLUMNS_DROPPED = ("Highest at", "Density", "Duty", "Max hold", "99% width", "Occupancy", "SNR", "High", "Low")
 """In this order, where a table has too little width."""
 _LEAST_SNR_DB = -100
 
@@ -26,18 +30,14 @@ class Answers(NamedTuple):
     peaks: Sequence[Values] | None = None
 
 
-def covered(axis: Axis, band: Range) -> Range:
-    return max(band[0], axis.edges[0]), min(band[1], axis.edges[1])
-
-
 def band_values(traces: Traces, wanted: Range, offset_db: float) -> Values:
     """All that the traces alone can tell. The band is reported as far as the spectrum covers it."""
-    axis, edges = traces.axis, covered(traces.axis, wanted)
+    axis = traces.axis
     band, offset_db = traces.band(*wanted), axis.offset_db(offset_db)
     (peak_hz, peak_db), snr_db = traces.peak_in(band), band.snr_db()
     return {
-        "low_hz": edges[0],
-        "high_hz": edges[1],
+        "low_hz": max(wanted[0], axis.edges[0]),
+        "high_hz": min(wanted[1], axis.edges[1]),
         "unit": axis.level_unit(offset_db),
         "channel_power_db": band.power_db() + offset_db,
         "noise_density_db_hz": band.density_db() + offset_db,
@@ -48,11 +48,23 @@ def band_values(traces: Traces, wanted: Range, offset_db: float) -> Values:
     }
 
 
-def as_channel(name: str, values: Values, first: Values | None) -> Values:
-    """`first` has the first channel's values, if that one could be measured."""
-    is_comparable = first and first["unit"] == values["unit"]
-    relative_db = values["channel_power_db"] - first["channel_power_db"] if first and is_comparable else None
-    return {"name": name, **values, "relative_db": relative_db}
+def absolute_power_db(traces: Traces, band: Range) -> float:
+    """With any baseline put back. Only so can two bands be compared."""
+    axis = traces.axis
+    if axis.baseline_db is not None:
+        mean_db = np.where(traces.mean_db > FLOOR_DB, traces.mean_db + axis.baseline_db, FLOOR_DB)
+        traces = traces._replace(axis=replace(axis, baseline=None), mean_db=mean_db)
+    return traces.band(*band).power_db()
+
+
+def is_covered(axis: Axis, band: Range) -> bool:
+    """To within a bin."""
+    return axis.edges[0] - axis.step_hz <= band[0] and band[1] <= axis.edges[1] + axis.step_hz
+
+
+def as_channel(name: str, values: Values, power_db: float, first_db: float | None) -> Values:
+    """The powers are absolute ones: its own, and the first channel's if that could be measured."""
+    return {"name": name, **values, "relative_db": None if first_db is None else power_db - first_db}
 
 
 def peak_values(traces: Traces, most: int, offset_db: float) -> list[Values]:
@@ -63,9 +75,10 @@ def peak_values(traces: Traces, most: int, offset_db: float) -> list[Values]:
 
 
 def ranked(peaks: Sequence[Values]) -> list[Values]:
-    """They come strongest first."""
+    """They come strongest first. Levels over a baseline say nothing of how two compare."""
+    are_absolute = all(peak["unit"] != RELATIVE_UNIT for peak in peaks)
     return [
-        {"rank": rank, **peak, "relative_db": peak["peak_db"] - peaks[0]["peak_db"]}
+        {"rank": rank, **peak, "relative_db": peak["peak_db"] - peaks[0]["peak_db"] if are_absolute else None}
         for rank, peak in enumerate(peaks, 1)
     ]
 
@@ -100,9 +113,9 @@ def band_cells(values: Values, axis: Axis) -> Cells:
     cells["99% width"] = format_si(width, "Hz", 4) if in_hz else f"{width:.4g} cyc"
     cells["SNR"] = "none" if values["snr_db"] is None else f"{values['snr_db']:z.1f} dB"
     if "duty_cycle" in values:
-        cells["Duty"] = f"{100 * values['duty_cycle']:.3g}% over {values['duty_level_db']:zg}"
+        cells["Duty"] = f"{100 * values['duty_cycle']:.3g}% over {values['duty_level_db']:zg} {unit}"
         cells["Occupancy"] = f"{100 * values['occupancy']:.3g}%"
-    return cells | {"Peak": f"{values['peak_db']:z.2f} {unit}", "Peak at": frequency(values["peak_hz"])}
+    return cells | {"Max hold": f"{values['peak_db']:z.2f} {unit}", "Highest at": frequency(values["peak_hz"])}
 
 
 def peak_cells(values: Values, axis: Axis) -> Cells:
@@ -110,6 +123,6 @@ def peak_cells(values: Values, axis: Axis) -> Cells:
         "Peak": str(values["rank"]),
         "Frequency": _frequency_writer(axis)(values["peak_hz"]),
         "Level": f"{values['peak_db']:z.2f} {values['unit']}",
-        "Relative": f"{values['relative_db']:z.2f} dBc",
+        "Relative": "none" if values["relative_db"] is None else f"{values['relative_db']:z.2f} dBc",
         "Trace": values["trace"],
     }

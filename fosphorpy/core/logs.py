@@ -34,8 +34,8 @@ class Warnings:
         self.texts: tuple[str, ...] = ()
 
     def add(self, text: str) -> None:
-        if text not in self.texts and len(self.texts) < _MOST_WARNINGS:
-            self.texts += (text,)
+        if text not in self.texts and len(self.texts) <= _MOST_WARNINGS:
+            self.texts += (text if len(self.texts) < _MOST_WARNINGS else "there were more warnings",)
 
     @contextmanager
     def collected(self, thread: int | None = None) -> Iterator[None]:

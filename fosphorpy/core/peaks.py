@@ -1,5 +1,6 @@
 """The distinct peaks of a spectrum: neither noise, nor a stronger one's skirts."""
 
+from bisect import bisect_left
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from .axis import Axis
-from .levels import FLOOR_DB
+from .levels import FLOOR_DB, to_power
 from .measure import Traces, refine_peak
 from .scatter import (
     highest_amplitude,
@@ -15,6 +16,7 @@ from .scatter import (
     scatter_of_max_db,
     scatter_of_mean_db,
     seen_scatter_db,
+    usual_max_db,
 )
 from .sidelobes import without_leakage
 
@@ -23,12 +25,9 @@ _LEAST_RISE_DB = 6.0
 _LEAST_HUMP_DB = 2.0
 """Where nothing rises that far, the one highest hump of the mean counts."""
 _NEIGHBOURS = 16
-"""Bins on each side that tell the level round a bin."""
-_UNEVEN_DB = 3.0
-"""Real noise comes and goes, so its max hold is of fewer spectra, and rougher, than their count says."""
-_MAX_OVER_MEAN = 4.0
-"""For a noise-like signal, over a few dozen spectra in which it is on."""
-_RARE_SHARE, _DEEPEST_RIPPLE_DB = 0.03, 15.0
+"""Bins on each side that tell what lies round a bin."""
+_MARGIN_DB = 3.0
+_DEEPEST_NOTCH_DB = 5.0
 _STEADY_DB = 0.02
 _OVER_USUAL_DB = 10.0
 """What lies further over the usual level is a wide signal, and not noise."""
@@ -57,35 +56,62 @@ def find_peaks(trace_db: NDArray[Any], rise_db: float = _LEAST_RISE_DB) -> list[
     return sorted([*peaks, best] if rising else peaks, key=lambda index: -levels[index])
 
 
+class _Trace(NamedTuple):
+    levels_db: NDArray[np.float64]
+    round_db: NDArray[np.float64]
+    """The lower quartile of each bin's neighbours."""
+
+    @classmethod
+    def of(cls, trace_db: NDArray[Any], axis: Axis) -> "_Trace":
+        levels_db = _without_holes(trace_db, axis)
+        around = sliding_window_view(np.pad(levels_db, _NEIGHBOURS, "reflect"), 2 * _NEIGHBOURS + 1)
+        return cls(levels_db, np.partition(around, _NEIGHBOURS // 2, axis=1)[:, _NEIGHBOURS // 2])
+
+    @property
+    def lifted_db(self) -> NDArray[np.float64]:
+        """With the deep, narrow notches of noise filled."""
+        return np.maximum(self.levels_db, self.round_db)
+
+    @property
+    def notched_db(self) -> NDArray[np.float64]:
+        """With them only limited, since the gap between a carrier and its sideband is narrow too."""
+        return np.maximum(self.levels_db, self.round_db - _DEEPEST_NOTCH_DB)
+
+
 def distinct_peaks(traces: Traces, most: int) -> list[Peak]:
     """Strongest first. Noise lifts a max hold, so a steady peak is read from the mean."""
     axis, spectra = traces.axis, max(1.0, traces.independent_spectra)
-    mean_db, max_db = _without_holes(traces.mean_db, axis), _without_holes(traces.max_db, axis)
-    round_mean_db, round_max_db = _lower_quartile(mean_db), _lower_quartile(max_db)
-    is_steady = _is_steady(mean_db, max_db, round_mean_db, spectra)
-    # Where a peak stands out only in the mean, the max hold is that of another signal, which has passed over it.
-    over_max_db = max_db - round_max_db
-    is_steady |= (over_max_db < _LEAST_RISE_DB) & (mean_db - round_mean_db > over_max_db + _LEAST_RISE_DB / 2)
-    levels_db = np.where(is_steady, mean_db, max_db)
-    scatters_db = scatter_of_max_db(spectra) + _UNEVEN_DB, scatter_of_mean_db(spectra)
-    if axis.tuning.is_swept:
-        scatters_db = min(scatters_db[0], seen_scatter_db(max_db)), min(scatters_db[1], seen_scatter_db(mean_db))
-    in_max = _standing_out(max_db, round_max_db, scatters_db[0], axis)
-    in_mean = _standing_out(mean_db, round_mean_db, scatters_db[1], axis)
-    found = [_top_near(mean_db, index) if is_steady[index] else index for index in in_max]
-    found += _not_part_of(found, in_mean, mean_db)
-    if not axis.tuning.is_swept:
-        passing = [index for index in found if not is_steady[index]]
-        found = [index for index in found if is_steady[index]] + _without_ripples(passing, mean_db, max_db, spectra)
-    ordered = sorted(set(found), key=lambda index: (-levels_db[index], index))
-    if not ordered and mean_db.max() - np.maximum(mean_db, round_mean_db).min() > max(scatters_db[1], _LEAST_HUMP_DB):
-        ordered = [int(mean_db.argmax())]
-    peaks = []
+    mean, held = _Trace.of(traces.mean_db, axis), _Trace.of(traces.max_db, axis)
+    is_steady = _is_steady(mean, held, spectra)
+    levels_db = np.where(is_steady, mean.levels_db, held.levels_db)
+    found = _in_either_trace(mean, held, is_steady, axis, spectra)
+    if axis.span:  # there, it is the skirt of something outside
+        found = [index for index in found if 0 < index < axis.bins - 1]
+    ordered, peaks = sorted(set(found), key=lambda index: (-levels_db[index], index)), []
     for index in without_leakage(ordered, levels_db, axis, traces.window, most):
-        trace = "mean" if is_steady[index] else "max"
-        place, level_db = refine_peak(mean_db if trace == "mean" else max_db, index, traces.window)
-        peaks.append(Peak(float(axis.hz(place)), level_db, trace))
+        place, level_db = refine_peak((mean if is_steady[index] else held).levels_db, index, traces.window)
+        peaks.append(Peak(float(axis.hz(place)), level_db, "mean" if is_steady[index] else "max"))
     return sorted(peaks, key=lambda peak: -peak.level_db)
+
+
+def _in_either_trace(mean: _Trace, held: _Trace, is_steady: NDArray[Any], axis: Axis, spectra: float) -> list[int]:
+    # Real noise comes and goes, so its max hold is rougher than the count of spectra says.
+    held_scatter_db, mean_scatter_db = scatter_of_max_db(spectra) + _MARGIN_DB, scatter_of_mean_db(spectra)
+    if axis.tuning.is_swept:
+        held_scatter_db = min(held_scatter_db, seen_scatter_db(held.levels_db))
+        mean_scatter_db = min(mean_scatter_db, seen_scatter_db(mean.levels_db))
+    in_held, in_mean = _standing_out(held, held_scatter_db, axis), _standing_out(mean, mean_scatter_db, axis)
+    needed_db = np.zeros(axis.bins)
+    if not axis.tuning.is_swept:
+        in_held = _parted(in_held, held.lifted_db, _held_scatter_db(mean.lifted_db, held.lifted_db, spectra))
+        needed_db = scatter_of_mean_db(_outweighing(mean.levels_db, held.levels_db, spectra))
+        parted = set(_parted(in_mean, mean.notched_db, needed_db))
+        in_mean = [index for index in in_mean if is_steady[index] or index in parted]
+    found = [_top_near(mean.levels_db, index) if is_steady[index] else index for index in in_held]
+    found += _not_part_of(found, in_mean, mean.notched_db, np.maximum(needed_db, _LEAST_RISE_DB), is_steady)
+    if not found and np.ptp(mean.lifted_db) > max(mean_scatter_db, _LEAST_HUMP_DB):
+        return [int(mean.levels_db.argmax())]
+    return found
 
 
 def _without_holes(trace_db: NDArray[Any], axis: Axis) -> NDArray[np.float64]:
@@ -97,14 +123,24 @@ def _without_holes(trace_db: NDArray[Any], axis: Axis) -> NDArray[np.float64]:
     return np.where(is_filled, bridged, bridged - 0.01)
 
 
-def _lower_quartile(trace_db: NDArray[Any]) -> NDArray[np.float64]:
-    around = sliding_window_view(np.pad(trace_db, _NEIGHBOURS, "reflect"), 2 * _NEIGHBOURS + 1)
-    return np.partition(around, _NEIGHBOURS // 2, axis=1)[:, _NEIGHBOURS // 2]
+def _outweighing(mean_db: NDArray[Any], max_db: NDArray[Any], spectra: float, floor: float = 0) -> NDArray[Any]:
+    """How many spectra would make each bin's mean, less a `floor`, if each were as strong as its max hold.
+
+    Where a few bursts outweigh all other spectra, a trace is as rough as one of so few.
+    """
+    return np.maximum(1, spectra * (to_power(mean_db) - floor) / to_power(max_db))
 
 
-def _standing_out(trace_db: NDArray[Any], round_db: NDArray[Any], scatter_db: float, axis: Axis) -> list[int]:
-    """Each range of sweeps by itself. The deep, narrow notches of noise are filled first."""
-    lifted, rise_db, found = np.maximum(trace_db, round_db), max(_LEAST_RISE_DB, scatter_db), []
+def _held_scatter_db(mean_db: NDArray[Any], max_db: NDArray[Any], spectra: float) -> NDArray[Any]:
+    """Of the max hold in each bin. All spectra have set it, unless bursts stand over the noise there."""
+    is_noise = max_db - mean_db < usual_max_db(spectra) + _MARGIN_DB
+    floor = float(np.quantile(to_power(mean_db), 0.25))
+    return scatter_of_max_db(np.where(is_noise, spectra, _outweighing(mean_db, max_db, spectra, floor)))
+
+
+def _standing_out(trace: _Trace, scatter_db: float, axis: Axis) -> list[int]:
+    """Each range of sweeps by itself."""
+    lifted, rise_db, found = trace.lifted_db, max(_LEAST_RISE_DB, scatter_db), []
     ends_meet = not (axis.real or axis.span or axis.tuning.is_swept)
     for bins in axis.ranges:
         indices = np.roll(np.arange(bins.start, bins.stop), -int(lifted.argmin()) if ends_meet else 0)
@@ -114,27 +150,31 @@ def _standing_out(trace_db: NDArray[Any], round_db: NDArray[Any], scatter_db: fl
     return found
 
 
-def _without_ripples(peaks: list[int], mean_db: NDArray[Any], max_db: NDArray[Any], spectra: float) -> list[int]:
-    """The max hold of a rare, wide burst is of few spectra, so a dip in it must be deeper to part two peaks."""
+def _parted(peaks: list[int], levels: NDArray[Any], needed_db: NDArray[Any]) -> list[int]:
+    """Of neighbours with no dip between them as deep as is needed at that place, only the higher."""
     kept: list[int] = []
-    for index in sorted(set(peaks)):
-        if kept:
-            dip = kept[-1] + int(max_db[kept[-1] : index].argmin())
-            share = min(1, _MAX_OVER_MEAN * 10 ** ((mean_db[dip] - max_db[dip]) / 10))
-            needed_db = min(scatter_of_max_db(max(1, share * spectra)) + _UNEVEN_DB, _DEEPEST_RIPPLE_DB)
-            if share < _RARE_SHARE and min(max_db[kept[-1]], max_db[index]) - max_db[dip] < needed_db:
-                index = max(kept.pop(), index, key=max_db.__getitem__)
+    for index in sorted(peaks):
+        while kept:
+            dip = kept[-1] + int(levels[kept[-1] : index].argmin())
+            if min(levels[kept[-1]], levels[index]) - levels[dip] >= needed_db[dip]:
+                break
+            index = max(kept.pop(), index, key=levels.__getitem__)
         kept.append(index)
     return kept
 
 
-def _is_steady(mean_db: NDArray[Any], max_db: NDArray[Any], round_db: NDArray[Any], spectra: float) -> NDArray[Any]:
-    """Whether noise alone can have lifted each bin's max hold as far over its mean as it is."""
-    is_on_a_skirt = (mean_db > round_db + _LEAST_RISE_DB) & (mean_db < mean_db.max() - _OVER_USUAL_DB)
-    noise_db = np.where(is_on_a_skirt, round_db, np.minimum(round_db, np.median(round_db) + _OVER_USUAL_DB))
-    noise_db -= lower_quartile_of_mean_db(spectra)
-    most = 10 ** (mean_db / 20) + 10 ** (noise_db / 20) * highest_amplitude(spectra)
-    return max_db <= 20 * np.log10(most) + _STEADY_DB
+def _is_steady(mean: _Trace, held: _Trace, spectra: float) -> NDArray[Any]:
+    """Whether what lies round each bin can alone have lifted its max hold as far over its mean as it is.
+
+    That is the noise; or, round a narrow peak, whatever comes and goes more than the peak does.
+    """
+    noise_db = np.minimum(mean.round_db, np.median(mean.round_db) + _OVER_USUAL_DB) - lower_quartile_of_mean_db(spectra)
+    added = 10 ** (noise_db / 20) * highest_amplitude(spectra)
+    is_narrow = mean.levels_db > mean.round_db + _MARGIN_DB
+    is_passed_over = held.round_db - mean.round_db > held.levels_db - mean.levels_db + _MARGIN_DB
+    passing = 10 ** ((held.round_db + _held_scatter_db(mean.round_db, held.round_db, spectra) / 2) / 20)
+    added = np.maximum(added, np.where(is_narrow & is_passed_over, passing, 0))
+    return held.levels_db <= 20 * np.log10(10 ** (mean.levels_db / 20) + added) + _STEADY_DB
 
 
 def _top_near(trace_db: NDArray[Any], index: int) -> int:
@@ -144,16 +184,19 @@ def _top_near(trace_db: NDArray[Any], index: int) -> int:
     return top if abs(top - index) < 3 else index
 
 
-def _not_part_of(found: list[int], others: list[int], mean_db: NDArray[Any]) -> list[int]:
+def _not_part_of(
+    found: list[int], others: list[int], mean_db: NDArray[Any], needed_db: NDArray[Any], is_steady: NDArray[Any]
+) -> list[int]:
     """Those of the mean's peaks that the max hold has missed. A wide signal may have its two tops in different bins."""
-    places = np.sort(np.array(found, np.intp))
-    apart = []
-    for index in others:
-        after = int(np.searchsorted(places, index))
-        for place in places[max(0, after - 1) : after + 1].tolist():
-            between = mean_db[min(index, place) : max(index, place) + 1]
-            if between.min() > mean_db[index] - _LEAST_RISE_DB:
-                break
-        else:
-            apart.append(index)
-    return apart
+    places = sorted(found)
+
+    def is_apart(index: int, place: int) -> bool:
+        first, last = sorted((index, place))
+        dip = first + int(mean_db[first : last + 1].argmin())
+        return mean_db[index] - mean_db[dip] >= (_LEAST_RISE_DB if is_steady[index] else needed_db[dip])
+
+    def neighbours(index: int) -> list[int]:
+        after = bisect_left(places, index)
+        return places[max(0, after - 1) : after + 1]
+
+    return [index for index in others if all(is_apart(index, place) for place in neighbours(index))]

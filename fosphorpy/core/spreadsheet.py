@@ -19,6 +19,7 @@ _DELIMITERS = "\t;|, "
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+\s*)?(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'[" ]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error value
 _SURE_DECIMALS = re.compile(r"-?(?:\d+([.,])(?:\d\d?|\d{4,})|(?:0|\d{4,})([.,])\d{3})")
+_CELLS = re.compile(r"[\t;|,].*[\t;|,]")
 _OPEN_CELL = re.compile(r'(?:^|[\t;|,]) *"[^"]*$')
 
 
@@ -46,8 +47,8 @@ def is_number(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell.lstrip("'")) is not None
 
 
-def read_sheet(path: Path, most_rows: int, too_many: str) -> Sheet:
-    """`too_many` says what is wrong with a file that has far more than `most_rows`."""
+def read_sheet(path: Path, most_rows: int, too_many: str, has_names: bool = False) -> Sheet:
+    """`too_many` says what is wrong with a file that has far more than `most_rows`. A name may take several lines."""
     try:
         text = as_text(read_small(path))
     except OSError as error:
@@ -56,7 +57,7 @@ def read_sheet(path: Path, most_rows: int, too_many: str) -> Sheet:
         raise InputError(f"{path}: has more than {_MAX_LINES:,} lines; {too_many}")
     lines: list[tuple[int, str]] = []
     comments: list[tuple[int, str]] = []
-    for number, line in _lines(text.splitlines()):
+    for number, line in _lines(text.splitlines(), has_names):
         (comments if _COMMENT.match(line) else lines).append((number, line))
     if len(lines) > most_rows + _MAX_TITLE_LINES:
         raise InputError(f"{path}: {too_many}")
@@ -72,16 +73,19 @@ def read_sheet(path: Path, most_rows: int, too_many: str) -> Sheet:
     return Sheet(rows_of(lines, delimiter), rows_of(comments[:_MAX_TITLE_LINES], delimiter), delimiter)
 
 
-def _lines(lines: list[str]) -> Iterator[tuple[int, str]]:
-    """Those that are not empty, with their numbers. A quoted cell may go on in the next ones."""
+def _lines(lines: list[str], joins: bool) -> Iterator[tuple[int, str]]:
+    """Those that are not empty, with their numbers. With `joins`, a quoted cell may go on in the next ones."""
     taken = 0
     for index, line in enumerate(lines):
         if index < taken or not line.strip(_DELIMITERS):
             continue
-        if line.count('"') % 2 and _OPEN_CELL.search(line.replace('""', "")) and not _COMMENT.match(line):
-            following = range(index + 1, min(len(lines), index + _MAX_LINES_OF_A_CELL))
-            taken = 1 + next((last for last in following if lines[last].count('"') % 2), index)
-            line = "\n".join(lines[index:taken])
+        if joins and line.count('"') % 2 and _OPEN_CELL.search(line.replace('""', "")) and not _COMMENT.match(line):
+            rest, closed, _ = (
+                "\n".join(lines[index + 1 : index + _MAX_LINES_OF_A_CELL]).replace('""', "").partition('"')
+            )
+            if closed and not _CELLS.search(rest):  # or the quote is a stray one, such as a ditto mark
+                taken = index + 2 + rest.count("\n")
+                line = "\n".join(lines[index:taken])
         yield index + 1, line
 
 
@@ -99,9 +103,9 @@ def column_names(headers: list[Row]) -> list[str]:
 
 
 def prefix_in(column_name: str) -> str:
-    """The "M" of "Frequency (MHz)"."""
-    match = re.search(r"(?<![a-z])([kmg])hz", column_name, re.IGNORECASE)
-    return match[1] if match else ""
+    """The "M" of "Frequency (MHz)" or "lowMHz"."""
+    match = re.search(r"(?i:(?<![a-z])[kmg](?=hz))|(?<=[a-z])[KMG](?=[hH]z)", column_name)
+    return match[0] if match else ""
 
 
 def decimal_mark(cells: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
 """How the input is doing, for the status line."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
 from .block import Info
 from .options import Playback
@@ -20,6 +21,8 @@ class Status:
     dropped: int = 0
     silent_s: int = 0
     clipping: bool = False
+    clipped_at: float = field(default=-math.inf, compare=False)
+    """When it last was, by `time.monotonic`."""
     trouble: str = ""
     doubt: str = ""
     """Why the axis may be wrong."""

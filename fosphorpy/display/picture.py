@@ -98,14 +98,17 @@ def summary_scene(
     lost, bad = summary.dropped_samples, summary.bad_samples
     processed = summary.samples / (summary.samples + lost)
     status = Status(ran.info, "file", processed=processed, dropped=lost, bad_samples=bad, events=ran.events)
-    scene = Scene(frame, view, replace(status, doubt=ran.doubt, skipped=ran.skipped, clipping=report.clips))
-    scene.report = replace(report, stretch=_stretch(summary, frame, ran.info), answers=report.answers or Answers())
+    scene = Scene(frame, view, replace(status, doubt=ran.doubt, skipped=ran.skipped))
+    stretch = report.stretch or _stretch(summary, frame, ran.info)
+    scene.report = replace(report, stretch=stretch, answers=report.answers or Answers())
     if view.shows_occupancy:
         scene.occupancy = occupancy_of(frame.hit_weights(), frame.spectra, frame.grid, frame.axis)
     if pipeline:
         scene.trigger = pipeline.trigger_and_events(frame.axis.tuning)[0]
         scene.review = report.review
         scene.events = KnownEvents(pipeline, scene.review).tables(at_once=True)[0]
+        if ran.events and report.stretch and not scene.review:  # an interval's own, and not the whole run's
+            scene.status = replace(scene.status, events=len(scene.events.during(*stretch)))
     scale = max(1, round(4 * min(width / 1440, height / 900)) / 4)
     return compose(lay_out(scene, (width, height, scale), auto_range))
 

@@ -16,7 +16,7 @@ from ..core.errors import InputError, printable
 from ..core.frame import TRACES, Floats, Frame
 from ..core.levels import FLOOR_DB, LEVELS, Grid
 from ..core.logs import Warnings, listening
-from ..core.options import CHANGEABLE, GROUP_OF, Options
+from ..core.options import CHANGEABLE, FFT_SIZES, GROUP_OF, ROWS, Input, Options
 from ..core.status import Status
 from ..pipeline.checks import check_within
 from ..pipeline.keywords import ConfigureKeywords
@@ -36,8 +36,10 @@ from .view.scene import Interaction, ListState, Offers, Report, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
 _CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc", "baseline")
+_CHOOSE_THE_SIZE = {"fft_size", "rbw_hz", "window"}
 _MOVE_VIEW = ("frequency_range", "zoom_range", "waterfall_span_s")
 _FINE_DB_PER_DIV, _FINE_STEP_DB = 2, 1 / 16
+_SPECTRA_OF_A_REVIEW = 16
 _NOTICE_S = 4.0
 _REFERENCE = TRACES.index("reference")
 
@@ -54,6 +56,8 @@ class Viewer:
         self._changing, self.host = threading.RLock(), Host()
         self.size: Size = 1280, 800, 1.0
         self.attach(pipeline, options)
+        self._fft_size_is_free = not options.given & _CHOOSE_THE_SIZE
+        self._suit_fft_to_review()
 
     def attach(self, pipeline: Pipeline, options: Options) -> None:
         """Shows this pipeline from now on. If that is refused, nothing changes."""
@@ -69,11 +73,14 @@ class Viewer:
         self.pipeline, self._options, self.tap, self.examination = pipeline, options, tap, examination
         self.events, self.auto_range, self.warnings = events, AutoRange(), Warnings()
         self.ui = Interaction(event_list=ListState(descending=pipeline.kind != "file"))  # a stream's newest come first
+        self.is_borrowed = False
+        """Whether the user has opened an input in a display that is meant for pushed samples."""
         self.last_scene: Scene | None = None
         self._running: Frame | None = None
         self._ranged_for: object = None
-        self._clipped_in: object = ()
-        """The epoch of the running picture in which the input was last seen to clip."""
+        self._epoch: object = None
+        self._looked_at = self._restarted_after = -math.inf
+        """When the running picture was last looked at, and last before it started again."""
         self._search_is_due = False
         self._reference: tuple[Axis, Floats] | None = None
         """One that was stored while examining."""
@@ -98,6 +105,7 @@ class Viewer:
             if shared:
                 self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
+            self._fft_size_is_free &= not keywords.keys() & _CHOOSE_THE_SIZE
             if reviews:
                 self.events.set_review(review)
             examination.set_view(options.view)
@@ -143,6 +151,7 @@ class Viewer:
         return self.pipeline.values() | own | {"frozen": self.tap.frozen, "time_range": self.examination.time_range}
 
     def clear(self) -> None:
+        self._looked_at = time.monotonic()
         self.pipeline.clear()
         self.tap.refreeze()
         if self.pipeline.kind != "file":  # the look-back has gone too
@@ -159,19 +168,30 @@ class Viewer:
             self._options = self._options.changed({"review": named})
             self.events.set_review(moved)
         self.ui.event_list, self.ui.pointer, self.ui.samples = ui.event_list, ui.pointer, ui.samples
+        self._suit_fft_to_review()
+
+    def _suit_fft_to_review(self) -> None:
+        """A recording of one event's band may be shorter than a few spectra of the usual size."""
+        review = self.events.review
+        if review and review.placed and self._fft_size_is_free:
+            most = min(ROWS["fft_size"].default, (self.pipeline.info.samples or 0) // _SPECTRA_OF_A_REVIEW)
+            self.pipeline.configure({"fft_size": max(size for size in FFT_SIZES if size <= max(most, FFT_SIZES[0]))})
 
     @property
     def takes_drops(self) -> bool:
         typing = self.ui.typing
-        return _can_open(self.pipeline.status()) or bool(typing and ENTRIES[typing.entry].takes_file)
+        return _can_open(self.pipeline.status(), self.pipeline.options) or bool(
+            typing and ENTRIES[typing.entry].takes_file
+        )
 
     def open_by_hand(self, target: Source | str, described: Mapping[str, Any]) -> None:
         """The tables stay open."""
         self.pipeline.drain()
-        if not _can_open(self.pipeline.status()):
+        if not _can_open(self.pipeline.status(), self.pipeline.options):
             raise InputError("This display shows the samples of its program, and opens nothing else")
-        ui = self.ui
+        ui, was_for_pushing = self.ui, self.pipeline.kind == "pushed" or self.is_borrowed
         self._open_file(target, **described)
+        self.is_borrowed = was_for_pushing
         self.ui.shows_peaks, self.ui.shows_channels, self.ui.pointer = ui.shows_peaks, ui.shows_channels, ui.pointer
 
     def seek(self, position: int) -> None:
@@ -217,12 +237,12 @@ class Viewer:
         if what == "csv" and scene.examined.active and scene.examined.exact < 1:
             self.examination.examiner.stretch.wait()
             scene = self.scene(self.size)
-        scene.occupancy = self._occupancy(scene, waits=True)
         if what == "png":
-            if self._clipped_in == scene.frame.epoch:  # the traces still hold it
-                scene.status = replace(scene.status, clipping=True)
-            scene.report = Report(self.warnings.texts, saved_at=None if self.pipeline.kind == "file" else time.time())
-            lay_out(scene, self.size, self.auto_range)
+            assert self._running
+            clips = not scene.examined.active and scene.status.clipped_at > self._restarted_after
+            saved_at = None if self.pipeline.kind == "file" else time.time()
+            scene = self._scene(self._running, self.size, Report(self.warnings.texts, clips=clips, saved_at=saved_at))
+        scene.occupancy = self._occupancy(scene, waits=True)
         self.show_notice(f"Saved {save(scene, what).name}")
 
     def cut(self) -> None:
@@ -290,7 +310,7 @@ class Viewer:
         if self._options.view.shows_occupancy:
             self._occupancy(self._scene(self.tap.frame(), self.size), waits=True)
 
-    def _scene(self, running: Frame, size: Size) -> Scene:
+    def _scene(self, running: Frame, size: Size, report: Report | None = None) -> Scene:
         frame, examined = self.examination.describe(running)
         if frame.noise_db is not None:
             frame = self._with_reference(frame, running)
@@ -298,10 +318,13 @@ class Viewer:
         settings, view = self.pipeline.options.settings, self._options.view.on(frame.axis)
         scene = Scene(frame, view, self._status(), settings, self.ui, trigger, self.tap.frozen, examined)
         (scene.events, scene.listed), scene.review = self.events.tables(), self.events.review
-        if scene.status.clipping:
-            self._clipped_in = running.epoch
+        if running.epoch != self._epoch:
+            self._epoch, self._restarted_after = running.epoch, self._looked_at
+        self._looked_at, scene.report = time.monotonic(), report
         scene.occupancy = self._occupancy(scene)
-        scene.offers = Offers(_can_open(scene.status), bool(self.host.toggle_fullscreen), bool(self.host.quit))
+        scene.offers = Offers(
+            _can_open(scene.status, self.pipeline.options), bool(self.host.toggle_fullscreen), bool(self.host.quit)
+        )
         self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
 
@@ -329,9 +352,9 @@ class Viewer:
         self.examination.close()
 
 
-def _can_open(status: Status) -> bool:
-    """A program that has been pushing samples would fail at its next push."""
-    return not (status.kind == "pushed" and status.samples)
+def _can_open(status: Status, options: Options) -> bool:
+    """Not once a program has pushed samples, or has said what they will be."""
+    return not (status.kind == "pushed" and (status.samples or options.input != Input()))
 
 
 def _review(pipeline: Pipeline, options: Options) -> Review | None:

@@ -68,6 +68,8 @@ class FosphorWidget(OptionsAreNoAttributes):
             self._viewer = Viewer(self._pipeline, given, lambda *args, **described: widget.open(*args, **described))
         self._viewer.warnings = raised
         self._painter, self._controls = Painter(self._viewer, gl_sharing), Controls()
+        self._drawing = threading.RLock()
+        """Held by the thread that draws, so that a push on another can change the input between two pictures."""
         self._painted: object = None
         self._events = 0
         self._close_when_abandoned()
@@ -80,6 +82,9 @@ class FosphorWidget(OptionsAreNoAttributes):
     def _start(self) -> None:
         self._pipeline.pump.start()
 
+    def _for_another_input(self, options: Options) -> Options:
+        return options
+
     def open(self, source: Any, **described: Unpack[InputKeywords]) -> None:
         """Shows another source, with the same settings and look. If it cannot be opened, the old one stays."""
         old = self._pipeline
@@ -87,7 +92,7 @@ class FosphorWidget(OptionsAreNoAttributes):
         raised = Warnings()
         with raised.collected(threading.get_ident()):
             source, options = reopened(source, old.options, self._viewer.values(), described)
-            pipeline = Pipeline(source, options, display=True)
+            pipeline = Pipeline(source, self._for_another_input(options), display=True)
         with _closed_if_refused(pipeline):
             self._viewer.attach(pipeline, options)
         self._viewer.warnings = raised
@@ -124,7 +129,15 @@ class FosphorWidget(OptionsAreNoAttributes):
 
     def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
         """Queues a copy of a block. When the queue is full it waits, or else drops and counts; it returns the drops."""
+        if self._viewer.is_borrowed:
+            self._take_back()
         return self._pipeline.push(samples, format, wait)
+
+    def _take_back(self) -> None:
+        """From an input that the user has opened before the program's first push."""
+        with self._drawing:
+            if self._viewer.is_borrowed:
+                self.open(None)
 
     def configure(self, **options: Unpack[ConfigureKeywords]) -> None:
         """Changes options while running, from the next sample pushed on. If any is wrong, none changes."""
@@ -152,12 +165,14 @@ class FosphorWidget(OptionsAreNoAttributes):
         viewer = self._running()
         if width > 0 and height > 0:
             viewer.size = int(width), int(height), checked("the scale", scale, 0.1, 16)
-            self._painted = self._state()
-            self._painter.paint(int(x), int(y))
+            with self._drawing:
+                self._painted = self._state()
+                self._painter.paint(int(x), int(y))
 
     def _state(self) -> object:
-        self._pipeline.pump.note_frame()
-        return self._running().state(), self._events
+        with self._drawing:
+            self._pipeline.pump.note_frame()
+            return self._running().state(), self._events
 
     @property
     def needs_paint(self) -> bool:
@@ -211,7 +226,8 @@ class FosphorWidget(OptionsAreNoAttributes):
             "leave": lambda: False,
         }
         try:
-            return handlers[event]()
+            with self._drawing:
+                return handlers[event]()
         except (InputError, DeviceError, OSError) as error:  # the user's doing, so the user is told
             viewer.show_notice(first_line(error))
             return True
@@ -225,7 +241,8 @@ class FosphorWidget(OptionsAreNoAttributes):
     def _drop(self, paths: list[str]) -> None:
         """Of several files, the first: a SigMF recording is two."""
         self._events += 1
-        self._controls.drop(Actions(self._running()), paths[0])
+        with self._drawing:
+            self._controls.drop(Actions(self._running()), paths[0])
 
     def _layout(self) -> Layout:
         return self._running().scene_now().layout

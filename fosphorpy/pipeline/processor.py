@@ -429,6 +429,8 @@ class Processor:
         self.look_back.seconds = options.playback.look_back_s
         watch, trigger, offset_db = self.watch, options.events.trigger, options.view.level_offset_db
         learns_again = is_on_other_levels and trigger and trigger.margin_db is not None
+        if trigger and trigger.detect:  # it has no level, and arming it again would find a looping file's events twice
+            watch.offset_db = offset_db
         if trigger is not watch.trigger or offset_db != watch.offset_db or (rearms and watch.spent) or learns_again:
             self.arm(trigger, offset_db)
         self._on_event = options.events.on_event  # last, so that events that the change has ended go to the old one

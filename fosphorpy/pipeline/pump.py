@@ -356,6 +356,7 @@ class Pump:
             dropped=meter.dropped,
             silent_s=int(now - meter.arrived_at) if is_waiting else 0,
             clipping=running and now - meter.clipped_at < 1,
+            clipped_at=meter.clipped_at,
             trouble=source.trouble,
             doubt=source.doubt,
             skipped=source.skipped,

@@ -97,6 +97,21 @@ def test_tunings_share_one_ranking_and_one_first_channel(command, tmp_path):
     assert [round(line["relative_db"], 1) for line in lines(command(path, "--channels", "c.csv", "--json"))] == [0, -10]
 
 
+def test_over_a_baseline_channels_still_compare_truly_and_peaks_do_not_pretend_to(command, capture, tmp_path):
+    (oracle.tone(COUNT, 0.1003, 0.1) + oracle.noise(COUNT, -70, 2)).tofile(tmp_path / "room_100M_1000k.cf32")
+    assert command("room_100M_1000k.cf32", "--export", "room.npz").status == 0
+    _, spur, peak = lines(command(capture, "--baseline", "room.npz", "--channels", "c.csv", "--peaks", "1", "--json"))
+    assert (spur["unit"], spur["relative_db"], peak["relative_db"]) == ("dBr", pytest.approx(-30, abs=0.02), None)
+
+
+def test_narrow_neighbours_are_all_named_in_a_picture(command, capture, tmp_path, drawn):
+    (tmp_path / "c.csv").write_text(
+        "The carrier,100.095M,100.105M\nLower one,100.085M,100.095M\nUpper one,100.105M,100.115M"
+    )
+    assert command(capture, "--channels", "c.csv", "--png", "x.png").status == 0
+    assert [texts(drawn[0]).count(name) for name in ("The carrier", "Lower one", "Upper one")] == [2, 2, 2]
+
+
 def test_each_interval_has_its_tables(command, capture):
     found = lines(result := command(capture, "--every", "0.1s", "--channels", "c.csv", "--peaks", "1", "--json"))
     assert [(line["interval"], line.get("name", line.get("rank"))) for line in found] == [
@@ -166,7 +181,7 @@ def test_only_the_interval_that_clipped_says_so(command, tmp_path, drawn):
     stored.tofile(tmp_path / "x.cs16")
     assert command("x.cs16", "--rate", "10k", "--every", "1s", "--png", "x.png").status == 0
     assert ["Clipping" in " ".join(texts(scene)) for scene in drawn] == [False, True, False]
-    assert re.search(r"1 s from 1\.9\d* s", " ".join(texts(drawn[2])))
+    assert re.search(r"1 s from 2 s", " ".join(texts(drawn[2])))
 
 
 def test_a_picture_grows_for_its_tables_unless_it_has_a_size(command, capture, tmp_path, drawn):

@@ -65,6 +65,30 @@ def test_a_spur_under_a_rare_burst_has_its_own_level():
     assert_peaks([spur], [(0.2, -50)], 0.3)
 
 
+@pytest.mark.parametrize("transient", ["keying", "burst", "impulse"])
+@pytest.mark.parametrize("seed", range(3))
+def test_steady_spurs_outlast_a_wide_transient(transient, seed):
+    count, planted = 1_000_000, [(0.2003, -6), (-0.3, -60), (0.35, -66)]
+    carrier = tones(planted[:1], count) * (np.arange(count) // 20_000 % 2 if transient == "keying" else 1)
+    samples = carrier + tones(planted[1:], count) + oracle.noise(count, -60, seed)
+    if transient == "burst":
+        samples[5000:5500] += oracle.noise(500, -20, seed + 9)
+    samples[70_000] += transient == "impulse"
+    assert_peaks(peaks(samples), planted, 1)
+
+
+def test_one_wide_burst_in_a_long_quiet_is_one_peak():
+    samples = oracle.noise(4_000_000, -60)
+    samples[5000:6000] += np.fft.ifft(np.fft.fft(oracle.noise(1000, -30, 2)) * (np.abs(np.fft.fftfreq(1000)) < 0.15))
+    (peak,) = peaks(samples)
+    assert abs(peak.hz) < 0.15
+
+
+def test_a_skirt_that_reaches_into_a_span_is_no_peak():
+    samples = tones([(0.2003, -6), (0.15, -60)]) + oracle.noise(COUNT, -70)
+    assert_peaks(peaks(samples, span=(0.1, 0.2)), [(0.15, -60)])
+
+
 def test_a_wide_signal_is_one_peak():
     spectrum = np.fft.fft(oracle.noise(COUNT, -10, seed=2)) * (np.abs(np.fft.fftfreq(COUNT) - 0.2) < 0.1)
     wide, spur = peaks(np.fft.ifft(spectrum) + tones([(-0.3, -50)]) + oracle.noise(COUNT, -60))
@@ -94,6 +118,10 @@ def test_sweeps_have_the_tools_own_bins(tmp_path):
     (tmp_path / "x.csv").write_bytes(b"".join(sweep_logs.hackrf_text(levels, [(2400, 2500)])))
     found = peaks(tmp_path / "x.csv")
     assert [(peak.hz, round(peak.level_db, 2)) for peak in found] == [(centers[20], -30), (centers[61], -45)]
+
+
+def test_a_real_remote_control_has_its_sideband(recordings):
+    assert [peak.hz for peak in peaks(recordings / "Q5.C16", 2)] == pytest.approx([433.917e6, 433.9285e6], abs=500)
 
 
 def test_a_real_key_fob_has_its_spur_and_a_carrier_that_only_the_mean_shows(recordings):

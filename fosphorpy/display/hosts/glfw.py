@@ -17,6 +17,7 @@ from .keyboard import key_name, wheel_steps
 
 log = logging.getLogger(__name__)
 _NAMED_KEYS = ("up", "down", "left", "right", "home", "page_up", "page_down", "backspace", "escape", "f1", "f11")
+_EDITING_KEYS = ("enter", "end", "delete")
 _IDLE_S = 0.25
 
 
@@ -76,8 +77,10 @@ class _Window:
         )
         self._damaged = True
         self._windowed: tuple[int, ...] | None = None
-        self._names = {getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS}
-        self._names |= {glfw.KEY_ENTER: "enter", glfw.KEY_KP_ENTER: "enter"}
+        self._names = {
+            getattr(glfw, f"KEY_{name.upper()}"): name.replace("_", "") for name in _NAMED_KEYS + _EDITING_KEYS
+        }
+        self._names[glfw.KEY_KP_ENTER] = "enter"
         self._pressed = "", False
         """What a US keyboard has on the key that is about to type a character, and whether Shift is held."""
         self._pointer = glfw.get_cursor_pos(handle)
@@ -160,10 +163,7 @@ class _Window:
         while not (glfw.window_should_close(handle) or pump.stopping):
             now = time.monotonic()
             idle = pump.resting and now > busy_until
-            if idle or now < due:
-                glfw.wait_events_timeout(_IDLE_S if idle else due - now)
-            else:
-                glfw.poll_events()
+            self._take_events(_IDLE_S if idle else due - now)
             events, self._events = self._events, []
             for event, place, details in events:
                 self._handle(event, place, details)
@@ -178,6 +178,15 @@ class _Window:
                 pump = viewer.pipeline.pump
                 glfw.set_window_title(handle, _title(viewer))
         pump.raise_error()
+
+    def _take_events(self, wait_s: float) -> None:
+        try:
+            if wait_s > 0:
+                self._glfw.wait_events_timeout(wait_s)
+            else:
+                self._glfw.poll_events()
+        except UnicodeDecodeError:  # from the glfw package's own handling of a drop
+            self._viewer.show_notice("That file's name is not UTF-8; rename it")
 
     def _handle(self, event: str, place: tuple[float, float], details: dict[str, Any]) -> None:
         """An entry takes characters as they were typed, and not by their keys' names."""

@@ -37,7 +37,11 @@ def caption_words(scene: Scene, report: Report) -> tuple[list[Word], list[Word]]
     items = [(text, role) for _, text, role in status_items(scene)]
     name = items.pop(0) if scene.status.info.name else ("Summary", "text")
     described = [name, (_time(scene, report), "text"), *(item for item in items if item[1] != "alert")]
-    if not scene.frame.axis.tuning.is_swept:
+    frame = scene.frame
+    if not frame.axis.tuning.is_swept:
+        if scene.settings and not scene.examined.active:  # the time above is the waterfall's
+            length = length_text(frame.spectra * frame.hop * frame.axis.stride, frame.axis.tuning.sample_rate, 3)
+            described.insert(2, (f"Traces of the last {length}", "text"))
         described.append((f"Window {scene.frame.window}", "dim"))
     if scene.view.level_offset_db:
         described.append((f"Offset {scene.view.level_offset_db:+g} dB", "dim"))

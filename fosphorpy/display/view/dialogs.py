@@ -22,18 +22,28 @@ _HOW_TO_OPEN = (
     ("hackrf_sweep -f 2400:2500 | fosphorpy", "accent"),
     ("fosphorpy --help lists the rest.", "dim"),
 )
-OWN_BUTTONS = ("OK", "Cancel", None)
+OWN_BUTTONS = ("OK", "Clear", "Cancel", None)
 """A click on anything else gives up the entry."""
+_IN_PLACE_OF_FLAGS = {"--span": "span", "--fft-size": "FFT size", "give --rate": "correct it under File in the menu"}
 _Buttons = dict[str, Callable[[Actions, bool], object]]
 
 
 def type_key(do: Actions, typing: Typing, key: str) -> None:
+    before, after = typing.text, typing.after
+    edited = {
+        "backspace": (before[:-1], after),
+        "delete": (before, after[1:]),
+        "left": (before[:-1], before[-1:] + after),
+        "right": (before + after[:1], after[1:]),
+        "home": ("", before + after),
+        "end": (before + after, ""),
+    }
     if key == "enter":
         accept(do)
     elif key == "escape":
         do.ui.typing = None
-    elif key == "backspace":
-        do.ui.typing = replace(typing, text=typing.text[:-1])
+    elif key in edited:
+        do.ui.typing = replace(typing, text=edited[key][0], after=edited[key][1])
     elif key == "space" or len(key) == 1:
         do.ui.typing = with_text(typing, " " if key == "space" else key)
 
@@ -45,13 +55,21 @@ def with_text(typing: Typing, text: str) -> Typing:
 def accept(do: Actions, secondary: bool = False) -> None:
     """A value that is refused stays, with the reason, so that it can be corrected."""
     typing, do.ui.typing = do.ui.typing, None
-    if not (typing and typing.text.strip()):
+    if not (typing and (text := (typing.text + typing.after).strip())):
         return
+    entry = ENTRIES[typing.entry]
     try:
         with do.viewer.showing_warnings(of_this_thread=True):
-            ENTRIES[typing.entry].apply(do, typing.text.strip())
+            entry.apply(do, text)
     except (InputError, DeviceError, OSError) as error:
-        do.ui.typing = replace(typing, error=first_line(error) if isinstance(error, OSError) else printable(error, 600))
+        reason = first_line(error) if isinstance(error, OSError) else printable(error, 600)
+        for flag, words in {} if entry.takes_file else _IN_PLACE_OF_FLAGS.items():
+            reason = reason.replace(flag, words)
+        do.ui.typing = replace(typing, error=reason)
+
+
+def _clear(do: Actions, secondary: bool) -> None:
+    do.ui.typing = do.ui.typing and Typing(do.ui.typing.entry)
 
 
 def _cancel(do: Actions, secondary: bool) -> None:
@@ -80,12 +98,17 @@ def _entry(layout: Layout, colormap: str, typing: Typing, now: str) -> Canvas:
     field = Rect(left, y + row, room, tall)
     canvas.box(field, ink["ground"])
     canvas.outline(field, ink["alert" if typing.error else "accent"], layout.hairline)
-    shown = font.fit(typing.text[::-1], room - pad - 2 * scale)[::-1]  # its end stays in view
+    shown = font.fit(typing.text[::-1], (0.7 if typing.after else 1) * (room - pad - 2 * scale))[
+        ::-1
+    ]  # the caret stays in view
     caret = canvas.text(field.x + pad / 2, field.y + tall / 2, shown, ink["text"])
+    canvas.text(
+        caret + 2 * scale, field.y + tall / 2, font.fit(typing.after, field.right - caret - pad / 2), ink["text"]
+    )
     canvas.box(Rect(caret + scale, field.y + 4 * scale, layout.hairline, tall - 8 * scale), ink["accent"])
     for number, (text, role) in enumerate(lines):
         canvas.text(left, field.bottom + pad / 2 + (number + 0.5) * row, text, ink[role])
-    _buttons(canvas, layout, ink, {"OK": accept, "Cancel": _cancel}, left, panel.bottom - pad - tall)
+    _buttons(canvas, layout, ink, {"OK": accept, "Clear": _clear, "Cancel": _cancel}, left, panel.bottom - pad - tall)
     canvas.buttons.append(Button(panel, None, lambda do, secondary: None))
     return canvas
 

@@ -9,14 +9,15 @@ from typing import Any, NamedTuple
 from ...core.errors import InputError
 from ...core.options import ROWS, Input
 from ...core.table import rows_of
-from ...core.units import format_si, parse_db, parse_hz, parse_samples, range_parser
+from ...core.units import Range, format_si, parse_db, parse_hz, parse_samples, range_parser
 from .actions import Actions
 from .scene import Scene
 from .ticks import fixed, plain_frequency_text
 
 _AUTOMATIC = ("auto", "automatic")
+_LEAST_BARE_HZ = 1000
 _INPUT_FLAGS = {row.flag.names[0]: name for name, row in rows_of(Input).items() if row.flag}
-_parse_band = range_parser(parse_hz)
+_DASH = re.compile(r"(?<=[\dkKmMgGz])\s*(?:-|\N{EN DASH}|\sto\s)\s*")
 
 
 class Entry(NamedTuple):
@@ -54,8 +55,36 @@ def _level(scene: Scene, text: str) -> float:
     return parse_db(number)
 
 
+def _parse_band(text: str) -> Range:
+    """People also put a dash or "to" between the two."""
+    return range_parser(parse_hz)(text if ":" in text else _DASH.sub(":", text, count=1))
+
+
+def _refuse_bare_megahertz(text: str) -> None:
+    if text[-1:].isdigit() and 0 < (hz := parse_hz(text)) < _LEAST_BARE_HZ and hz != 1:
+        raise InputError(f"That is {hz:g} Hz; for megahertz write {hz:g}M, and for hertz {hz:g} Hz")
+
+
+def _stated_hz(text: str) -> float:
+    _refuse_bare_megahertz(text)
+    return parse_hz(text)
+
+
+def _set_center(do: Actions, text: str) -> None:
+    low, high = do.scene.limits[:2]
+    is_inside = low < parse_hz(text) < high and not do.scene.status.tunable
+    do.go_to_center(parse_hz(text) if is_inside else _stated_hz(text))
+
+
+def _set_rbw(do: Actions, text: str) -> None:
+    if text.lower() in _AUTOMATIC:
+        do.change_settings(fft_size=ROWS["fft_size"].default)
+    else:
+        do.change_settings(rbw_hz=parse_hz(text))
+
+
 def _set_span(do: Actions, text: str) -> None:
-    if ":" in text:
+    if ":" in text or _DASH.search(text):
         do.go_to_band(_parse_band(text))
     else:
         do.go_to_width(math.inf if text.lower() in ("full", "all") else parse_hz(text))
@@ -84,10 +113,19 @@ def _open(do: Actions, text: str) -> None:
         keyword = _INPUT_FLAGS[flag_name]
         flag = ROWS[keyword].flag
         assert flag
+        if flag.usage == flag_name and value:
+            raise InputError(f"{flag_name} takes no value; leave it out to have it off")
         described[keyword] = True if flag.usage == flag_name else flag.parse("".join(value))
+        if keyword in ("sample_rate", "center_hz"):
+            _refuse_bare_megahertz("".join(value))
     if name == "-":
         raise InputError("A pipe can only be given as the command starts")
-    do.viewer.open_by_hand(_path(name), described)
+    try:
+        do.viewer.open_by_hand(_path(name), described)
+    except InputError as error:
+        if not name.lower().endswith((".csv", ".npz")):
+            raise
+        raise InputError(f"For channels, a mask or a baseline, choose that in the menu first. {error}") from error
 
 
 def _load_channels(do: Actions, text: str) -> None:
@@ -105,10 +143,10 @@ def _file_entry(title: str, what: str, apply: Callable[[Actions, str], object]) 
 
 # fmt: off
 ENTRIES = {
-    "center": Entry("Centre", "Such as 433.92M", lambda do, text: do.go_to_center(parse_hz(text)), _center_now),
+    "center": Entry("Centre", "With its unit, as in 433.92M or 7074 kHz", _set_center, _center_now),
     "span": Entry("Span", "Such as 200k, 433.9M:434M or full", _set_span, _span_now),
-    "rbw": Entry("RBW", "Such as 500 Hz or 1k. The FFT size follows, for this RBW or less",
-        lambda do, text: do.change_settings(rbw_hz=parse_hz(text)), lambda scene: _hertz(scene, scene.frame.rbw_hz, 3)),
+    "rbw": Entry("RBW", "Such as 500 Hz, 1k or auto. The FFT size follows, for this RBW or less",
+        _set_rbw, lambda scene: _hertz(scene, scene.frame.rbw_hz, 3)),
     "ref_level": Entry("Reference level", "The top of the range, such as -20, or auto", _set_ref_level,
         lambda scene: f"{fixed(scene.layout.top_db, 1).removesuffix('.0')} {scene.unit}"),
     "gain": Entry("Gain", "Such as 28 dB, or auto",
@@ -116,9 +154,9 @@ ENTRIES = {
     "level_offset": Entry("Offset for dBm", "What to add to dBFS, such as -37.5 dB; 0 goes back",
         lambda do, text: do.set(level_offset_db=parse_db(text)), lambda scene: f"{scene.view.level_offset_db:g} dB"),
     "sample_rate": Entry("Sample rate", "The input's true rate, such as 2.4M",
-        lambda do, text: do.relabel(sample_rate=parse_hz(text))),
+        lambda do, text: do.relabel(sample_rate=_stated_hz(text))),
     "input_center": Entry("The input's centre", "Where the receiver was tuned, such as 433.92M",
-        lambda do, text: do.relabel(center_hz=parse_hz(text))),
+        lambda do, text: do.relabel(center_hz=_stated_hz(text))),
     "band": Entry("Band to measure", "Such as 433.9M:434M. A drag with the right button does the same",
         lambda do, text: do.measure_band(_parse_band(text))),
     "time": Entry("Go to", "From the input's start, such as 1.5s, 2min or 48000samples", _go_to_time),

@@ -8,7 +8,6 @@ from ...pipeline.checks import band_text
 from ...pipeline.keywords import ConfigureKeywords
 from .event_actions import EventActions
 
-_LEAST_RADIO_HZ = 1000
 _WHOLE = 1 - 1e-6
 
 
@@ -65,8 +64,6 @@ class FrequencyActions(EventActions):
 
     def _retune(self, hz: float) -> None:
         """The span and the zoom keep their widths, about the new centre."""
-        if 0 < hz < _LEAST_RADIO_HZ:
-            raise InputError(f"That is {hz:g} Hz; for megahertz write {hz:g}M")
 
         def moved(band: Range | None) -> Range | None:
             return band and (hz - (band[1] - band[0]) / 2, hz + (band[1] - band[0]) / 2)

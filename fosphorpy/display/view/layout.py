@@ -44,8 +44,8 @@ class Room(NamedTuple):
     """For labels beside it."""
     picture_share: float = 0
     """Its part of the whole picture's height, where that is more than `height`."""
-    shrinks: bool = False
-    """Whether it takes less than its height, where the plots would be left with too little."""
+    shrinks_by: float = 0
+    """If set, it gives up rows of this height, where the plots would be left with too little."""
 
     def pixels(self, scale: float, picture_height: int) -> int:
         return max(round(scale * self.height), round(self.picture_share * picture_height))
@@ -149,11 +149,13 @@ class TimeScale:
 def _heights(rooms: dict[str, Room], scale: float, height: int) -> dict[str, int]:
     """Of the panes that take no share. Those that shrink divide up to half of what the others leave."""
     heights = {name: room.pixels(scale, height) for name, room in rooms.items()}
-    shrinking = sorted((name for name, room in rooms.items() if room.shrinks), key=heights.__getitem__)
+    shrinking = sorted((name for name, room in rooms.items() if room.shrinks_by), key=heights.__getitem__)
     fixed = sum(heights[name] for name in rooms if name not in shrinking)
     spare = max(0, height - fixed - round(scale * sum(room.below for room in rooms.values()))) // 2
     for number, name in enumerate(shrinking):
-        heights[name] = min(heights[name], spare // (len(shrinking) - number))
+        share, row = spare // (len(shrinking) - number), round(scale * rooms[name].shrinks_by)
+        if heights[name] > share:
+            heights[name] = max(0, share - 1) // row * row + 1
         spare -= heights[name]
     return heights
 

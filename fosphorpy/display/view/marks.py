@@ -13,6 +13,8 @@ from .layout import Column, Layout
 from .theme import Color, faded, theme
 from .ticks import decimals, fixed, frequency_unit, multiples, round_step
 
+_NAME_ROWS = 3
+
 
 def frequency_ticks(layout: Layout, axis: Axis, column: Column) -> tuple[dict[int, str], str]:
     """The label at each x, and their unit."""
@@ -66,9 +68,7 @@ def unswept(layout: Layout, colormap: str, axis: Axis, plot: Rect) -> Canvas:
 
 
 @lru_cache(maxsize=16)
-def bands(
-    layout: Layout, view: View, plot: Rect, measured: tuple[Channel, ...], with_names: bool, with_band: bool = True
-) -> Canvas:
+def bands(layout: Layout, view: View, plot: Rect, measured: tuple[Channel, ...], with_band: bool = True) -> Canvas:
     """The zoomed range, the channels, those of --measure, and the band that the user has dragged."""
     canvas, ink = Canvas(layout.font), theme(view.colormap).ink
 
@@ -82,21 +82,35 @@ def bands(
     for zoom in layout.columns[1:]:
         shade(layout.columns[0], zoom.low_hz, zoom.high_hz, ink["text"], 0.07)
     for column in layout.columns:
-        for named, role, down in ((view.channels, "reference", 34), (measured, "band", 50)):
-            end = -math.inf
-            for low, high, name in sorted(named):
-                rect = shade(column, low, high, ink[role], 0.12)
-                if with_names and rect and rect.height > (down + 26) * layout.scale:
-                    end = _name(canvas, column, rect._replace(y=rect.y + down * layout.scale), name, ink[role], end)
+        for low, high, _, role in _named(view, measured):
+            shade(column, low, high, ink[role], 0.12)
         if view.band and with_band:
             shade(column, *view.band, ink["band"], 0.13)
     return canvas
 
 
-def _name(canvas: Canvas, column: Column, band: Rect, name: str, color: Color, free_from: float) -> float:
-    """It may be wider than a narrow band, as far as the last one leaves room. Returns where the next may begin."""
-    font = canvas.font
-    text = font.fit(printable(name, 200), min(max(band.width - 4, 7 * font.size), column.width))
-    width = font.width(text)
-    left = min(max(band.x + (band.width - width) / 2, column.left), column.left + column.width - width)
-    return canvas.text(left, band.y, text, color) + font.size / 2 if left >= free_from else free_from
+def _named(view: View, measured: tuple[Channel, ...]) -> list[tuple[float, float, str, str]]:
+    """Each with its ink."""
+    return [(*each, "band") for each in measured] + [(*each, "reference") for each in view.channels]
+
+
+@lru_cache(maxsize=8)
+def band_names(layout: Layout, view: View, measured: tuple[Channel, ...]) -> Canvas:
+    """Those that would meet go on lower rows, the first given on the highest. A narrow band's may be wider than it."""
+    canvas, ink, font, scale = Canvas(layout.font), theme(view.colormap).ink, layout.font, layout.scale
+    tops = [layout.spectrum.y + (27 + 15 * row) * scale for row in range(_NAME_ROWS)]
+    tops = [top for top in tops if top + 33 * scale < layout.spectrum.bottom]
+    for column in layout.columns:
+        taken: list[Rect] = []
+        for low, high, name, role in _named(view, measured):
+            if not (name and (band := column.across(layout.spectrum, low, high))):
+                continue
+            text = font.fit(printable(name, 200), min(max(band.width - 4, 7 * font.size), column.width) - 4 * scale)
+            width = font.width(text) + 4 * scale
+            left = min(max(band.x + (band.width - width) / 2, column.left), column.left + column.width - width)
+            places = (Rect(left, top, width, 14 * scale) for top in tops)
+            if place := next((each for each in places if not any(map(each.meets, taken))), None):
+                taken.append(place)
+                canvas.box(place, faded(ink["ground"], 0.6), 2 * scale)
+                canvas.text(left + 2 * scale, place.y + 7 * scale, text, ink[role])
+    return canvas

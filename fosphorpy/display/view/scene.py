@@ -58,6 +58,8 @@ class Typing:
     entry: str
     """Its name in the table of entries."""
     text: str = ""
+    after: str = ""
+    """What stands before the caret, and what after it."""
     error: str = ""
 
 
@@ -187,7 +189,7 @@ class Scene:
             return TimeScale(rect, rows.stop_clock, rows.stop_clock)
         if stretch := self.examined.stretch:
             return TimeScale(rect, stretch.stop, stretch.length)
-        head, span = float(rows.stop_clock), self.settings.waterfall_span_s * rate
+        head, span = float(rows.stop_clock), max(1, self.settings.waterfall_span_s * rate)
         if scrolled := self.examined.scrolled:
             head, span = head + scrolled.stop - rows.sample_at(head), scrolled.length
         pixel = span / max(1, rect.height)

@@ -43,7 +43,7 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, is_outdated and "From before the settings changed", "alert"),
         (0, scene.ui.editing_mask and "Drag to draw the mask; M or the menu ends", "mask"),
         (0, status.recording and "Recording", "alert"),
-        (0, (status.clipping or examined.clips) and "Clipping", "alert"),
+        (0, (status.clipping or examined.clips or (scene.report and scene.report.clips)) and "Clipping", "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
         (1, axis.baseline and "Relative to the baseline", "accent"),
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),

@@ -11,11 +11,13 @@ from gestures import assert_no_overprint, choose, click_on, composed, drag_box, 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
-from support import quantised
+from support import burst, cli, quantised, until
 
 from fosphorpy import FosphorWidget, Trigger, analyze
+from fosphorpy.cli.player import PlaysOnceShown
 from fosphorpy.display.view.entries import ENTRIES
 from fosphorpy.display.view.keys import KEYS, SECTIONS
+from fosphorpy.display.view.scene import Typing
 
 ONCE = {"device": "fftw", "loop": False, "speed": math.inf}
 CHANNELS = [(100.19e6, 100.21e6, "main"), (99.69e6, 99.71e6, "spur\x1b-1"), (200e6, 201e6, "far")]
@@ -111,6 +113,8 @@ def test_centre_span_and_rbw_typed_in_any_order(player, order):
     assert re.search(r"Centre +100.2 MHz Span +20 kHz RBW +[5-9]\d.\d Hz Ref +-15 dBFS", shown(player))
     keys(player, "k")
     assert number(player, "max # ?MHz") == pytest.approx(100.2003, abs=2e-6)
+    enter(player, "span", "100.1M - 100.3M")
+    assert player.options["span"] == (100.1e6, 100.3e6)
     enter(player, "span", "full")
     enter(player, "ref_level", "auto")
     assert [player.options[name] for name in ("span", "ref_level_db")] == [None, None]
@@ -121,6 +125,7 @@ def test_centre_span_and_rbw_typed_in_any_order(player, order):
     [
         ("center", "433M", "covers only 99.5 MHz to 100.5 MHz"),
         ("center", "100,2M", "a comma could mean"),
+        ("center", "100.2", "for megahertz write 100.2M"),
         ("span", "0", "more than 0"),
         ("span", "1M:2M", "must lie within the band"),
         ("rbw", "1", "needs more than 65536 points"),
@@ -140,6 +145,10 @@ def test_a_refused_value_stays_with_its_reason_and_changes_nothing(widget, chip,
 def test_typing_is_corrected_and_given_up_by_keys(widget):
     keys(widget, "!", *"-255", "backspace", "space", *"dB", "enter", "!", *"-70", "escape")
     assert widget.options["ref_level_db"] == -25
+    keys(widget, "!", "9")
+    click_on(widget, "Clear")
+    keys(widget, *"x45", "home", "delete", "-", "right", "1", "end", "left", ".", "enter")
+    assert widget.options["ref_level_db"] == -41.5
 
 
 def test_an_input_with_no_rate_or_centre_is_given_them(tmp_path):
@@ -193,7 +202,9 @@ def test_a_dropped_file_opens_and_one_that_needs_flags_asks_for_them(player, tmp
     player._drop(["raw"])
     assert "--format" in shown(player)
     assert player.summary().center_hz == 433e6
-    keys(player, *" --format cs16 --rate=2M --swap-iq", "enter")
+    keys(player, *" --format cs16 --rate=2M --swap-iq=no", "enter")
+    assert "takes no value" in shown(player)
+    keys(player, *["backspace"] * 3, "enter")
     player.wait()
     assert player.summary().peak()[0] == pytest.approx(-200e3, abs=100)
 
@@ -204,6 +215,75 @@ def test_a_program_that_pushes_keeps_its_display(widget, tmp_path):
     assert "opens nothing else" in shown(widget)
     widget.push(transmitter())
     assert widget.summary().samples == 200_000
+
+
+def test_a_programs_first_push_takes_its_display_back(tmp_path):
+    transmitter().tofile(path := tmp_path / "x.cf32")
+    with FosphorWidget(sample_rate=1e6, device="fftw") as described, FosphorWidget(device="fftw") as bare:
+        for widget in (described, bare):
+            widget._drop([str(path)])
+        assert "opens nothing else" in shown(described) and "x.cf32" in shown(bare)
+        bare.push(oracle.tone(5000, -0.1))
+        assert (bare.summary().samples, bare.summary().peak()[0]) == (5000, pytest.approx(-0.1, abs=1e-4))
+
+
+def test_the_commands_events_stay_those_of_its_first_input(tmp_path, caplog):
+    transmitter().tofile(path := tmp_path / "x.cf32")
+    events = []
+    with PlaysOnceShown(None, trigger=Trigger(level_db=-30), on_event=events.append, device="fftw") as widget:
+        widget._drop([str(path)])
+        FosphorWidget._start(widget)
+        until(lambda: widget._pipeline.status().events)
+    assert not events and "it gets no more" in caplog.text
+
+
+def test_tables_of_a_zoomed_stretch_say_that_they_have_only_a_part(player):
+    player.configure(channels=[(100.15e6, 100.25e6, "main"), (100.25e6, 100.27e6, "upper")])
+    keys(player, "7", "8")
+    player.configure(frequency_range=(100.24e6, 100.28e6))
+    assert re.search(r"\(part\) main .* dBFS none .* upper .* dBFS none ", shown(player))
+    player.configure(frequency_range=(99.69e6, 99.71e6))
+    assert "dBc" not in shown(player) and "To P1" in shown(player)
+
+
+def test_an_offset_does_not_find_a_looping_files_events_again(tmp_path):
+    burst(200_000).tofile(tmp_path / "x_100M_1000k.cf32")
+    with FosphorWidget(tmp_path / "x_100M_1000k.cf32", trigger=Trigger(detect=True), device="fftw") as widget:
+        status = widget._pipeline.status
+        until(lambda: status().samples > 400_000)
+        found, played = status().events, status().samples
+        choose(widget, "Levels", "Offset for dBm…", "-30")
+        until(lambda: status().samples > played + 1_000_000)
+        assert status().events == found > 0
+
+
+def test_a_saved_picture_keeps_to_its_panes_and_remembers_clipping(tmp_path, monkeypatch):
+    saved, stored = [], quantised(transmitter(), "cs16")[0]
+    stored[100] = 32767
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("fosphorpy.display.saving.save_png", lambda path, scene: saved.append(scene))
+    with FosphorWidget(sample_rate=1e6, format="cs16", device="fftw") as widget:
+        widget.push(stored)
+        widget.wait()
+        until(lambda: not widget._pipeline.status().clipping)
+        keys(widget, "o", "c")
+        widget.push(stored[1000:])
+        widget.wait()
+        keys(widget, "o")
+    assert ["Clipping" in " ".join(texts(scene)) for scene in saved] == [True, False]
+    assert "Traces of the last 99.1 ms" in texts(saved[0])
+    assert saved[0].time.rect == saved[0].layout.waterfall
+
+
+def test_a_review_of_a_bands_recording_takes_an_fft_that_fits_it(tmp_path):
+    samples = oracle.noise(400_000, -50)
+    samples[200_000:220_000] += oracle.tone(20_000, 0.25) * np.hanning(20_000)
+    samples.tofile(tmp_path / "x_100M_1000k.cf32")
+    job = "x_100M_1000k.cf32 --detect --no-window --record r --record-band --events e.jsonl --device fftw"
+    assert cli(*job.split(), cwd=tmp_path).returncode == 0
+    for stated, size in (({}, 64), ({"fft_size": 256}, 256)):
+        with FosphorWidget(review=tmp_path / "e.jsonl", device="fftw", **stated) as widget:
+            assert widget.options["fft_size"] == size
 
 
 def test_the_window_has_both_tables(widget):
@@ -281,9 +361,7 @@ def test_nothing_overprints_whatever_is_open(tmp_path_factory, steps, sizes):
             elif step == "point":
                 widget.handle("move", 200, 60)
             elif isinstance(step, list):
-                widget._viewer.ui.typing = None
-                keys(widget, "@")
-                widget._viewer.ui.typing = type(widget._viewer.ui.typing)(step[0], "x" * 300)
+                widget._viewer.ui.typing = Typing(step[0], "x" * 300)
                 keys(widget, "enter")
             else:
                 keys(widget, step)

@@ -49,7 +49,7 @@ class EventList(Pane):
         if not (scene.settings and len(scene.listed)) or self.name in scene.view.hide:
             return Room(0)
         # With a share of what is left, the rows would move under the pointer when a click opens the box's pane.
-        return Room(height=3 * ROW_HEIGHT + 1, picture_share=0.17, below=3)
+        return Room(height=3 * ROW_HEIGHT + 1, picture_share=0.17, below=3, shrinks_by=ROW_HEIGHT)
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         state, is_of_recordings = scene.ui.event_list, bool(scene.review and scene.review.placed)
@@ -173,7 +173,7 @@ def _listing(layout: Layout, view: View, page: _Page) -> Canvas:
         for name, (left, right) in columns.items():
             canvas.text(right, rect.y + height / 2, layout.font.fit(cells[name], right - left - 2), color, 1)
         canvas.buttons.append(Button(rect, ("row", number), partial(_choose, table.event(index))))
-    if len(rows) < len(table):
+    if rows and len(rows) < len(table):
         scroll_thumb(canvas, track, range(page.first, page.first + len(rows)), len(table), ink["dim"], scale)
     return canvas
 

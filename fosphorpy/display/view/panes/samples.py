@@ -18,7 +18,7 @@ from ..time_axis import time_text
 from ..waveform import QUANTITIES, Waveform, draw_curve, waveform
 from .pane import WHEEL_ZOOM, Drag, Pane, Wheel
 
-_HEAD, _FOOT = 28, 17
+_HEAD, _FOOT, _LEAST_PLOT = 28, 17, 6
 _GRAB_PIXELS, _LEAST_SAMPLES = 8, 8
 
 
@@ -68,6 +68,11 @@ class BoxSamples(Pane):
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         scale, reading, canvas = _scale(scene), scene.examined.reading, Canvas(scene.layout.font)
+        if rect.height < (_HEAD + _FOOT + _LEAST_PLOT) * scene.layout.scale:
+            if rect.height >= (_HEAD - 4) * scene.layout.scale:
+                words = canvas.font.fit("No room for the box's samples; close a table", rect.width)
+                canvas.text(rect.x, rect.y + rect.height / 2, words, scene.ink["dim"])
+            return [canvas]
         canvas.outline(scale.plot, scene.ink["frame"], scene.layout.hairline)
         if reading and reading.values:
             scene.under.append(_plot(scene, reading.values, scale))

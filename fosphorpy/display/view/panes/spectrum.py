@@ -54,8 +54,9 @@ class Spectrum(Plot):
             scene.over.append(occupancy.scale_labels(layout, view.colormap))
         scene.under += [
             _axes(layout, view, frame.axis),
-            marks.bands(layout, view, rect, scene.measured_bands, with_names=True),
+            marks.bands(layout, view, rect, scene.measured_bands),
         ]
+        scene.over.append(marks.band_names(layout, view, scene.measured_bands))
         scene.under.append(marks.unswept(layout, view.colormap, frame.axis, rect))
         if scene.trigger and not scene.trigger.detect:
             armed = ByIdentity(scene.trigger)
@@ -130,7 +131,7 @@ def _legend(layout: Layout, view: View, running: bool, clickable: bool) -> Canva
     x, y = layout.spectrum.right - 10 * scale, layout.spectrum.y + 12 * scale
     spare = x - layout.spectrum.x - sum(map(layout.font.width, ALL_TRACES))
     gap = max(4 * scale, min(12 * scale, spare // len(ALL_TRACES)))
-    for name in reversed(ALL_TRACES) if layout.spectrum.height > 30 * scale else ():
+    for name in reversed(ALL_TRACES) if layout.spectrum.height > 50 * scale else ():
         shown, width = name in view.traces, layout.font.width(name)
         if (shown or clickable) and x - width > layout.spectrum.x:
             plate = Rect(x - width - gap / 2, y - 9 * scale, width + gap, 18 * scale)

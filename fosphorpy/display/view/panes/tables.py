@@ -3,6 +3,7 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +11,11 @@ from ....core.answers import (
     BAND_COLUMNS_DROPPED,
     Cells,
     Values,
+    absolute_power_db,
     as_channel,
     band_cells,
     band_values,
+    is_covered,
     peak_cells,
     peak_values,
     ranked,
@@ -64,7 +67,7 @@ class _Table(Pane):
         if (count := self.count(scene)) is None:
             return Room(0)
         lines = 1 + math.ceil(count / self._blocks(scene))
-        return Room((lines * round(ROW_HEIGHT * scene.size[2]) + 1) / scene.size[2], below=3, shrinks=True)
+        return Room((lines * round(ROW_HEIGHT * scene.size[2]) + 1) / scene.size[2], below=3, shrinks_by=ROW_HEIGHT)
 
     def in_view(self, scene: Scene) -> range:
         count, blocks = self.count(scene) or 0, self._blocks(scene)
@@ -78,7 +81,9 @@ class _Table(Pane):
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         wanted = self.in_view(scene)
         listing = scene.hold(
-            self.name, (wanted, self.count(scene), scene.examined.exact < 1), lambda: self._listing(scene, rect, wanted)
+            self.name,
+            (wanted, self.count(scene), scene.frame.axis, scene.examined.exact < 1),
+            lambda: self._listing(scene, rect, wanted),
         )
         scene.over += [listing, listing.lit_under(scene.ui.free_pointer, scene.ink)]
         return []
@@ -139,21 +144,23 @@ class Channels(_Table):
     def rows(self, scene: Scene, wanted: range) -> list[_Row]:
         if scene.answers:
             return [_band_row(scene, scene.answers.channels[number]) for number in wanted]
-        first, inside = _measured(scene, scene.view.channels[0]), _channels_inside(scene)
-        found = [(inside[number][2], _measured(scene, inside[number])) for number in wanted]
-        return [_band_row(scene, as_channel(name, values, first)) for name, values in found if values]
+        traces, first, inside = scene.frame.traces, scene.view.channels[0][:2], _channels_inside(scene)
+        first_db, rows = None, []
+        with suppress(InputError):  # it was not swept
+            first_db = absolute_power_db(traces, first) if is_covered(traces.axis, first) else None
+        for low, high, name in (inside[number] for number in wanted):
+            with suppress(InputError):
+                values = band_values(traces, (low, high), scene.view.level_offset_db)
+                shown = name if is_covered(traces.axis, (low, high)) else f"(part) {name}"
+                rows.append(
+                    _band_row(scene, as_channel(shown, values, absolute_power_db(traces, (low, high)), first_db))
+                )
+        return rows
 
 
 def _channels_inside(scene: Scene) -> list[Channel]:
     low, high = scene.frame.axis.edges
     return [channel for channel in scene.view.channels if channel[0] < high and low < channel[1]]
-
-
-def _measured(scene: Scene, channel: Channel) -> Values | None:
-    try:
-        return band_values(scene.frame.traces, channel[:2], scene.view.level_offset_db)
-    except InputError:  # it lies outside, or was not swept
-        return None
 
 
 class Peaks(_Table):
@@ -174,17 +181,25 @@ class Peaks(_Table):
     def _peaks(self, scene: Scene) -> Sequence[Values]:
         if scene.answers:
             return scene.answers.peaks or ()
-        main, offset_db = scene.layout.columns[0], scene.view.level_offset_db
+        main, frame, offset_db = scene.layout.columns[0], scene.frame, scene.view.level_offset_db
 
         def search() -> list[Values]:
-            found = ranked(peak_values(scene.frame.traces, _PEAKS_SEARCHED, offset_db)) if scene.frame.spectra else []
-            return [peak for peak in found if main.low_hz <= peak["peak_hz"] <= main.high_hz][:_PEAKS_IN_A_WINDOW]
+            return ranked(peak_values(frame.traces, _PEAKS_SEARCHED, offset_db)) if frame.spectra else []
 
-        return scene.hold("found peaks", None, search)
+        found = scene.held.get("found peaks", (frame.axis, frame.epoch, offset_db), frame.version, search)
+        return [peak for peak in found if main.low_hz <= peak["peak_hz"] <= main.high_hz][:_PEAKS_IN_A_WINDOW]
 
     def rows(self, scene: Scene, wanted: range) -> list[_Row]:
-        peaks = self._peaks(scene)[wanted.start : wanted.stop]
-        return [_Row(peak_cells(peak, scene.frame.axis), partial(_mark, peak["peak_hz"])) for peak in peaks]
+        axis, rows = scene.frame.axis, []
+        has_only_the_zoom = scene.examined.active and scene.settings and axis.span != scene.settings.span
+        for peak in self._peaks(scene)[wanted.start : wanted.stop]:
+            cells = peak_cells(peak, axis)
+            if has_only_the_zoom:  # the carrier may lie outside it
+                cells = {
+                    "To P1" if name == "Relative" else name: text.replace("dBc", "dB") for name, text in cells.items()
+                }
+            rows.append(_Row(cells, partial(_mark, peak["peak_hz"])))
+        return rows
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         canvas, highest, axis = Canvas(scene.layout.font), scene.trace_db("max") + scene.shift_db, scene.frame.axis

@@ -47,7 +47,8 @@ class Timeline(Pane):
     def room(self, scene: Scene) -> Room:
         if _extent(scene) is None or self.name in scene.view.hide:
             return Room(0)
-        return Room(_PICTURE_HEIGHT if scene.examined.extent else _BAR_HEIGHT)
+        _, height, scale = scene.size
+        return Room(min(_PICTURE_HEIGHT, 0.08 * height / scale) if scene.examined.extent else _BAR_HEIGHT)
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         layout, examined, extent, ink = scene.layout, scene.examined, _extent(scene), scene.ink

@@ -39,7 +39,7 @@ class Waterfall(Plot):
         span_db = layout.top_db - layout.dark_db
         scale = 1 / span_db, (scene.shift_db - layout.dark_db) / span_db
         scene.images += _still(scene, examined.waterfall, scale) if examined.waterfall else _running(scene, scale)
-        bands = marks.bands(layout, view, rect, scene.measured_bands, False, with_band=examined.box is None)
+        bands = marks.bands(layout, view, rect, scene.measured_bands, with_band=examined.box is None)
         scene.under += [_frames(layout, view), bands]
         if (frame := examined.waterfall or scene.frame).axis.tuning.is_swept:
             scene.under += [marks.unswept(layout, view.colormap, frame.axis, rect), _pauses(scene, frame)]
