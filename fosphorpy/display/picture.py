@@ -132,7 +132,8 @@ def encode_png(pixels: NDArray[np.uint8], description: str = "") -> bytes:
 
 def scene_png(scene: Scene) -> bytes:
     """The file has the caption as text too, for a search or a screen reader."""
-    described, warnings = caption_words(scene, scene.report or _PLAIN)
+    assert scene.report
+    described, warnings = caption_words(scene, scene.report)
     return encode_png(offscreen.render(scene), "\n".join(text for text, _ in described + warnings))
 
 

@@ -239,11 +239,17 @@ class Viewer:
             scene = self.scene(self.size)
         if what == "png":
             assert self._running
-            clips = not scene.examined.active and scene.status.clipped_at > self._restarted_after
-            saved_at = None if self.pipeline.kind == "file" else time.time()
-            scene = self._scene(self._running, self.size, Report(self.warnings.texts, clips=clips, saved_at=saved_at))
+            scene = self._scene(self._running, self.size, self._report(scene))
         scene.occupancy = self._occupancy(scene, waits=True)
         self.show_notice(f"Saved {save(scene, what).name}")
+
+    def _report(self, scene: Scene) -> Report:
+        return Report(
+            self.warnings.texts,
+            clips=not scene.examined.active and scene.status.clipped_at > self._restarted_after,
+            stretch=scene.in_view().overlap(scene.examined.extent or scene.in_view()),
+            saved_at=None if self.pipeline.kind == "file" else time.time(),
+        )
 
     def cut(self) -> None:
         """The box; or without one, what is being examined."""

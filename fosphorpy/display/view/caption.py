@@ -18,10 +18,8 @@ def _utc_text(unix_s: float, places: int) -> str:
 
 def _time(scene: Scene, report: Report) -> str:
     """When the picture begins, and for how long it goes on."""
-    stretch, rate = (
-        report.stretch or scene.in_view().overlap(scene.examined.extent or scene.in_view()),
-        scene.frame.axis.tuning.sample_rate,
-    )
+    stretch, rate = report.stretch, scene.frame.axis.tuning.sample_rate
+    assert stretch
     start = max(0, stretch.start)
     length = length_text(max(0, stretch.stop - start), rate)
     if rate and scene.utc_offset_s is not None:

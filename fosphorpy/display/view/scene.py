@@ -81,7 +81,7 @@ class Report:
     clips: bool = False
     review: Review | None = None
     stretch: Stretch | None = None
-    """None is the one in view."""
+    """What the waterfall shows. A summary's picture works it out if it is None."""
     arrived_at: float | None = None
     saved_at: float | None = None
     """Unix times, for a stream that has no clock of its own."""

@@ -35,7 +35,11 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (1, status.following and "Following", "accent"),
         (0, status.playback.paused and "Paused", "accent"),
         (0, scene.frozen and "Frozen", "accent"),
-        (1, examined.active and f"Examining {length_text(scene.in_view().length, rate)}", "accent"),
+        (
+            1,
+            examined.active and examined.stretch and f"Examining {length_text(examined.stretch.length, rate)}",
+            "accent",
+        ),
         (0, examined.has_other_tunings and "Other tunings are left blank", "alert"),
         (1, examined.scrolled and status.kind != "file" and "Older than the look-back", "accent"),
         (0, examined.active and examined.exact == 1 and not frame.spectra and "No whole spectrum here", "alert"),

@@ -269,10 +269,10 @@ def test_a_saved_picture_keeps_to_its_panes_and_remembers_clipping(tmp_path, mon
         keys(widget, "o", "c")
         widget.push(stored[1000:])
         widget.wait()
-        keys(widget, "o")
-    assert ["Clipping" in " ".join(texts(scene)) for scene in saved] == [True, False]
+        keys(widget, "o", "A", "o")
+    assert ["Clipping" in " ".join(texts(scene)) for scene in saved] == [True, False, False]
     assert "Traces of the last 99.1 ms" in texts(saved[0])
-    assert saved[0].time.rect == saved[0].layout.waterfall
+    assert [scene.time.rect for scene in saved] == [scene.layout.waterfall for scene in saved]
 
 
 def test_a_review_of_a_bands_recording_takes_an_fft_that_fits_it(tmp_path):
@@ -281,7 +281,7 @@ def test_a_review_of_a_bands_recording_takes_an_fft_that_fits_it(tmp_path):
     samples.tofile(tmp_path / "x_100M_1000k.cf32")
     job = "x_100M_1000k.cf32 --detect --no-window --record r --record-band --events e.jsonl --device fftw"
     assert cli(*job.split(), cwd=tmp_path).returncode == 0
-    for stated, size in (({}, 64), ({"fft_size": 256}, 256)):
+    for stated, size in (({}, 128), ({"fft_size": 256}, 256)):
         with FosphorWidget(review=tmp_path / "e.jsonl", device="fftw", **stated) as widget:
             assert widget.options["fft_size"] == size
 
