@@ -172,9 +172,11 @@ def _is_steady(mean: _Trace, held: _Trace, spectra: float) -> NDArray[Any]:
     added = 10 ** (noise_db / 20) * highest_amplitude(spectra)
     is_narrow = mean.levels_db > mean.round_db + _MARGIN_DB
     is_passed_over = held.round_db - mean.round_db > held.levels_db - mean.levels_db + _MARGIN_DB
-    passing = 10 ** ((held.round_db + _held_scatter_db(mean.round_db, held.round_db, spectra) / 2) / 20)
+    above_db = _held_scatter_db(mean.round_db, held.round_db, spectra) / 2
+    passing = 10 ** ((held.round_db + np.minimum(above_db, _LEAST_RISE_DB)) / 20)
     added = np.maximum(added, np.where(is_narrow & is_passed_over, passing, 0))
-    return held.levels_db <= 20 * np.log10(10 ** (mean.levels_db / 20) + added) + _STEADY_DB
+    is_buried = is_narrow & is_passed_over & (held.levels_db < held.round_db + above_db)
+    return is_buried | (held.levels_db <= 20 * np.log10(10 ** (mean.levels_db / 20) + added) + _STEADY_DB)
 
 
 def _top_near(trace_db: NDArray[Any], index: int) -> int:

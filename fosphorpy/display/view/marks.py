@@ -111,6 +111,6 @@ def band_names(layout: Layout, view: View, measured: tuple[Channel, ...]) -> Can
             places = (Rect(left, top, width, 14 * scale) for top in tops)
             if place := next((each for each in places if not any(map(each.meets, taken))), None):
                 taken.append(place)
-                canvas.box(place, faded(ink["ground"], 0.6), 2 * scale)
+                canvas.box(place, faded(ink["ground"], 0.8), 2 * scale)
                 canvas.text(left + 2 * scale, place.y + 7 * scale, text, ink[role])
     return canvas
