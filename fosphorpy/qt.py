@@ -196,7 +196,7 @@ class QFosphorWidget(OptionsAreNoAttributes, QOpenGLWidget):  # type: ignore[mis
         self._guard(lambda: self.fosphor.handle("leave"))
 
     def dragEnterEvent(self, event: Any) -> None:
-        event.setAccepted(bool(_dragged_files(event) and self._guard(lambda: self.fosphor._viewer.takes_drops)))
+        event.setAccepted(bool(_dragged_files(event) and self._guard(lambda: self.fosphor._viewer.inputs.takes_drops)))
 
     def dropEvent(self, event: Any) -> None:
         if paths := _dragged_files(event):

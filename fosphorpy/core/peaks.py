@@ -101,14 +101,14 @@ def _in_either_trace(mean: _Trace, held: _Trace, is_steady: NDArray[Any], axis: 
         held_scatter_db = min(held_scatter_db, seen_scatter_db(held.levels_db))
         mean_scatter_db = min(mean_scatter_db, seen_scatter_db(mean.levels_db))
     in_held, in_mean = _standing_out(held, held_scatter_db, axis), _standing_out(mean, mean_scatter_db, axis)
-    needed_db = np.zeros(axis.bins)
+    needed_db, is_no_ripple = np.zeros(axis.bins), is_steady | _is_passed_over(mean, held)
     if not axis.tuning.is_swept:
         in_held = _parted(in_held, held.lifted_db, _held_scatter_db(mean.lifted_db, held.lifted_db, spectra))
         needed_db = scatter_of_mean_db(_outweighing(mean.levels_db, held.levels_db, spectra))
         parted = set(_parted(in_mean, mean.notched_db, needed_db))
-        in_mean = [index for index in in_mean if is_steady[index] or index in parted]
+        in_mean = [index for index in in_mean if is_no_ripple[index] or index in parted]
     found = [_top_near(mean.levels_db, index) if is_steady[index] else index for index in in_held]
-    found += _not_part_of(found, in_mean, mean.notched_db, np.maximum(needed_db, _LEAST_RISE_DB), is_steady)
+    found += _not_part_of(found, in_mean, mean.notched_db, np.maximum(needed_db, _LEAST_RISE_DB), is_no_ripple)
     if not found and np.ptp(mean.lifted_db) > max(mean_scatter_db, _LEAST_HUMP_DB):
         return [int(mean.levels_db.argmax())]
     return found
@@ -163,19 +163,24 @@ def _parted(peaks: list[int], levels: NDArray[Any], needed_db: NDArray[Any]) -> 
     return kept
 
 
+def _is_passed_over(mean: _Trace, held: _Trace) -> NDArray[Any]:
+    """Whether each bin is a narrow peak, and what lies round it comes and goes more than it does."""
+    is_narrow = mean.levels_db > mean.round_db + _MARGIN_DB
+    return is_narrow & (held.round_db - mean.round_db > held.levels_db - mean.levels_db + _MARGIN_DB)
+
+
 def _is_steady(mean: _Trace, held: _Trace, spectra: float) -> NDArray[Any]:
     """Whether what lies round each bin can alone have lifted its max hold as far over its mean as it is.
 
-    That is the noise; or, round a narrow peak, whatever comes and goes more than the peak does.
+    That is the noise; or another signal that has passed over it.
     """
     noise_db = np.minimum(mean.round_db, np.median(mean.round_db) + _OVER_USUAL_DB) - lower_quartile_of_mean_db(spectra)
     added = 10 ** (noise_db / 20) * highest_amplitude(spectra)
-    is_narrow = mean.levels_db > mean.round_db + _MARGIN_DB
-    is_passed_over = held.round_db - mean.round_db > held.levels_db - mean.levels_db + _MARGIN_DB
+    is_passed_over = _is_passed_over(mean, held)
     above_db = _held_scatter_db(mean.round_db, held.round_db, spectra) / 2
-    passing = 10 ** ((held.round_db + np.minimum(above_db, _LEAST_RISE_DB)) / 20)
-    added = np.maximum(added, np.where(is_narrow & is_passed_over, passing, 0))
-    is_buried = is_narrow & is_passed_over & (held.levels_db < held.round_db + above_db)
+    passing = 10 ** ((held.round_db + np.minimum(above_db, _MARGIN_DB)) / 20)
+    added = np.maximum(added, np.where(is_passed_over, passing, 0))
+    is_buried = is_passed_over & (held.levels_db < held.round_db + above_db)
     return is_buried | (held.levels_db <= 20 * np.log10(10 ** (mean.levels_db / 20) + added) + _STEADY_DB)
 
 
@@ -187,7 +192,7 @@ def _top_near(trace_db: NDArray[Any], index: int) -> int:
 
 
 def _not_part_of(
-    found: list[int], others: list[int], mean_db: NDArray[Any], needed_db: NDArray[Any], is_steady: NDArray[Any]
+    found: list[int], others: list[int], mean_db: NDArray[Any], needed_db: NDArray[Any], is_no_ripple: NDArray[Any]
 ) -> list[int]:
     """Those of the mean's peaks that the max hold has missed. A wide signal may have its two tops in different bins."""
     places = sorted(found)
@@ -195,7 +200,7 @@ def _not_part_of(
     def is_apart(index: int, place: int) -> bool:
         first, last = sorted((index, place))
         dip = first + int(mean_db[first : last + 1].argmin())
-        return mean_db[index] - mean_db[dip] >= (_LEAST_RISE_DB if is_steady[index] else needed_db[dip])
+        return mean_db[index] - mean_db[dip] >= (_LEAST_RISE_DB if is_no_ripple[index] else needed_db[dip])
 
     def neighbours(index: int) -> list[int]:
         after = bisect_left(places, index)

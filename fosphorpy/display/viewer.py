@@ -13,33 +13,32 @@ from typing import Any, Unpack
 from ..core.axis import Axis
 from ..core.block import Stretch
 from ..core.errors import InputError, printable
+from ..core.files import PathLike
 from ..core.frame import TRACES, Floats, Frame
 from ..core.levels import FLOOR_DB, LEVELS, Grid
 from ..core.logs import Warnings, listening
-from ..core.options import CHANGEABLE, FFT_SIZES, GROUP_OF, ROWS, Input, Options
+from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
 from ..pipeline.checks import check_within
 from ..pipeline.keywords import ConfigureKeywords
 from ..pipeline.pipeline import Pipeline
 from ..sources.base import Source
 from ..triggers.trigger import Event
+from .other_inputs import OtherInputs
 from .saving import cut, save
 from .view.autorange import AutoRange
 from .view.compose import lay_out
 from .view.controlled import Host
-from .view.entries import ENTRIES
 from .view.examination import Examination
 from .view.known_events import KnownEvents
 from .view.layout import Size
-from .view.review import Review, moved_to, open_review, recording_of
+from .view.review import Review, open_review
 from .view.scene import Interaction, ListState, Offers, Report, Scene
 
 _OWN = tuple(name for name in CHANGEABLE if GROUP_OF[name] in ("view", "viewing"))
 _CHANGE_SPECTRA = ("fft_size", "rbw_hz", "span", "window", "overlap", "waterfall_mode", "remove_dc", "baseline")
-_CHOOSE_THE_SIZE = {"fft_size", "rbw_hz", "window"}
 _MOVE_VIEW = ("frequency_range", "zoom_range", "waterfall_span_s")
 _FINE_DB_PER_DIV, _FINE_STEP_DB = 2, 1 / 16
-_SPECTRA_OF_A_REVIEW = 16
 _NOTICE_S = 4.0
 _REFERENCE = TRACES.index("reference")
 
@@ -50,14 +49,13 @@ class Viewer:
     `configure`, `values` and `scene` work from any thread; the rest belongs to the one that draws.
     """
 
-    def __init__(self, pipeline: Pipeline, options: Options, open_file: Callable[..., object]) -> None:
-        """`open_file` is the widget's `open`: it makes a pipeline for another input, and attaches it."""
-        self._open_file = open_file
+    def __init__(self, pipeline: Pipeline, options: Options, open_input: Callable[..., object]) -> None:
+        self.inputs = OtherInputs(self, open_input)
         self._changing, self.host = threading.RLock(), Host()
         self.size: Size = 1280, 800, 1.0
         self.attach(pipeline, options)
-        self._fft_size_is_free = not options.given & _CHOOSE_THE_SIZE
-        self._suit_fft_to_review()
+        self.inputs.note_keywords(options.given)
+        self.inputs.suit_fft_to_review()
 
     def attach(self, pipeline: Pipeline, options: Options) -> None:
         """Shows this pipeline from now on. If that is refused, nothing changes."""
@@ -73,8 +71,7 @@ class Viewer:
         self.pipeline, self._options, self.tap, self.examination = pipeline, options, tap, examination
         self.events, self.auto_range, self.warnings = events, AutoRange(), Warnings()
         self.ui = Interaction(event_list=ListState(descending=pipeline.kind != "file"))  # a stream's newest come first
-        self.is_borrowed = False
-        """Whether the user has opened an input in a display that is meant for pushed samples."""
+        self.inputs.is_borrowed = False
         self.last_scene: Scene | None = None
         self._running: Frame | None = None
         self._ranged_for: object = None
@@ -105,7 +102,7 @@ class Viewer:
             if shared:
                 self.pipeline.configure(shared, examining=stretch is not None or examination.keeps_totals)
             self._options = options
-            self._fft_size_is_free &= not keywords.keys() & _CHOOSE_THE_SIZE
+            self.inputs.note_keywords(keywords)
             if reviews:
                 self.events.set_review(review)
             examination.set_view(options.view)
@@ -158,41 +155,16 @@ class Viewer:
             self.examination.leave(resumes=False)
 
     def open_recording_of(self, event: Event) -> None:
-        """Goes on with the review of a run's own recordings, in another of them."""
-        review, ui = self.events.review, self.ui
-        assert review
-        meta = recording_of(review.path, event)
-        moved, named = moved_to(review.path, review.listed, meta), self._options.view.review
-        self._open_file(meta)
-        with self._changing:
-            self._options = self._options.changed({"review": named})
-            self.events.set_review(moved)
-        self.ui.event_list, self.ui.pointer, self.ui.samples = ui.event_list, ui.pointer, ui.samples
-        self._suit_fft_to_review()
-
-    def _suit_fft_to_review(self) -> None:
-        """A recording of one event's band may be shorter than a few spectra of the usual size."""
-        review = self.events.review
-        if review and review.placed and self._fft_size_is_free:
-            most = min(ROWS["fft_size"].default, (self.pipeline.info.samples or 0) // _SPECTRA_OF_A_REVIEW)
-            self.pipeline.configure({"fft_size": max(size for size in FFT_SIZES if size <= max(most, FFT_SIZES[0]))})
-
-    @property
-    def takes_drops(self) -> bool:
-        typing = self.ui.typing
-        return _can_open(self.pipeline.status(), self.pipeline.options) or bool(
-            typing and ENTRIES[typing.entry].takes_file
-        )
+        self.inputs.open_recording_of(event)
 
     def open_by_hand(self, target: Source | str, described: Mapping[str, Any]) -> None:
-        """The tables stay open."""
-        self.pipeline.drain()
-        if not _can_open(self.pipeline.status(), self.pipeline.options):
-            raise InputError("This display shows the samples of its program, and opens nothing else")
-        ui, was_for_pushing = self.ui, self.pipeline.kind == "pushed" or self.is_borrowed
-        self._open_file(target, **described)
-        self.is_borrowed = was_for_pushing
-        self.ui.shows_peaks, self.ui.shows_channels, self.ui.pointer = ui.shows_peaks, ui.shows_channels, ui.pointer
+        self.inputs.open_by_hand(target, described)
+
+    def go_on_with(self, review: Review, named: PathLike) -> None:
+        """With a review that is open already."""
+        with self._changing:
+            self._options = self._options.changed({"review": named})
+            self.events.set_review(review)
 
     def seek(self, position: int) -> None:
         self.pipeline.drain()
@@ -329,7 +301,7 @@ class Viewer:
         self._looked_at, scene.report = time.monotonic(), report
         scene.occupancy = self._occupancy(scene)
         scene.offers = Offers(
-            _can_open(scene.status, self.pipeline.options), bool(self.host.toggle_fullscreen), bool(self.host.quit)
+            self.inputs.are_allowed(scene.status), bool(self.host.toggle_fullscreen), bool(self.host.quit)
         )
         self._follow_levels(scene, running)
         return lay_out(scene, size, self.auto_range)
@@ -356,11 +328,6 @@ class Viewer:
         self.last_scene = self._running = None
         self.tap.close()
         self.examination.close()
-
-
-def _can_open(status: Status, options: Options) -> bool:
-    """Not once a program has pushed samples, or has said what they will be."""
-    return not (status.kind == "pushed" and (status.samples or options.input != Input()))
 
 
 def _review(pipeline: Pipeline, options: Options) -> Review | None:

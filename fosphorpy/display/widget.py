@@ -129,14 +129,14 @@ class FosphorWidget(OptionsAreNoAttributes):
 
     def push(self, samples: Any, format: str | None = None, *, wait: bool = True) -> int:
         """Queues a copy of a block. When the queue is full it waits, or else drops and counts; it returns the drops."""
-        if self._viewer.is_borrowed:
+        if self._viewer.inputs.is_borrowed:
             self._take_back()
         return self._pipeline.push(samples, format, wait)
 
     def _take_back(self) -> None:
         """From an input that the user has opened before the program's first push."""
         with self._drawing:
-            if self._viewer.is_borrowed:
+            if self._viewer.inputs.is_borrowed:
                 self.open(None)
 
     def configure(self, **options: Unpack[ConfigureKeywords]) -> None:

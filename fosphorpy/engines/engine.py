@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..core import heap
 from ..core.axis import Axis, Tuning
 from ..core.block import Block
 from ..core.encoding import Bytes, Encoding
@@ -62,6 +63,7 @@ class Engine:
         self._carry: Bytes = np.empty(0, np.uint8)
         self._repeated: Bytes | None = None
         self._pending: deque[tuple[int, int, int, Callable[[], Matches]]] = deque()
+        heap.trim_soon()
         backend = make_backend(Job.of(settings, encoding, display))
         self.tally = Tally(backend, settings.hop)
         self._use_baseline()

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from ..core import heap
 from ..core.axis import Axis
 from ..core.block import ENDLESS, Block
 from ..core.errors import InputError
@@ -241,6 +242,8 @@ class Pump:
 
     def _process(self, block: Block, flush: bool) -> None:
         now = time.monotonic()
+        if self.paced:
+            heap.trim_if_due(now)
         if self.paced and block.encoding.clips(block.data[: _CLIP_BYTES if self.playback.speed < math.inf else 4096]):
             self._meter.clipped_at = now
         self._processor.process(block, flush, looks_back=self.paced and self._source.kind != "file")

@@ -4,10 +4,28 @@ import threading
 
 import numpy as np
 import pytest
-from support import until
+from support import python, until
+from systems import LINUX, skip_unless
 
 from fosphorpy.core.memory import CHUNK_BYTES, MemoryPool
 from fosphorpy.core.threads import ThreadGroup
+
+
+def test_a_running_widget_gives_back_what_was_freed_after_a_change():
+    skip_unless(LINUX, "only glibc keeps it")
+    code = """
+        import numpy as np, psutil, fosphorpy
+        from support import until
+
+        with fosphorpy.FosphorWidget(device="fftw") as widget:
+            arrays = [np.ones(100_000, np.uint8) for _ in range(4000)]
+            kept = arrays[::50]  # they part the holes, so that the heap cannot shrink by itself
+            del arrays
+            used = psutil.Process().memory_info().rss
+            widget.configure(fft_size=64)
+            until(lambda: widget.push(np.zeros(64, complex)) or psutil.Process().memory_info().rss < used - 3e8, 20)
+    """
+    python(code)
 
 
 def test_memory_is_lent_again_only_once_nothing_looks_into_it():

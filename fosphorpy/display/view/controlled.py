@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol, Unpack
 
+from ...core.files import PathLike
 from ...pipeline.keywords import ConfigureKeywords
 from ...pipeline.pipeline import Pipeline
 from ...pipeline.tap import Tap
@@ -13,6 +14,7 @@ from ...triggers.trigger import Event
 from .autorange import AutoRange
 from .examination import Examination
 from .known_events import KnownEvents
+from .review import Review
 from .scene import Interaction, Scene
 
 
@@ -41,6 +43,10 @@ class Controlled(Protocol):
     def scene_now(self) -> Scene: ...
 
     def configure(self, **options: Unpack[ConfigureKeywords]) -> None: ...
+
+    def values(self) -> dict[str, Any]: ...
+
+    def go_on_with(self, review: Review, named: PathLike) -> None: ...
 
     def search_if_due(self) -> None: ...
 
