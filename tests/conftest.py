@@ -17,6 +17,8 @@ settings.load_profile("seeded")
 os.environ.pop("FOSPHOR_CL_DEV", None)
 # A shell starts a background job with Ctrl-C ignored, and its children would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+if not WINDOWS and signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # and nohup does so with a hangup
+    signal.signal(signal.SIGHUP, lambda *_: None)
 if WINDOWS:
     # Wine starts its desktop for the first process that needs it, and the desktop then holds that one's pipes open.
     ctypes.windll.user32.GetDesktopWindow()

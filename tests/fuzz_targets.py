@@ -262,7 +262,9 @@ def text_targets(folder):
         "urls": of_text(*urls, parse=lambda text, options: live.address(text, 1, "header")),
         "numbers": of_text("2.4 MS/s", "1M6", "48ksamples", "-3.5dB", "75%", "1e-3s", parse=parse_number),
         "mask": of_file(mask, "mask.csv", read_mask),
-        "channels": of_file(b'plan\nName;Low (MHz);High\n"a\nb";433,5;434M\n#1;1;2.000.000\n', "c.csv", read_channels),
+        "channels": of_file(
+            b'plan\nName;Low (MHz);High Hz\n"a\nb";433,5;434M\n#1;1;2.000.000\n', "c.csv", read_channels
+        ),
         "export": of_file((support.ROOT / "tests" / "fixtures" / "v1.npz").read_bytes(), "x.npz", Summary.load),
     }
 

@@ -355,3 +355,20 @@ def test_annotations_of_a_pipe_can_be_added_to_and_get_no_event_twice():
     assert annotations("piped.sigmf-meta") == [before]
     assert cli(*words.split(), "--detect", input=piped).returncode == 0
     assert annotations("piped.sigmf-meta")[2:] == [before]
+
+
+def test_a_file_of_channels_and_the_lines_of_its_tables(capsys, monkeypatch):
+    """scene.cs8 --rate 1M --freq 433.92M --channels channels.csv --peaks 2 --json. Later lines may have more keys."""
+    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or the command would set them for all later tests
+        monkeypatch.setenv(name, "1")
+    stored = [json.loads(line) for line in Path("tables.jsonl").read_text("utf-8").splitlines()]
+    job = "scene.cs8 --rate 1M --freq 433.92M --fft-size 64 --channels channels.csv --peaks 2 --json --device fftw"
+    assert main(job.split()) == 0
+    today = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    assert [{key: new[key] for key in old} for old, new in zip(stored, today, strict=True)] == [
+        pytest.approx(old, rel=1e-4, abs=0.02) for old in stored
+    ]
+    burst, carrier, *peaks = stored
+    assert (burst["name"], burst["low_hz"], burst["high_hz"], carrier["name"]) == ("Burst, Süd", *BURST_BAND, "007")
+    assert carrier["relative_db"] == pytest.approx(CARRIER_DB - BURST_DB - 10 * np.log10(768 / 4096), abs=0.3)
+    assert [peak["peak_db"] for peak in peaks] == pytest.approx([BURST_DB, CARRIER_DB], abs=0.3)

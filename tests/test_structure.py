@@ -19,6 +19,7 @@ from fosphorpy.cli.arguments import make_parser
 from fosphorpy.core.frame import ALL_TRACES
 from fosphorpy.core.options import PARTS, ROWS, THEMES
 from fosphorpy.core.windows import WINDOWS
+from fosphorpy.display.view.keys import KEYS
 
 FIXTURES = ROOT / "tests" / "fixtures"
 PACKAGE = ROOT / "fosphorpy"
@@ -99,6 +100,7 @@ def surface():
     lines += [f"keyword {name}" for name in KEYWORDS]
     lines += [f"flag {flag}" for action in make_parser()._actions for flag in action.option_strings]
     lines += [f"name {name}" for name in (*WINDOWS, *THEMES, *ALL_TRACES, *PARTS)]
+    lines += [f"key {key}" for key in KEYS]
     for module in ("qt", "gnuradio"):
         (kind,) = [
             node

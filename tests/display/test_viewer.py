@@ -45,7 +45,7 @@ def test_a_fine_grid_draws_a_level_where_it_is(device):
 def test_two_viewers_of_one_pipeline_keep_their_own_pictures(device):
     options = Options().changed({"device": device})
     pipeline = Pipeline(None, options, display=True)
-    fine, frozen = (Viewer(pipeline, options, open_file=lambda path: None) for _ in range(2))
+    fine, frozen = (Viewer(pipeline, options, open_input=lambda path: None) for _ in range(2))
     fine.configure(db_per_div=1)
     frames = []
     for _ in range(2):
