@@ -365,9 +365,9 @@ def test_a_file_of_channels_and_the_lines_of_its_tables(capsys, monkeypatch):
     job = "scene.cs8 --rate 1M --freq 433.92M --fft-size 64 --channels channels.csv --peaks 2 --json --device fftw"
     assert main(job.split()) == 0
     today = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
-    assert [{key: new[key] for key in old} for old, new in zip(stored, today, strict=True)] == [
-        pytest.approx(old, rel=1e-4, abs=0.02) for old in stored
-    ]
+    for old, new in zip(stored, today, strict=True):
+        for key, value in old.items():
+            assert new[key] == (value if isinstance(value, str) else pytest.approx(value, rel=1e-5, abs=0.02)), key
     burst, carrier, *peaks = stored
     assert (burst["name"], burst["low_hz"], burst["high_hz"], carrier["name"]) == ("Burst, Süd", *BURST_BAND, "007")
     assert carrier["relative_db"] == pytest.approx(CARRIER_DB - BURST_DB - 10 * np.log10(768 / 4096), abs=0.3)
