@@ -9,6 +9,7 @@ import pytest
 from gestures import assert_no_overprint, texts
 from PIL import Image
 from support import cli, quantised, write_sigmf, write_visits
+from systems import LINUX, skip_unless
 
 from fosphorpy.cli import outputs
 
@@ -140,6 +141,7 @@ def test_a_mistake_is_refused_before_any_work(command, capture, words, complaint
 
 
 def test_channels_alone_want_a_window(capture, tmp_path):
+    skip_unless(LINUX, "only Linux can be without a display")
 
     result = cli(capture, "--channels", "c.csv", "--device", "fftw", cwd=tmp_path)
     assert (result.returncode, result.stdout) == (1, "")

@@ -13,6 +13,7 @@ import users
 from gestures import click_on, composed, place_of
 from PIL import Image
 from support import BINDINGS, until
+from systems import LINUX, skip_unless
 
 from fosphorpy import FosphorWidget
 
@@ -133,6 +134,7 @@ def test_with_no_input_the_window_offers_the_demo(screen, tmp_path, twin):
 
 
 def test_with_no_input_and_no_display_it_says_what_to_give():
+    skip_unless(LINUX, "only Linux can be without a display")
     with open(os.devnull) as nothing:
         result = support.cli(stdin=nothing)
     assert result.returncode == 2 and "no input; name a file" in result.stderr
