@@ -357,14 +357,11 @@ def test_annotations_of_a_pipe_can_be_added_to_and_get_no_event_twice():
     assert annotations("piped.sigmf-meta")[2:] == [before]
 
 
-def test_a_file_of_channels_and_the_lines_of_its_tables(capsys, monkeypatch):
+def test_a_file_of_channels_and_the_lines_of_its_tables():
     """scene.cs8 --rate 1M --freq 433.92M --channels channels.csv --peaks 2 --json. Later lines may have more keys."""
-    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or the command would set them for all later tests
-        monkeypatch.setenv(name, "1")
     stored = [json.loads(line) for line in Path("tables.jsonl").read_text("utf-8").splitlines()]
     job = "scene.cs8 --rate 1M --freq 433.92M --fft-size 64 --channels channels.csv --peaks 2 --json --device fftw"
-    assert main(job.split()) == 0
-    today = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
+    today = [json.loads(line) for line in cli(*job.split()).stdout.splitlines()]
     for old, new in zip(stored, today, strict=True):
         for key, value in old.items():
             assert new[key] == (value if isinstance(value, str) else pytest.approx(value, rel=1e-5, abs=0.02)), key
