@@ -35,6 +35,13 @@ def device(request):
     return "fftw" if request.param == "fftw" else support.best_opencl().id
 
 
+@pytest.fixture
+def command_in_process(monkeypatch):
+    """For a test that calls the command's `main`, which would otherwise set these for all later tests."""
+    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):
+        monkeypatch.setenv(name, "1")
+
+
 @pytest.fixture(scope="session")
 def recordings():
     skip_unless(os.environ.get("FOSPHORPY_RECORDINGS") != "none", "FOSPHORPY_RECORDINGS says that there are none")

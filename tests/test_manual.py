@@ -95,11 +95,9 @@ def port(inputs):
 
 
 @pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
+def command(capsys, monkeypatch, tmp_path, command_in_process):
     """Gives the status, stdout and stderr. Where it can, it runs in this process, which is much quicker."""
     monkeypatch.chdir(tmp_path)
-    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or it would set them for all later tests
-        monkeypatch.setenv(name, "1")
 
     def run(words, piped):
         forgets = {"--doctor", "--list-devices"} & set(words)  # the verdicts that other tests have waited for

@@ -43,7 +43,7 @@ PLAIN = {"fft_size": 64, "device": "fftw"}
 
 
 @pytest.fixture(autouse=True)
-def in_a_copy(tmp_path, monkeypatch):
+def in_a_copy(tmp_path, monkeypatch, command_in_process):
     """As after a move to another disk, and so that no test can change the originals."""
     monkeypatch.chdir(shutil.copytree(STORED, tmp_path / "moved"))
 

@@ -6,11 +6,9 @@ from fosphorpy.cli.main import main
 
 
 @pytest.fixture
-def command(capsys, monkeypatch, tmp_path):
+def command(capsys, monkeypatch, tmp_path, command_in_process):
     """Runs the command in this process, which is much quicker, with the test's folder as the current one."""
     monkeypatch.chdir(tmp_path)
-    for name in ("PYOPENGL_ERROR_CHECKING", "PYOPENCL_NO_CACHE"):  # or it would set them for all later tests
-        monkeypatch.setenv(name, "1")
 
     def run(*words):
         status = main([*map(str, words), "--device", "fftw"])
