@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from ..core.errors import DeviceError, InputError, first_line, is_device_fault, printable
 from ..core.logs import Warnings
 from ..core.options import GROUP_OF, ROWS, Input, Options
+from ..core.units import may_mean_megahertz
 from .arguments import FLAG_OF, NO_INPUT, OUTPUTS, TABLES, parse
 from .terminal import Signals, has_piped_input, print_message, printing_log, spell_out_unprintable
 
@@ -120,7 +121,7 @@ def _run_on_input(given: dict[str, Any], options: Options, signals: Signals, war
     if "events" in given and windowless and "trigger" not in given:
         raise InputError("--events needs a trigger, such as --trigger-level")
     for name in ("sample_rate", "center_hz"):
-        if 0 < given.get(name, 0) < 1000 and given[name] != 1:
+        if may_mean_megahertz(given.get(name, 0)):
             log.warning("%s %g is taken as Hz; for megahertz write %gM", FLAG_OF[name], given[name], given[name])
     if "info" in given:
         from .reports import print_info

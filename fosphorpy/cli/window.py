@@ -1,11 +1,12 @@
 """The command's window. It is made while the modules that will draw in it are still loading."""
 
 import importlib
+import logging
 from contextlib import ExitStack
 from typing import Any
 
 from ..core.errors import DeviceError, InputError
-from ..core.logs import Warnings
+from ..core.logs import Warnings, listening
 from ..core.options import ROWS, Options
 from ..display.gl import window
 from ..sources.base import Source
@@ -43,7 +44,7 @@ def run_window(
             viewer.ui.shows_start, viewer.ui.shows_channels = source is None, "channels" in keywords
             for text in warned.texts:
                 viewer.warn(text)
-            with viewer.showing_warnings():
+            with listening(lambda record: viewer.warn(record.getMessage()), logging.WARNING):
                 show_in(handle, widget, viewer)
 
 

@@ -12,7 +12,7 @@ from .errors import printable
 from .levels import FLOOR_DB
 from .measure import Traces
 from .peaks import distinct_peaks
-from .units import Range, format_si
+from .units import Range, format_si, si_scale
 
 Values = dict[str, Any]
 Cells = dict[str, str]
@@ -89,10 +89,8 @@ def density_unit(unit: str, in_hz: bool) -> str:
 
 def _frequency_writer(axis: Axis) -> Callable[[float], str]:
     """One unit and one count of decimals for a whole table, to a tenth of a bin."""
-    largest = max(map(abs, axis.edges))
-    scale, unit = (1e6, "MHz") if largest >= 1e6 else (1e3, "kHz") if largest >= 1e3 else (1, "Hz")
-    if axis.tuning.sample_rate is None:
-        unit = "cyc"
+    scale, prefix = si_scale(min(max(1.0, *map(abs, axis.edges)), 1e6))
+    unit = f"{prefix}Hz" if axis.tuning.sample_rate else "cyc"
     places = max(0, math.ceil(-math.log10(axis.step_hz / 10 / scale)))
     return lambda hz: f"{hz / scale:z.{places}f} {unit}"
 
@@ -118,11 +116,12 @@ def band_cells(values: Values, axis: Axis) -> Cells:
     return cells | {"Max hold": f"{values['peak_db']:z.2f} {unit}", "Highest at": frequency(values["peak_hz"])}
 
 
-def peak_cells(values: Values, axis: Axis) -> Cells:
+def peak_cells(values: Values, axis: Axis, may_lack_carrier: bool = False) -> Cells:
+    heading, unit = ("To P1", "dB") if may_lack_carrier else ("Relative", "dBc")
     return {
         "Peak": str(values["rank"]),
         "Frequency": _frequency_writer(axis)(values["peak_hz"]),
         "Level": f"{values['peak_db']:z.2f} {values['unit']}",
-        "Relative": "none" if values["relative_db"] is None else f"{values['relative_db']:z.2f} dBc",
+        heading: "none" if values["relative_db"] is None else f"{values['relative_db']:z.2f} {unit}",
         "Trace": values["trace"],
     }

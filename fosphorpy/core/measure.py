@@ -90,9 +90,10 @@ class Traces(NamedTuple):
     def band(self, low_hz: float, high_hz: float) -> Band:
         return Band.between(self.axis, self.mean_db, self.rbw_bins, low_hz, high_hz)
 
-    def peak_in(self, band: Band) -> tuple[float, float]:
-        """The frequency and level of the max hold's highest point."""
-        place, level_db = refine_peak(self.max_db, band.strongest(self.max_db), self.window)
+    def peak_in(self, band: Band, trace_db: NDArray[Any] | None = None) -> tuple[float, float]:
+        """The frequency and level of the highest point of a trace, or else of the max hold."""
+        trace_db = self.max_db if trace_db is None else trace_db
+        place, level_db = refine_peak(trace_db, band.strongest(trace_db), self.window)
         return self.axis.hz(place), level_db
 
 

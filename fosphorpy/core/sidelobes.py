@@ -34,10 +34,11 @@ def _leakage_db(window: str, size: int) -> NDArray[np.float64]:
     """The highest sidelobe of a tone so many bins from its strongest bin, or further. A custom shape is not known."""
     if window == "custom":
         return np.full(size // 2 + 1, -_DEEPEST_DB)
-    response = np.abs(np.fft.rfft(window_values(window, size), 8 * size))
+    values = window_values(window, size)
+    response = np.abs(np.fft.rfft(values, 8 * size))
     falls = np.diff(response) < 0
     first_null = int(np.argmax(~falls & (response[:-1] < response[0] / 10)))
     response[:first_null] = 0
-    beyond = np.maximum.accumulate(response[::-1])[::-1] / window_values(window, size).sum()
+    beyond = np.maximum.accumulate(response[::-1])[::-1] / values.sum()
     half_a_bin_nearer = np.maximum(8 * np.arange(size // 2 + 1) - 4, 0)
     return 20 * np.log10(np.maximum(beyond[half_a_bin_nearer], 10 ** (-_DEEPEST_DB / 20)))

@@ -15,7 +15,9 @@ _MAX_LINES = 1_100_000
 """A spreadsheet may save all of its 1,048,576 rows, however few are filled."""
 _MAX_TITLE_LINES = 10_000
 _MAX_LINES_OF_A_CELL = 10
-_DELIMITERS = "\t;|, "
+DELIMITERS = "\t;|,"
+PADDING = DELIMITERS + " "
+GAP_IN_NUMBER = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
 _NUMERIC = re.compile(r"[-+\N{MINUS SIGN}]?[.,]?\d[\d.,'\s]*(?:e[-+]?\d+\s*)?(?:[kmg]?hz|[kmg]|db\w*)?", re.IGNORECASE)
 _COMMENT = re.compile(r'[" ]*#(?!N/A|[A-Z/0]+[!?])')  # but not a spreadsheet's error value
 _SURE_DECIMALS = re.compile(r"-?(?:\d+([.,])(?:\d\d?|\d{4,})|(?:0|\d{4,})([.,])\d{3})")
@@ -69,7 +71,7 @@ def read_sheet(path: Path, most_rows: int, too_many: str, has_names: bool = Fals
         rows = rows_of([(number, line[:1000]) for number, line in (lines or comments)[-50:]], delimiter)
         return sum(len(row.numbers) > 1 for row in rows), sum(len(row.cells) > 1 for row in rows) > len(rows) / 2
 
-    delimiter = max(_DELIMITERS, key=fit)
+    delimiter = max(PADDING, key=fit)
     return Sheet(rows_of(lines, delimiter), rows_of(comments[:_MAX_TITLE_LINES], delimiter), delimiter)
 
 
@@ -77,7 +79,7 @@ def _lines(lines: list[str], joins: bool) -> Iterator[tuple[int, str]]:
     """Those that are not empty, with their numbers. With `joins`, a quoted cell may go on in the next ones."""
     taken = 0
     for index, line in enumerate(lines):
-        if index < taken or not line.strip(_DELIMITERS):
+        if index < taken or not line.strip(PADDING):
             continue
         if joins and line.count('"') % 2 and _OPEN_CELL.search(line.replace('""', "")) and not _COMMENT.match(line):
             rest, closed, _ = (
@@ -126,7 +128,7 @@ def cell_hz(cell: str, prefix: str, comma_decimals: bool, mark: str = "") -> flo
 
 def plain_number(cell: str, comma_decimals: bool, thousands: bool) -> str:
     """A number without its grouping, and with a decimal point."""
-    text = re.sub(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})", "", cell.lstrip("'"))
+    text = GAP_IN_NUMBER.sub("", cell.lstrip("'"))
     if thousands and re.fullmatch(rf"-?[1-9]\d{{0,2}}[{',.' if comma_decimals else ','}]\d{{3}}", text):
         raise InputError(f"'{cell}' could have decimals or thousands; write it without the separator, or with a unit")
     for group in ",.":

@@ -178,10 +178,8 @@ class Summary:
     def peak(self, low_hz: float = -math.inf, high_hz: float = math.inf, trace: str = "max") -> tuple[float, float]:
         """The frequency and level of a trace's highest point, interpolated between bins."""
         one_of("the trace", trace, ("max", "mean", "min"))
-        levels = getattr(self, f"{trace}_db")
-        band = self._band(low_hz, high_hz)
-        place, level = measure.refine_peak(levels, band.strongest(levels), self.window)
-        return band.axis.hz(place), level
+        traces = traces_of(self)
+        return traces.peak_in(traces.band(low_hz, high_hz), getattr(self, f"{trace}_db"))
 
     def _band(self, low_hz: float, high_hz: float) -> measure.Band:
         return traces_of(self).band(low_hz, high_hz)

@@ -45,6 +45,11 @@ def parse_hz(text: str) -> float:
     return _prefixed(text, "hz|sps|s/s|sa/s|s", "2.4M, 2400k or 2.4e6")
 
 
+def may_mean_megahertz(hz: float) -> bool:
+    """For a rate or a centre. A rate of 1 is how people ask for cycles per sample."""
+    return 0 < hz < 1000 and hz != 1
+
+
 def parse_bytes(text: str) -> int:
     return int(_prefixed(text, "b", "500M or 2G"))
 

@@ -1,6 +1,5 @@
 """One view of a pipeline, without its GL."""
 
-import logging
 import math
 import threading
 import time
@@ -16,7 +15,7 @@ from ..core.errors import InputError, printable
 from ..core.files import PathLike
 from ..core.frame import TRACES, Floats, Frame
 from ..core.levels import FLOOR_DB, LEVELS, Grid
-from ..core.logs import Warnings, listening
+from ..core.logs import Warnings
 from ..core.options import CHANGEABLE, GROUP_OF, Options
 from ..core.status import Status
 from ..pipeline.checks import check_within
@@ -181,12 +180,8 @@ class Viewer:
         self.show_notice(text.removeprefix(f"{self.pipeline.info.name}: "))
 
     @contextmanager
-    def showing_warnings(self, of_this_thread: bool = False) -> Iterator[None]:
-        """Those of one thread are shown at the end, by when another input may have been attached."""
-        if not of_this_thread:
-            with listening(lambda record: self.warn(record.getMessage()), logging.WARNING):
-                yield
-            return
+    def showing_warnings(self) -> Iterator[None]:
+        """Those of this thread, at the end, by when another input may have been attached."""
         raised = Warnings()
         with raised.collected(threading.get_ident()):
             yield

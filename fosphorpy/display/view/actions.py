@@ -188,8 +188,8 @@ class Actions(FrequencyActions, TriggerActions):
         else:
             self.ask("channels")
 
-    def ask(self, entry: str) -> None:
-        self.ui.typing, self.ui.menu, self.ui.help = Typing(entry), None, 0
+    def ask(self, entry: str, text: str = "") -> None:
+        self.ui.typing, self.ui.menu, self.ui.help = Typing(entry, text), None, 0
 
     def open_menu(self, name: str) -> None:
         self.ui.menu = name

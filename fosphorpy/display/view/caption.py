@@ -44,9 +44,6 @@ def caption_words(scene: Scene, report: Report) -> tuple[list[Word], list[Word]]
     if scene.view.level_offset_db:
         described.append((f"Offset {scene.view.level_offset_db:+g} dB", "dim"))
     texts = [text for text, role in items if role == "alert"]
-    texts = [
-        "Clipping: samples reach full scale, so levels may be wrong" if text == "Clipping" else text for text in texts
-    ]
     texts += [printable(text.removeprefix(f"{scene.status.info.name}: "), 600) for text in report.warnings]
     return described, [(text, "alert") for text in texts]
 

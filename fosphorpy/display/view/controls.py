@@ -1,7 +1,5 @@
 """Pointer and key events, handed to the key table, a button or a pane."""
 
-from dataclasses import replace
-
 from .actions import Actions
 from .controlled import Controlled
 from .dialogs import OWN_BUTTONS, accept, type_key
@@ -37,9 +35,7 @@ class Controls:
         """A file goes to the entry that is asking for one, and is otherwise opened."""
         typing = do.ui.typing
         entry = "review" if path.lower().endswith(".jsonl") and do.scene.status.kind == "file" else "open"
-        do.ask(typing.entry if typing and ENTRIES[typing.entry].takes_file else entry)
-        assert do.ui.typing
-        do.ui.typing = replace(do.ui.typing, text=path)
+        do.ask(typing.entry if typing and ENTRIES[typing.entry].takes_file else entry, path)
         accept(do)
 
     def press(self, do: Actions, x: float, y: float, secondary: bool) -> bool:

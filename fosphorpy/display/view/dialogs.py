@@ -59,7 +59,7 @@ def accept(do: Actions, secondary: bool = False) -> None:
         return
     entry = ENTRIES[typing.entry]
     try:
-        with do.viewer.showing_warnings(of_this_thread=True):
+        with do.viewer.showing_warnings():
             entry.apply(do, text)
     except (InputError, DeviceError, OSError) as error:
         reason = first_line(error) if isinstance(error, OSError) else printable(error, 600)

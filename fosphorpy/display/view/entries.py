@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 from ...core.errors import InputError
 from ...core.options import ROWS, Input
 from ...core.table import rows_of
-from ...core.units import Range, format_si, parse_db, parse_hz, parse_samples, range_parser
+from ...core.units import Range, format_si, may_mean_megahertz, parse_db, parse_hz, parse_samples, range_parser
 from .actions import Actions
 from .scene import Scene
 from .ticks import fixed, plain_frequency_text
 
 _AUTOMATIC = ("auto", "automatic")
-_LEAST_BARE_HZ = 1000
 _INPUT_FLAGS = {row.flag.names[0]: name for name, row in rows_of(Input).items() if row.flag}
 _DASH = re.compile(r"(?<=[\dkKmMgGz])\s*(?:-|\N{EN DASH}|\sto\s)\s*")
 
@@ -61,7 +60,7 @@ def _parse_band(text: str) -> Range:
 
 
 def _refuse_bare_megahertz(text: str) -> None:
-    if text[-1:].isdigit() and 0 < (hz := parse_hz(text)) < _LEAST_BARE_HZ and hz != 1:
+    if text[-1:].isdigit() and may_mean_megahertz(hz := parse_hz(text)):
         raise InputError(f"That is {hz:g} Hz; for megahertz write {hz:g}M, and for hertz {hz:g} Hz")
 
 

@@ -21,6 +21,7 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
     wanted = settings and (settings.axis(axis.tuning, axis.real), settings.window_name)
     is_outdated = wanted and examined.stopped and not examined.active and wanted != (axis, frame.window)
     is_absolute = settings and settings.baseline and not settings.axis(axis.tuning, axis.real).baseline
+    clipping = "Clipping: samples reach full scale, so levels may be wrong" if scene.report else "Clipping"
     items: tuple[_Item, ...] = (
         (1, printable(status.info.name.replace("\\", "/").rstrip("/").rpartition("/")[2], 48), "text"),
         (0, scene.ui.notice, "accent"),
@@ -47,7 +48,7 @@ def status_items(scene: Scene) -> tuple[tuple[int, str, str], ...]:
         (0, is_outdated and "From before the settings changed", "alert"),
         (0, scene.ui.editing_mask and "Drag to draw the mask; M or the menu ends", "mask"),
         (0, status.recording and "Recording", "alert"),
-        (0, (status.clipping or examined.clips or (scene.report and scene.report.clips)) and "Clipping", "alert"),
+        (0, (status.clipping or examined.clips or (scene.report and scene.report.clips)) and clipping, "alert"),
         (0, status.bad_samples and f"{status.bad_samples} bad samples", "alert"),
         (1, axis.baseline and "Relative to the baseline", "accent"),
         (0, status.dropped and f"{status.dropped} samples dropped", "alert"),

@@ -5,13 +5,11 @@ import math
 import re
 
 from ...core.errors import printable
+from ...core.spreadsheet import DELIMITERS, GAP_IN_NUMBER, PADDING
 
-DELIMITERS = "\t;|,"
-_PADDING = DELIMITERS + " "
 _NOT_CONTENT = "'\N{ZERO WIDTH NO-BREAK SPACE}"
 """A spreadsheet's mark for text, and the byte-order mark of a file that was appended."""
 _NO_LEVEL = re.compile(r"[-+]?(1[.,]#[A-Z]+0*|nan\(\w+\))|#[A-Z/0]+[!?]|#N/?[AV]|Err:\d+|=-inf")
-_GAP_IN_NUMBER = re.compile(r"(?<=\d)[\s'\N{RIGHT SINGLE QUOTATION MARK}](?=\d{3})")
 _WITH_POINT = re.compile(r"[-+]?((\d+|\d{1,3}(,\d\d\d?)*,\d{3})(\.\d*)?|\.\d+)([eE][-+]?\d+)?", re.ASCII)
 _TWO_DECIMALS = re.compile(r"[.,]\d\d+$")
 _SWAP_MARKS = str.maketrans(",.", ".,")
@@ -31,14 +29,14 @@ def quoted(cell: str) -> str:
 
 def cells_of(line: str) -> list[str]:
     """Without padding at either end. A spreadsheet that expects another delimiter keeps the line in one cell."""
-    if not line.strip(_PADDING):  # a spreadsheet may save a million of these
+    if not line.strip(PADDING):  # a spreadsheet may save a million of these
         return []
     cells = _split(line.replace("\N{MINUS SIGN}", "-"))
     return _split(cells[0]) if len(cells) == 1 else cells
 
 
 def _split(line: str) -> list[str]:
-    line = line.strip(_PADDING)
+    line = line.strip(PADDING)
     delimiter = next((mark for mark in DELIMITERS if line.count(mark) > 3), ",")
     try:
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else None
@@ -52,7 +50,7 @@ def _split(line: str) -> list[str]:
 
 def head_numbers(cells: list[str]) -> list[float]:
     """The edges, step and count that `cells` begin with. The levels after them tell which mark is the decimal one."""
-    head = [_GAP_IN_NUMBER.sub("", cell) for cell in cells[:4]]
+    head = [GAP_IN_NUMBER.sub("", cell) for cell in cells[:4]]
     readings = [head, [cell.translate(_SWAP_MARKS) for cell in head]]
     if any("," in cell for cell in cells[4:24]):
         readings.reverse()

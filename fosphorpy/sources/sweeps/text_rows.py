@@ -17,12 +17,12 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ...core.errors import InputError
+from ...core.spreadsheet import DELIMITERS
 from .dialects import MAX_BYTES_BEFORE_ROWS, Layout, clean_levels, joined, no_rows, text_layout, too_many_bins
 from .hundredths import two_decimal_levels
 from .lines import begins_row, is_message
 from .rows import HACKRF, MAX_LINE_BYTES, MAX_ROW_BINS, RTL, SOAPY, Rows
 from .spelling import (
-    DELIMITERS,
     LossError,
     NoRowError,
     cells_of,

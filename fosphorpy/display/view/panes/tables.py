@@ -164,16 +164,15 @@ def _channels_inside(scene: Scene) -> list[Channel]:
 
 
 class Peaks(_Table):
-    """A window lists those in its main pane, against the strongest of the whole spectrum."""
+    """A window lists those in its main pane, against the strongest that the frame has."""
 
     name, ink, dropped_first, block_width = "peaks", "accent", ("Trace",), _PEAKS_WIDTH
 
     def count(self, scene: Scene) -> int | None:
         if scene.answers:
             return None if scene.answers.peaks is None else len(scene.answers.peaks)
-        return (
-            _PEAKS_IN_A_WINDOW if scene.ui.shows_peaks else None
-        )  # so that the plots do not move as peaks come and go
+        # A fixed count, so that the plots do not move as peaks come and go.
+        return _PEAKS_IN_A_WINDOW if scene.ui.shows_peaks else None
 
     def why_empty(self, scene: Scene) -> str:
         return "No peak stands out of the noise" if scene.frame.spectra else super().why_empty(scene)
@@ -190,16 +189,9 @@ class Peaks(_Table):
         return [peak for peak in found if main.low_hz <= peak["peak_hz"] <= main.high_hz][:_PEAKS_IN_A_WINDOW]
 
     def rows(self, scene: Scene, wanted: range) -> list[_Row]:
-        axis, rows = scene.frame.axis, []
-        has_only_the_zoom = scene.examined.active and scene.settings and axis.span != scene.settings.span
-        for peak in self._peaks(scene)[wanted.start : wanted.stop]:
-            cells = peak_cells(peak, axis)
-            if has_only_the_zoom:  # the carrier may lie outside it
-                cells = {
-                    "To P1" if name == "Relative" else name: text.replace("dBc", "dB") for name, text in cells.items()
-                }
-            rows.append(_Row(cells, partial(_mark, peak["peak_hz"])))
-        return rows
+        axis, peaks = scene.frame.axis, self._peaks(scene)[wanted.start : wanted.stop]
+        has_only_the_zoom = bool(scene.examined.active and scene.settings and axis.span != scene.settings.span)
+        return [_Row(peak_cells(peak, axis, has_only_the_zoom), partial(_mark, peak["peak_hz"])) for peak in peaks]
 
     def draw(self, scene: Scene, rect: Rect) -> list[Canvas]:
         canvas, highest, axis = Canvas(scene.layout.font), scene.trace_db("max") + scene.shift_db, scene.frame.axis
